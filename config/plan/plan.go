@@ -1,0 +1,153 @@
+// Package plan is the configuration as the module reads it: checked, with every default filled in and every
+// name resolved. Package config writes it, and it travels to Envoy as JSON. It never holds a key.
+package plan
+
+import (
+	"time"
+
+	"github.com/outrigger-dev/outrigger/internal/class"
+)
+
+// Plan is everything that the filter needs to know.
+type Plan struct {
+	Providers   []Provider // in the order of the file
+	Routes      []Route    `json:",omitempty"` // the first match wins
+	Policy      Policy     // for calls that match no route
+	Access      Access     `json:",omitzero"`
+	Redis       *Redis     `json:",omitempty"`
+	MaxBody     int64      // bytes in one request
+	MaxBuffered int64      // bytes that one Envoy holds at once
+}
+
+// API is a family of request formats.
+type API string
+
+// The APIs.
+const (
+	OpenAI    API = "openai"
+	Anthropic API = "anthropic"
+	Gemini    API = "gemini"
+)
+
+// Vendor names the server behind a provider, where its ways differ from others of its API.
+// It is a preset's name, "azure", or empty for a server that Outrigger does not recognise.
+type Vendor string
+
+// Provider is one account on one server.
+type Provider struct {
+	Name       string
+	Vendor     Vendor      `json:",omitempty"`
+	Cluster    string      // Envoy's name for the server
+	Host       string      // the Host header: with the port, unless that is the scheme's own
+	Bases      []Base      // the APIs that it speaks, its own first
+	KeyEnv     string      `json:",omitempty"` // empty: it takes the client's key, or none
+	AuthHeader string      `json:",omitempty"` // lower case; empty: the usual one of the API in use
+	Headers    [][2]string `json:",omitempty"` // set on every attempt; names in lower case
+	Limits     Limits      `json:",omitzero"`  // over all of its models
+}
+
+// Base is where a provider serves one API.
+type Base struct {
+	API   API
+	Path  string `json:",omitempty"` // the path of the base URL, with no slash at the end
+	Query string `json:",omitempty"` // the query of the base URL, such as Azure's api-version
+}
+
+// Base returns where the provider serves the given API, if it does.
+func (p *Provider) Base(api API) (Base, bool) {
+	for _, base := range p.Bases {
+		if base.API == api {
+			return base, true
+		}
+	}
+	return Base{}, false
+}
+
+// Limits are the limits that the user stated. Zero means that one was not stated.
+type Limits struct {
+	RPM           int `json:",omitempty"`
+	Burst         int `json:",omitempty"` // at least 1 where RPM is set
+	TPM           int `json:",omitempty"`
+	MaxConcurrent int `json:",omitempty"`
+}
+
+// Route is an ordered list of targets for the calls that match it.
+type Route struct {
+	Name    string     // its label in metrics and logs; unique
+	Model   string     `json:",omitempty"` // a glob for Match; empty: any call, even one with no model
+	Host    string     `json:",omitempty"` // a glob in lower case, without a port; empty: any
+	Stages  [][]Target // in order; the targets of one stage are equals
+	Resorts []Resort   `json:",omitempty"` // tried in order once every target has failed
+	Policy  Policy
+}
+
+// Target is a provider and a model.
+type Target struct {
+	Provider  int    // index into Plan.Providers
+	Model     string `json:",omitempty"` // empty: the model that the client names
+	MaxTokens int    `json:",omitempty"` // default and ceiling of the output cap
+	Weight    int    // at least 1
+	Limits    Limits `json:",omitzero"` // hold besides the provider's
+}
+
+// Label names a target in metrics: provider/model, or the provider alone where the client picks the model.
+func (p *Plan) Label(t Target) string {
+	if t.Model == "" {
+		return p.Providers[t.Provider].Name
+	}
+	return p.Providers[t.Provider].Name + "/" + t.Model
+}
+
+// Resort is an answer that needs no provider: the cache, or else a fixed reply.
+type Resort struct {
+	Cache bool   `json:",omitempty"`
+	Reply string `json:",omitempty"`
+}
+
+// Policy is how a route treats failure and time.
+type Policy struct {
+	Retry        Retry
+	Timeouts     Timeouts
+	Breaker      Breaker
+	FallbackOn   class.Set
+	HoldComplete bool `json:",omitempty"`
+}
+
+// Retry bounds a call's attempts and waits.
+type Retry struct {
+	MaxAttempts int           // over all targets together; at most MaxAttempts
+	Base, Max   time.Duration // of the backoff
+	Patience    time.Duration // on one target, while another is ready
+	MaxWait     time.Duration // all waits of a call together
+}
+
+// MaxAttempts is the highest Retry.MaxAttempts.
+const MaxAttempts = 20
+
+// Timeouts are the filter's timers. The connect timeout is Envoy's.
+type Timeouts struct {
+	FirstToken, Attempt, Total, Idle time.Duration
+}
+
+// Breaker says when a target's breaker opens and when it tries again.
+type Breaker struct {
+	Threshold int
+	Reset     time.Duration
+}
+
+// Access says who may call.
+type Access struct {
+	// ClientKeysEnv names a variable with keys separated by commas or white space. A call must present one.
+	ClientKeysEnv string `json:",omitempty"`
+	// LocalOnly refuses what a web page could send: a foreign Origin, or a Host that is not loopback and
+	// that no provider or route names.
+	LocalOnly bool `json:",omitempty"`
+}
+
+// Redis is where the Envoys of a fleet meet.
+type Redis struct {
+	Cluster     string // Envoy's name for it: a cluster on the TCP connection pool
+	User        string `json:",omitempty"`
+	PasswordEnv string `json:",omitempty"`
+	Database    int    `json:",omitempty"`
+}
