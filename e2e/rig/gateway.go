@@ -1,0 +1,144 @@
+// Package rig runs the real things that end-to-end tests, chaos runs and benchmarks need: the built
+// bin/outrigger with its Envoy, and a redis-server. Everything listens on free ports of 127.0.0.1.
+package rig
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/shirou/gopsutil/v4/process"
+
+	"github.com/outrigger-dev/outrigger/internal/journal"
+)
+
+// Map is a part of a configuration file.
+type Map = map[string]any
+
+// Options describe a Gateway.
+type Options struct {
+	Config  Map      // the file, without listen and admin
+	Env     []string // NAME=value, besides the environment of the test
+	Workers int      // zero: two
+	Envoy   string   // the binary; empty: ENVOY_PATH, or else bin/envoy
+}
+
+// Gateway is a running `outrigger run`.
+type Gateway struct {
+	*child
+
+	Addr, AdminAddr string
+
+	dir string
+}
+
+// Start runs bin/outrigger, which `make build` leaves, and returns once it serves.
+func Start(options Options) (*Gateway, error) {
+	bin, err := binDir()
+	if err != nil {
+		return nil, err
+	}
+	g := &Gateway{}
+	if g.Addr, err = FreeAddr(); err != nil {
+		return nil, err
+	}
+	if g.AdminAddr, err = FreeAddr(); err != nil {
+		return nil, err
+	}
+	if g.dir, err = os.MkdirTemp("", "outrigger-rig-"); err != nil {
+		return nil, err
+	}
+	cmd := exec.Command(filepath.Join(bin, "outrigger"), "run", "-c", g.configFile(), "--workers", strconv.Itoa(cmp.Or(options.Workers, 2)))
+	cmd.Env = append(os.Environ(), "ENVOY_PATH="+cmp.Or(options.Envoy, os.Getenv("ENVOY_PATH"), filepath.Join(bin, "envoy")))
+	cmd.Env = append(cmd.Env, options.Env...)
+	if err = g.Reload(options.Config); err == nil {
+		g.child, err = spawn(cmd, g.healthy)
+	}
+	if err != nil {
+		return nil, errors.Join(err, os.RemoveAll(g.dir))
+	}
+	return g, nil
+}
+
+// URL returns where clients call: the base URL of Anthropic's SDKs. OpenAI's take it with /v1.
+func (g *Gateway) URL() string { return "http://" + g.Addr }
+
+// Reload replaces the configuration file in one step. The gateway takes it a moment later.
+func (g *Gateway) Reload(config Map) error {
+	file := Map{"listen": g.Addr, "admin": g.AdminAddr}
+	maps.Copy(file, config)
+	text, err := json.MarshalIndent(file, "", " ")
+	if err != nil {
+		return err
+	}
+	draft := g.configFile() + ".new"
+	if err := os.WriteFile(draft, text, 0o600); err != nil {
+		return err
+	}
+	return os.Rename(draft, g.configFile())
+}
+
+// Journal returns Outrigger's own log lines so far. They trail the replies that they speak of by a moment.
+func (g *Gateway) Journal() []journal.Line {
+	var lines []journal.Line
+	for text := range strings.Lines(g.Output()) {
+		var line journal.Line
+		if strings.HasPrefix(text, journal.Start) && json.Unmarshal([]byte(text), &line) == nil {
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}
+
+// EnvoyPID returns the id of Envoy's process, for reading its memory and CPU time.
+func (g *Gateway) EnvoyPID() (int, error) {
+	children, err := g.children()
+	if err != nil || len(children) != 1 {
+		return 0, errors.Join(fmt.Errorf("outrigger has %d child processes, not one", len(children)), err)
+	}
+	return int(children[0].Pid), nil
+}
+
+// Stop has the gateway drain and end. It fails unless that goes well and Envoy is gone.
+func (g *Gateway) Stop() error {
+	envoys, _ := g.children() // none, if outrigger has already ended: stop reports that
+	err := g.stop()
+	for _, envoy := range envoys {
+		if running, _ := envoy.IsRunning(); running {
+			err = errors.Join(err, errors.New("outrigger left its Envoy behind"), envoy.Kill())
+		}
+	}
+	return errors.Join(err, os.RemoveAll(g.dir))
+}
+
+func (g *Gateway) children() ([]*process.Process, error) {
+	return (&process.Process{Pid: int32(g.cmd.Process.Pid)}).Children()
+}
+
+func (g *Gateway) configFile() string { return filepath.Join(g.dir, "outrigger.yaml") }
+
+func (g *Gateway) healthy() bool {
+	_, err := get(g.URL() + "/healthz")
+	return err == nil
+}
+
+// binDir finds bin/ at the root of the checkout that holds the working directory.
+func binDir() (string, error) {
+	goMod, err := exec.Command("go", "env", "GOMOD").Output()
+	if err != nil {
+		return "", fmt.Errorf("finding the checkout: %w", err)
+	}
+	bin := filepath.Join(filepath.Dir(strings.TrimSpace(string(goMod))), "bin")
+	// Looking at the binary also tells `go test` that its cached results depend on it.
+	if _, err := os.Stat(filepath.Join(bin, "outrigger")); err != nil {
+		return "", fmt.Errorf("run `make build` first: %w", err)
+	}
+	return bin, nil
+}
