@@ -1,0 +1,180 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/netip"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/outrigger-dev/outrigger/config/plan"
+)
+
+var providerName = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}$`)
+
+// provider is one provider while it is being read.
+type provider struct {
+	plan.Provider
+	server      Server
+	url, caFile string
+	api         plan.API
+}
+
+func (f *file) provider(name string) shape {
+	p := provider{Provider: plan.Provider{Name: name}}
+	return object(append([]field{
+		{"url", "The base URL that the provider's own SDK takes, path included.", line(&p.url, maxText)},
+		{"api", "The API that it speaks. By default that of a well-known name or host, else openai.", choice(&p.api, string(plan.OpenAI), string(plan.Anthropic), string(plan.Gemini))},
+		{"key_env", "The variable that holds its key. Without it, the provider gets the client's own key.", f.variable(&p.KeyEnv, false)},
+		{"auth_header", "The header that carries the key, where that is not the API's usual one.", p.authHeader()},
+		{"headers", "Headers to set on every attempt. Never a key.", dictionary(maxHeaders, p.header)},
+		caFileField(&p.caFile),
+	}, limitFields(&p.Limits)...)...).check(func(v value) {
+		finishLimits(v, &p.Limits)
+		f.finishProvider(v, &p)
+	}).then(func(v value) {
+		if !providerName.MatchString(name) || name == "cache" || name == "reply" {
+			v.fail("a provider's name has up to 128 letters, digits, dots, dashes and underscores, and is not cache or reply")
+		}
+		// Even a faulty provider is listed, or each route that names it would be reported too.
+		f.Plan.Providers, f.Servers = append(f.Plan.Providers, p.Provider), append(f.Servers, p.server)
+	})
+}
+
+func (f *file) finishProvider(v value, p *provider) {
+	if err := p.locate(); err != nil {
+		v.at("url").fail("%v", err)
+		return
+	}
+	f.trust(v, &p.server, p.caFile)
+	p.Cluster = p.server.cluster("provider")
+	ip, err := netip.ParseAddr(cmp.Or(shorthands[p.server.Host], p.server.Host))
+	if err == nil && (ip.IsLoopback() || ip == f.Listen.Addr()) && overlap(f.Listen, netip.AddrPortFrom(ip, p.server.Port)) {
+		v.at("url").fail("is Outrigger's own listen address, so calls would go round in a circle; give the provider's")
+	}
+	if p.KeyEnv != "" && p.KeyEnv == f.Plan.Access.ClientKeysEnv {
+		v.at("key_env").fail("is also client_keys_env, whose keys never go to a provider; use two variables")
+	}
+}
+
+// locate works out the server, the vendor and the APIs from the name, url and api.
+func (p *provider) locate() error {
+	named := plan.Vendor(strings.ToLower(p.Name))
+	if _, known := presets[named]; !known || p.url != "" && p.api != "" {
+		named = ""
+	}
+	location, err := p.location(named)
+	if err != nil {
+		return err
+	}
+	u, server, err := parseURL(location, "http")
+	if err != nil {
+		return err
+	}
+	p.server = server
+	p.Host = strings.TrimSuffix(server.Address(), fmt.Sprint(":", schemePorts[u.Scheme]))
+	p.Vendor = cmp.Or(vendorAt(p.Host), named)
+	base := plan.Base{Path: strings.TrimRight(u.EscapedPath(), "/"), Query: u.RawQuery}
+	base.API = cmp.Or(p.api, usualAPI(p.Vendor, base.Path))
+	p.Bases = []plan.Base{base}
+	if p.Vendor == gemini && base.API == plan.Gemini {
+		p.Bases = append(p.Bases, plan.Base{API: plan.OpenAI, Path: base.Path + geminiAsOpenAI, Query: base.Query})
+	}
+	return cmp.Or(checkNoKey(u), checkPath(base, vendorAt(p.Host)))
+}
+
+// location returns the provider's url, or else that of the preset that it is named after.
+func (p *provider) location(named plan.Vendor) (string, error) {
+	switch known := presets[named]; {
+	case p.url != "":
+		return p.url, nil
+	case named == "":
+		return "", fmt.Errorf("needs a url, or a well-known name; %s", suggest(p.Name, presetNames()))
+	case p.api == "" || p.api == known.api:
+		return known.url, nil
+	case named == gemini && p.api == plan.OpenAI:
+		return known.url + geminiAsOpenAI, nil
+	default:
+		return "", fmt.Errorf("%s speaks the %s API at its usual address; remove api, or add the url where it speaks %s", named, known.api, p.api)
+	}
+}
+
+func checkNoKey(u *url.URL) error {
+	if u.User != nil {
+		return errors.New("holds a user or a password, and " + useKeyEnv)
+	}
+	for name, contents := range u.Query() {
+		if isCredential(name, contents[0]) {
+			return errors.New("holds a key, and " + useKeyEnv)
+		}
+	}
+	return nil
+}
+
+// surplus is what people leave at the end of a base URL, and SDKs then append once more.
+var surplus = map[plan.API][]string{
+	plan.OpenAI:    {"/chat/completions", "/responses", "/embeddings"},
+	plan.Anthropic: {"/v1/messages", "/v1"},
+	plan.Gemini:    {"/v1beta/models", "/v1beta"},
+}
+
+// checkPath refuses a path under which no call could be served.
+func checkPath(base plan.Base, host plan.Vendor) error {
+	for _, tail := range surplus[base.API] {
+		if strings.HasSuffix(base.Path, tail) {
+			return fmt.Errorf("must be the base URL, to which the %s SDK adds the rest; remove %s", base.API, tail)
+		}
+	}
+	if known, ok := presets[host]; ok && base.Path == "" && base.API == known.api && known.base().Path != "" {
+		return fmt.Errorf("lacks the path under which %s serves its API; add %s", host, known.base().Path)
+	}
+	return nil
+}
+
+func (p *provider) authHeader() shape {
+	return line(&p.AuthHeader, maxName).check(func(v value) {
+		if keyPrefix.MatchString(p.AuthHeader) {
+			v.fail("takes a header's name, such as api-key; %s", useKeyEnv)
+		} else if err := checkHeaderName(p.AuthHeader); err != nil {
+			v.fail("%v", err)
+		}
+		p.AuthHeader = strings.ToLower(p.AuthHeader)
+	})
+}
+
+func (p *provider) header(name string) shape {
+	name = strings.ToLower(name)
+	var content string
+	return line(&content, maxText).with(schema{"type": []string{"string", "number", "boolean"}}).check(func(v value) {
+		switch err := checkHeaderName(name); {
+		case err != nil:
+			v.fail("%v", err)
+		case name == p.AuthHeader || isCredential(name, content):
+			v.fail("carries a key, and %s, with auth_header if its header is not the usual one", useKeyEnv)
+		case strings.Contains(content, "${"):
+			v.fail("variables are not expanded here; write the value out, or use key_env and auth_header for a key")
+		case slices.ContainsFunc(p.Headers, func(h [2]string) bool { return h[0] == name }):
+			v.fail("is given twice, as case does not matter in a header's name; keep one")
+		default:
+			p.Headers = append(p.Headers, [2]string{name, content})
+		}
+	})
+}
+
+// managedHeader matches the headers that steer Envoy, frame the request, or are the filter's to set.
+var managedHeader = regexp.MustCompile(`(?i)^(x-envoy-.*|x-outrigger-.*|host|connection|proxy-connection|keep-alive|upgrade|te|trailer|expect|transfer-encoding|content-length|content-encoding|accept-encoding)$`)
+
+func checkHeaderName(name string) error {
+	switch {
+	case !httpguts.ValidHeaderFieldName(name) || len(name) > maxName:
+		return errors.New("is not a header's name; use letters, digits and dashes")
+	case managedHeader.MatchString(name):
+		return errors.New("names a header that only Envoy and Outrigger may set; remove it")
+	}
+	return nil
+}
