@@ -1,0 +1,66 @@
+package envoy
+
+import (
+	"maps"
+	"math"
+	"net/netip"
+
+	"github.com/outrigger-dev/outrigger/config"
+	"github.com/outrigger-dev/outrigger/internal/metrics"
+)
+
+// Bootstrap returns a whole configuration for Envoy, with nothing left to discover.
+func Bootstrap(c *config.Config, paths Paths) Object {
+	bootstrap := Pieces(c, paths)
+	maps.Copy(bootstrap, process(c.Admin))
+	return bootstrap
+}
+
+// Pieces returns the lists to append to those of an existing bootstrap. They change nothing for other traffic.
+func Pieces(c *config.Config, paths Paths) Object {
+	attempts := AttemptsListener(Inline(AttemptRoutes(c)), Filter(c, LocalCode(paths.Module)))
+	return withResources(Object{
+		"listeners": []Object{CallsListener(c.Listen, Inline(CallRoutes(c))), attempts},
+		"clusters":  Clusters(c, paths.SystemRoots),
+	})
+}
+
+// withResources returns static resources together with what they need from the bootstrap.
+func withResources(resources Object) Object {
+	return Object{
+		"static_resources": resources,
+		"stats_config":     Object{"stats_tags": StatsTags()},
+		"bootstrap_extensions": []Object{
+			extension("envoy.bootstrap.internal_listener", "bootstrap.internal_listener.v3.InternalListener", Object{}),
+		},
+	}
+}
+
+// StatsTags returns the rules that turn the module's packed names into Prometheus labels.
+func StatsTags() []Object {
+	tags := make([]Object, len(metrics.Labels))
+	for i, label := range metrics.Labels {
+		tags[i] = Object{"tag_name": label, "regex": metrics.Pattern(label)}
+	}
+	return tags
+}
+
+// readOnlyPages are the admin pages that change nothing and hold no key. Any web page can POST to a local
+// port, so Envoy must answer no other.
+const readOnlyPages = `/(ready|stats|stats/prometheus|clusters|listeners|memory|server_info|config_dump)(\?.*)?`
+
+// process returns the settings of an Envoy that runs Outrigger alone.
+func process(admin netip.AddrPort) Object {
+	// Connections are bounded by open files alone. Saying so spares a warning at each start.
+	connections := extension("envoy.resource_monitors.global_downstream_max_connections",
+		"resource_monitors.downstream_connections.v3.DownstreamConnectionsConfig",
+		Object{"max_active_downstream_connections": math.MaxInt32})
+	return Object{
+		"admin": Object{
+			"address":     bind(admin),
+			"allow_paths": []Object{{"safe_regex": Object{"regex": readOnlyPages}}},
+		},
+		"overload_manager":     Object{"resource_monitors": []Object{connections}},
+		"stats_flush_interval": "1s", // histograms are only as fresh as this
+	}
+}

@@ -1,0 +1,129 @@
+package envoy
+
+import (
+	"cmp"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/outrigger-dev/outrigger/config"
+)
+
+// Clusters returns every cluster of a configuration: the loop, one for each server, and Redis.
+func Clusters(c *config.Config, systemRoots string) []Object {
+	clusters := []Object{LoopCluster()}
+	for i, server := range c.Servers {
+		if slices.Index(c.Servers, server) == i {
+			clusters = append(clusters, ProviderCluster(c.Plan.Providers[i].Cluster, server, c.ConnectTimeout, systemRoots))
+		}
+	}
+	if c.Redis != nil {
+		clusters = append(clusters, RedisCluster(c.Plan.Redis.Cluster, *c.Redis, c.ConnectTimeout, systemRoots))
+	}
+	return clusters
+}
+
+// LoopCluster returns the cluster that leads to the attempts listener.
+func LoopCluster() Object {
+	cluster := baseCluster(AttemptsName, Object{"envoy_internal_address": Object{"server_listener_name": AttemptsName}})
+	cluster["typed_extension_protocol_options"] = http1(2 * maxHeaders)
+	return cluster
+}
+
+// ProviderCluster returns the cluster of a provider's server.
+func ProviderCluster(name string, server config.Server, connect time.Duration, systemRoots string) Object {
+	cluster := serverCluster(name, server, connect, systemRoots)
+	cluster["typed_extension_protocol_options"] = http1(maxHeaders)
+	return cluster
+}
+
+// RedisCluster returns a cluster on the TCP pool, which sends the body of the module's HTTP call as raw bytes.
+func RedisCluster(name string, server config.Server, connect time.Duration, systemRoots string) Object {
+	cluster := serverCluster(name, server, connect, systemRoots)
+	cluster["upstream_config"] = extension("envoy.upstreams.http.tcp", "upstreams.http.tcp.v3.TcpConnectionPoolProto", Object{})
+	return cluster
+}
+
+// baseCluster lifts Envoy's limits of 1,024 requests and 3 retries at a time. The filter has its own.
+func baseCluster(name string, address Object) Object {
+	const plenty = 1_000_000
+	return Object{
+		"name": name,
+		"circuit_breakers": Object{"thresholds": []Object{{
+			"max_connections": plenty, "max_pending_requests": plenty, "max_requests": plenty, "max_retries": plenty,
+		}}},
+		"load_assignment": Object{
+			"cluster_name": name,
+			"endpoints":    []Object{{"lb_endpoints": []Object{{"endpoint": Object{"address": address}}}}},
+		},
+	}
+}
+
+// http1 gives each call a connection of its own, which suits long streams and carries WebSocket.
+func http1(headers int) Object {
+	const options = "envoy.extensions.upstreams.http.v3.HttpProtocolOptions"
+	return Object{options: typed(options, Object{
+		"explicit_http_config": Object{"http_protocol_options": Object{}},
+		// Load balancers tend to drop a connection after a minute of rest.
+		"common_http_protocol_options": Object{"idle_timeout": "55s", "max_headers_count": headers},
+	})}
+}
+
+func serverCluster(name string, server config.Server, connect time.Duration, systemRoots string) Object {
+	cluster := baseCluster(name, socket(server.Host, server.Port))
+	cluster["connect_timeout"] = seconds(connect)
+	// A reasoning model is silent for longer than NAT gateways remember a connection.
+	cluster["upstream_connection_options"] = Object{"tcp_keepalive": Object{"keepalive_time": 30, "keepalive_interval": 10, "keepalive_probes": 6}}
+	if !server.IsIP() {
+		cluster["cluster_type"] = dns()
+	}
+	if server.TLS {
+		cluster["transport_socket"] = verifiedTLS(server, systemRoots)
+	}
+	return cluster
+}
+
+// dns tries all addresses of a name, of both families, and keeps the last ones when a lookup fails.
+func dns() Object {
+	return extension("envoy.cluster.dns", "clusters.dns.v3.DnsCluster", Object{
+		"all_addresses_in_single_endpoint": true,
+		"dns_lookup_family":                "ALL",
+		"dns_refresh_rate":                 "10s",
+		"dns_failure_refresh_rate":         Object{"base_interval": "1s", "max_interval": "5s"},
+		// Envoy starts serving once the first lookup has ended, well or not. By default that can take over a minute.
+		"typed_dns_resolver_config": extension("envoy.network.dns_resolver.cares", "network.dns_resolver.cares.v3.CaresDnsResolverConfig", Object{
+			"query_timeout_seconds": 1,
+			"query_tries":           2,
+		}),
+	})
+}
+
+// verifiedTLS checks the chain and the name. Envoy checks neither unless it is told to.
+func verifiedTLS(server config.Server, systemRoots string) Object {
+	context, kind, name := Object{}, "IP_ADDRESS", strings.TrimSuffix(server.Host, ".")
+	if !server.IsIP() {
+		context["sni"], kind = name, "DNS"
+	}
+	context["common_tls_context"] = Object{
+		"tls_params": Object{"tls_minimum_protocol_version": "TLSv1_2", "tls_maximum_protocol_version": "TLSv1_3"},
+		"validation_context": Object{
+			"trusted_ca":                    Object{"filename": cmp.Or(server.CAFile, systemRoots)},
+			"match_typed_subject_alt_names": []Object{{"san_type": kind, "matcher": Object{"exact": name}}},
+		},
+	}
+	return extension("envoy.transport_sockets.tls", "transport_sockets.tls.v3.UpstreamTlsContext", context)
+}
+
+// DebianRoots is where Debian, Ubuntu and Alpine, and so Envoy's and Istio's images, keep the system's roots.
+const DebianRoots = "/etc/ssl/certs/ca-certificates.crt"
+
+// SystemRoots returns this machine's bundle of root certificates. Envoy has no notion of one.
+func SystemRoots() string {
+	for _, path := range []string{os.Getenv("SSL_CERT_FILE"), DebianRoots, "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"} {
+		if _, err := os.Stat(path); err == nil {
+			return path
+		}
+	}
+	return DebianRoots
+}
