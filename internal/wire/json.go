@@ -45,6 +45,11 @@ func Any(list gjson.Result, test func(gjson.Result) bool) (found bool) {
 	return found
 }
 
+// AnyOrOne is Any where a lone object may stand for a list.
+func AnyOrOne(list gjson.Result, test func(gjson.Result) bool) bool {
+	return list.IsObject() && test(list) || Any(list, test)
+}
+
 // Each visits the elements of an array. Any other value has none.
 func Each(list gjson.Result, visit func(gjson.Result)) {
 	Any(list, func(element gjson.Result) bool {
@@ -77,11 +82,32 @@ func EventType(name, data string) string {
 	return gjson.Get(data, "type").Str
 }
 
-// HasKey reports whether text holds the given key, quotes included, at any depth, without parsing it.
-// Text in a JSON string cannot pass for a key, since its quotes are escaped.
-func HasKey(text, quotedKey string) bool {
-	_, found := lastValue(text, quotedKey)
-	return found
+// Sets reports whether a fragment of JSON gives any of the keys, at any depth, a value other than null or 0.
+// The keys come with their quotes, so text in a JSON string, where quotes are escaped, cannot pass for one.
+// It is the cheap test that spares ordinary events any parsing: it may say true needlessly, but never false wrongly.
+func Sets(text string, quotedKeys ...string) bool {
+	for at := 0; ; {
+		colon := strings.IndexByte(text[at:], ':')
+		if colon < 0 {
+			return false
+		}
+		end := at + colon
+		at = end + 1
+		for end > 0 && text[end-1] <= ' ' {
+			end--
+		}
+		for _, key := range quotedKeys {
+			// The last letter rules out nearly every key without a call.
+			if end >= len(key) && text[end-2] == key[len(key)-2] && text[end-len(key):end] == key && !isNothing(text[at:]) {
+				return true
+			}
+		}
+	}
+}
+
+func isNothing(value string) bool {
+	value = skipSpace(value)
+	return value != "" && (value[0] == 'n' || value[0] == '0')
 }
 
 // lastValue returns the text that follows the last use of a key in a fragment of JSON.

@@ -1,0 +1,131 @@
+// Package chat is the wire format of OpenAI's Chat Completions and the servers that copy it.
+// It reads legacy completions and embeddings too.
+package chat
+
+import (
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/outrigger-dev/outrigger/internal/class"
+	"github.com/outrigger-dev/outrigger/internal/wire"
+)
+
+// Format is Chat Completions.
+var Format wire.Format = format{}
+
+type format struct{}
+
+var endings = wire.Endings{
+	"content_filter":               class.ContentFilter,
+	"error":                        class.ServerError, // OpenRouter, Mistral
+	"insufficient_system_resource": class.Overloaded,  // DeepSeek
+}
+
+func (format) ReadAnswer(body gjson.Result) wire.Signal { return read(body, false) }
+
+func (format) ReadEvent(_, data string, started bool) wire.Signal {
+	if strings.HasPrefix(data, "[DONE]") {
+		return wire.Signal{End: true}
+	}
+	// An index past 0 may be a second choice, which must finish too. A flat error has a message, and a ping a type.
+	if started && !wire.Sets(data, `"finish_reason"`, `"usage"`, `"error"`, `"index"`, `"message"`, `"type"`) {
+		return wire.Signal{Seen: wire.Choice(0)}
+	}
+	return read(gjson.Parse(data), !started)
+}
+
+func (format) ReadEdges(_, _, _ string) wire.Signal { return wire.Signal{Token: true} }
+
+// read reads an answer or a chunk, which have the same outline.
+func read(doc gjson.Result, findToken bool) wire.Signal {
+	signal := wire.Signal{Complete: true} // many compatible servers send no [DONE]
+	var reported wire.Fault
+	wire.Members(doc, func(key string, value gjson.Result) {
+		switch key {
+		case "choices":
+			wire.Each(value, func(choice gjson.Result) { readChoice(&signal, choice, findToken) })
+		case "usage":
+			if value.IsObject() {
+				signal.Usage = format{}.ReadUsage(value)
+			}
+		case "error":
+			reported = wire.Failed(value).Or(reported)
+		case "object", "type":
+			signal.KeepAlive = signal.KeepAlive || value.Str == "ping" || value.Str == "keepalive"
+			if value.Str == "error" {
+				reported = reported.Or(wire.Failed(doc))
+			}
+		case "x_groq":
+			reported = reported.Or(wire.Failed(value.Get("error")))
+			if usage := value.Get("usage"); usage.IsObject() {
+				signal.Usage = format{}.ReadUsage(usage)
+			}
+		}
+	})
+	signal.Fault = reported.Or(signal.Fault)
+	return signal
+}
+
+func readChoice(signal *wire.Signal, choice gjson.Result, findToken bool) {
+	var (
+		index  int64
+		reason string
+	)
+	wire.Members(choice, func(key string, value gjson.Result) {
+		switch key {
+		case "index":
+			index = value.Int()
+		case "finish_reason":
+			reason = value.Str
+		case "error":
+			signal.Fault = signal.Fault.Or(wire.Failed(value))
+		case "text":
+			signal.Token = signal.Token || wire.Present(value)
+		case "delta":
+			signal.Token = signal.Token || findToken && hasToken(value)
+		}
+	})
+	signal.Answer(index, reason, endings)
+}
+
+func hasToken(delta gjson.Result) (found bool) {
+	wire.Members(delta, func(key string, value gjson.Result) {
+		switch key {
+		case "content", "refusal", "reasoning", "reasoning_content", "reasoning_details",
+			"tool_calls", "function_call", "audio", "images":
+			found = found || wire.Present(value)
+		}
+	})
+	return found
+}
+
+func (format) UsageKey() string { return "usage" }
+
+func (format) ReadUsage(usage gjson.Result) wire.Usage {
+	var (
+		u     wire.Usage
+		total int
+	)
+	wire.Members(usage, func(key string, value gjson.Result) {
+		switch key {
+		case "prompt_tokens", "input_tokens":
+			u.Input, u.Known = wire.Count(value), value.Type == gjson.Number
+		case "completion_tokens", "output_tokens":
+			u.Output = wire.Count(value)
+		case "total_tokens":
+			total = wire.Count(value)
+		case "prompt_tokens_details", "input_tokens_details":
+			u.CacheRead = max(u.CacheRead, wire.Count(value.Get("cached_tokens")))
+		case "prompt_cache_hit_tokens": // DeepSeek
+			u.CacheRead = wire.Count(value)
+		}
+	})
+	if !u.Known && total > 0 { // some embedding servers give nothing else
+		u.Input, u.Known = max(total-u.Output, 0), true
+	}
+	u.Output = max(u.Output, total-u.Input) // some count reasoning in the total alone
+	return u
+}
+
+func (format) Shaped(body gjson.Result) bool { return body.IsObject() && body.Get("error").IsObject() }

@@ -1,0 +1,59 @@
+package gemini
+
+import (
+	"strconv"
+	"time"
+
+	"github.com/outrigger-dev/outrigger/internal/class"
+	"github.com/outrigger-dev/outrigger/internal/sse"
+	"github.com/outrigger-dev/outrigger/internal/wire"
+)
+
+// spellings say how Google writes each class.
+var spellings = [class.Count]struct {
+	status int
+	name   string
+}{
+	class.OK:               {500, "INTERNAL"},
+	class.RateLimited:      {429, "RESOURCE_EXHAUSTED"},
+	class.Overloaded:       {503, "UNAVAILABLE"},
+	class.ServerError:      {500, "INTERNAL"},
+	class.Timeout:          {504, "DEADLINE_EXCEEDED"},
+	class.Connection:       {502, "UNAVAILABLE"},
+	class.QuotaExhausted:   {429, "RESOURCE_EXHAUSTED"},
+	class.TooLargeForLimit: {429, "RESOURCE_EXHAUSTED"},
+	class.ContextLength:    {400, "INVALID_ARGUMENT"},
+	class.ContentFilter:    {400, "INVALID_ARGUMENT"},
+	class.Auth:             {401, "UNAUTHENTICATED"},
+	class.BadRequest:       {400, "INVALID_ARGUMENT"},
+	class.NotFound:         {404, "NOT_FOUND"},
+}
+
+func (format) Error(p wire.Problem) (int, []byte) {
+	status, name := p.StatusOr(spellings[p.Class].status), spellings[p.Class].name
+	if status == 403 {
+		name = "PERMISSION_DENIED"
+	}
+	details := ""
+	if p.Code != "" {
+		details = `,"details":[{"@type":"type.googleapis.com/google.rpc.ErrorInfo","reason":` + wire.Quote(p.Code) + `}]`
+	}
+	return status, []byte(`{"error":{"code":` + strconv.Itoa(status) + `,"message":` + wire.Quote(p.Message) +
+		`,"status":"` + name + `"` + details + `}}`)
+}
+
+// ErrorEvent is bare JSON, as Google's own is. Its Go SDK would take the same under "data:" for an empty chunk.
+func (f format) ErrorEvent(p wire.Problem) []byte {
+	_, body := f.Error(p)
+	return append(body, "\n\n"...)
+}
+
+func (format) Reply(text, model string, stream bool, now time.Time) []byte {
+	answer := []byte(`{"candidates":[{"content":{"parts":[{"text":` + wire.Quote(text) + `}],"role":"model"},"finishReason":"STOP","index":0}],` +
+		`"usageMetadata":{"promptTokenCount":0,"candidatesTokenCount":0,"totalTokenCount":0},` +
+		`"modelVersion":` + wire.Quote(model) + `,"responseId":"` + wire.ReplyID(now) + `"}`)
+	if stream {
+		return sse.Append(nil, "", answer)
+	}
+	return answer
+}

@@ -1,0 +1,74 @@
+package responses
+
+import (
+	"github.com/tidwall/gjson"
+
+	"github.com/outrigger-dev/outrigger/internal/wire"
+	"github.com/outrigger-dev/outrigger/internal/wire/chat"
+)
+
+func (format) Inspect(body []byte) wire.Traits {
+	var t wire.Traits
+	wire.Members(wire.Parse(body), func(key string, value gjson.Result) {
+		if !wire.Present(value) {
+			return
+		}
+		switch key {
+		case "model":
+			t.AccountState = t.AccountState || chat.FineTuned(value.Str)
+		case "previous_response_id", "prompt":
+			t.AccountState = true
+		case "conversation":
+			t.AccountState, t.Acts = true, true
+		case "background":
+			t.Acts = true
+		case "input":
+			t.AccountState = t.AccountState || wire.Any(value, itemIsStored)
+		case "tools":
+			t.AccountState = t.AccountState || wire.Any(value, toolUsesStore)
+			t.Acts = t.Acts || wire.Any(value, chat.ToolActs)
+		case "text":
+			t.NeedsStructure = t.NeedsStructure || chat.Structured(value.Get("format"))
+		case "tool_choice":
+			t.NeedsStructure = t.NeedsStructure || chat.ForcesTool(value)
+		}
+	})
+	return t
+}
+
+// itemIsStored reports whether an input item means something only to the account that produced it.
+func itemIsStored(item gjson.Result) (stored bool) {
+	var kind string
+	var hasID, hasRole bool
+	wire.Members(item, func(key string, value gjson.Result) {
+		switch key {
+		case "type":
+			kind = value.Str
+		case "id":
+			hasID = wire.Present(value)
+		case "role":
+			hasRole = true
+		case "encrypted_content", "container_id", "file_id":
+			stored = stored || wire.Present(value)
+		case "content", "output":
+			stored = stored || wire.AnyOrOne(value, hasFile)
+		}
+	})
+	// The type of a reference is optional, and reasoning is looked up by its id.
+	return stored || hasID && (kind == "item_reference" || kind == "reasoning" || kind == "" && !hasRole)
+}
+
+func hasFile(part gjson.Result) bool { return wire.Present(part.Get("file_id")) }
+
+func toolUsesStore(tool gjson.Result) (uses bool) {
+	wire.Members(tool, func(key string, value gjson.Result) {
+		switch key {
+		case "vector_store_ids":
+			uses = uses || wire.Present(value)
+		case "container", "environment", "input_image_mask":
+			uses = uses || value.Str != "" || hasFile(value) ||
+				wire.Present(value.Get("file_ids")) || wire.Present(value.Get("container_id"))
+		}
+	})
+	return uses
+}
