@@ -19,11 +19,16 @@ const maxHeaders = 500
 // Inline gives a listener its route configuration as a part of itself.
 func Inline(routes Object) Object { return Object{"route_config": routes} }
 
+// DropEnvoyHeaders returns the header mutations that keep a client from setting Envoy's retries and timeouts.
+func DropEnvoyHeaders() []Object {
+	return []Object{{"remove_on_match": Object{"key_matcher": Object{"prefix": "x-envoy-"}}}}
+}
+
 // CallsListener returns the listener that clients call. It finds its routes as Inline says, or by an rds key.
 // Connections keep Envoy's small buffers, so that a slow provider slows an upload; the routes raise what is held.
 func CallsListener(address netip.AddrPort, routes Object) Object {
 	ignoreEnvoyHeaders := extension("ignore_envoy_headers", "http.early_header_mutation.header_mutation.v3.HeaderMutation", Object{
-		"mutations": []Object{{"remove_on_match": Object{"key_matcher": Object{"prefix": "x-envoy-"}}}},
+		"mutations": DropEnvoyHeaders(),
 	})
 	return Object{"name": CallsName, "address": bind(address), "filter_chains": httpChains(CallsName, routes, Object{
 		"early_header_mutation_extensions": []Object{ignoreEnvoyHeaders},

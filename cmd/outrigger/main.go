@@ -37,6 +37,8 @@ It is a Wasm filter for Envoy. Applications keep their SDK and change only its b
 	root.AddCommand(
 		runCommand(),
 		renderCommand(),
+		statusCommand(),
+		imageCommand(),
 		schemaCommand(),
 		versionCommand(),
 	)

@@ -20,6 +20,7 @@ func renderCommand() *cobra.Command {
 	}
 	cmd.AddCommand(
 		renderEnvoyCommand(),
+		renderIstioCommand(),
 	)
 	return cmd
 }

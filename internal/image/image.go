@@ -57,13 +57,9 @@ func archive(module []byte) (io.ReadCloser, error) {
 	return io.NopCloser(&buffer), files.Close()
 }
 
-// Save writes the image to a file, as the archive that docker load, crane push and skopeo read.
-func (i Image) Save(path, reference string) error {
-	tag, err := name.NewTag(reference)
-	if err != nil {
-		return fmt.Errorf("%q cannot name an image: %w", reference, err)
-	}
-	return tarball.WriteToFile(path, tag, i.oci)
+// Save writes the image to a file as outrigger:latest, in the archive that docker load, crane push and skopeo read.
+func (i Image) Save(path string) error {
+	return tarball.WriteToFile(path, name.MustParseReference("outrigger:latest"), i.oci)
 }
 
 // Push sends the image to a registry, with the credentials of docker login, and returns its name by digest.

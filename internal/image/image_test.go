@@ -85,7 +85,7 @@ func TestDigestDependsOnTheModuleAlone(t *testing.T) {
 func TestSavedImageLoadsAndIsReproducible(t *testing.T) {
 	first, second := filepath.Join(t.TempDir(), "first.tar"), filepath.Join(t.TempDir(), "second.tar")
 	for _, path := range []string{first, second} {
-		if err := must(image.New([]byte(module))).Save(path, "outrigger:1"); err != nil {
+		if err := must(image.New([]byte(module))).Save(path); err != nil {
 			t.Fatal(err)
 		}
 	}

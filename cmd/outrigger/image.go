@@ -1,0 +1,48 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/outrigger-dev/outrigger/internal/image"
+	"github.com/outrigger-dev/outrigger/internal/module"
+)
+
+func imageCommand() *cobra.Command {
+	var push, output string
+	cmd := &cobra.Command{
+		Use:   "image (--push REFERENCE | --output FILE)",
+		Short: "Push or save the Wasm module as the OCI image that Istio pulls",
+		Long: `Pack the Wasm module as an OCI image. The same module always gives the same image.
+A push uses the credentials of docker login, and prints the image's name by digest, for render istio --image.
+A file is an archive for docker load, crane push or skopeo copy.`,
+		Example: `  outrigger image --push registry.example.com/outrigger:1
+  outrigger image --output outrigger-image.tar`,
+		Args: cobra.NoArgs,
+	}
+	cmd.Flags().StringVar(&push, "push", "", "push to this `reference`, REGISTRY/REPOSITORY:TAG")
+	cmd.Flags().StringVarP(&output, "output", "o", "", "write to this `file`")
+	cmd.MarkFlagsOneRequired("push", "output")
+	cmd.MarkFlagsMutuallyExclusive("push", "output")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		code, err := module.Bytes()
+		if err != nil {
+			return err
+		}
+		packed, err := image.New(code)
+		if err != nil {
+			return err
+		}
+		if output != "" {
+			return packed.Save(output)
+		}
+		pinned, err := packed.Push(cmd.Context(), push)
+		if err != nil {
+			return err
+		}
+		_, err = fmt.Fprintln(cmd.OutOrStdout(), pinned)
+		return err
+	}
+	return cmd
+}
