@@ -1,0 +1,135 @@
+package dispatch
+
+import (
+	"time"
+
+	"github.com/outrigger-dev/outrigger/config/plan"
+	"github.com/outrigger-dev/outrigger/internal/clock"
+	"github.com/outrigger-dev/outrigger/internal/lease"
+	"github.com/outrigger-dev/outrigger/internal/limiter"
+	"github.com/outrigger-dev/outrigger/internal/store"
+)
+
+type (
+	laneRecord  = store.Plain[limiter.Lane, limiter.Presence]
+	quotaRecord = store.Plain[limiter.Quota, limiter.Presence]
+)
+
+// lane is a worker's handle on a limiter.Lane, with the calls that wait there.
+type lane struct {
+	queue
+	id    store.Fingerprint
+	entry *store.Entry[*laneRecord]
+}
+
+func (w *Worker) lane(id store.Fingerprint, configured bool) *lane {
+	l := w.lanes[id]
+	if l == nil {
+		l = &lane{id: id, entry: store.Open(w.shared, place("lane", id, configured), &laneRecord{Keep: keepLane})}
+		l.announce = announcer(w.id, &l.queue, l.entry)
+		w.lanes[id] = l
+	}
+	return l
+}
+
+func (l *lane) readyAt(now clock.Instant, claim limiter.Claim) clock.Instant {
+	r := l.entry.Read(now)
+	return r.State.ReadyAt(now, r.Seats, claim)
+}
+
+func (l *lane) take(now clock.Instant, claim limiter.Claim, receipt *limiter.Receipt) bool {
+	return l.entry.Update(now, func(r *laneRecord) bool {
+		if r.State.ReadyAt(now, r.Seats, claim) > now {
+			return false
+		}
+		*receipt = r.State.Take(now, claim.Load)
+		return true
+	})
+}
+
+func (l *lane) change(now clock.Instant, change func(*limiter.Lane)) {
+	l.entry.Update(now, func(r *laneRecord) bool {
+		change(&r.State)
+		return true
+	})
+}
+
+// quota is a worker's handle on a limiter.Quota, with the calls that wait there.
+type quota struct {
+	queue
+	worker lease.Holder
+	limits plan.Limits
+	entry  *store.Entry[*quotaRecord]
+}
+
+func (w *Worker) quota(id store.Fingerprint, limits plan.Limits) *quota {
+	q := w.quotas[id]
+	if q == nil {
+		keep := func(*limiter.Quota, clock.Instant) time.Duration { return keepInformed }
+		q = &quota{worker: w.id, entry: store.Open(w.shared, store.Own("quota", id), &quotaRecord{Keep: keep})}
+		q.announce = announcer(w.id, &q.queue, q.entry)
+		w.quotas[id] = q
+	}
+	q.limits = limits
+	return q
+}
+
+func (q *quota) read(now clock.Instant) *quotaRecord {
+	r := q.entry.Read(now)
+	r.State.State(now, q.limits)
+	return r
+}
+
+func (q *quota) readyAt(now clock.Instant, claim limiter.Claim) clock.Instant {
+	r := q.read(now)
+	return r.State.ReadyAt(now, r.Seats, claim)
+}
+
+// hold is an attempt's permit at one quota.
+type hold struct {
+	quota *quota
+	slot  bool // it counts as in flight
+}
+
+func (q *quota) take(now clock.Instant, claim limiter.Claim) (hold, bool) {
+	h := hold{q, q.limits.MaxConcurrent > 0}
+	h.count(1)
+	taken := q.entry.Update(now, func(r *quotaRecord) bool {
+		if q.readyAt(now, claim) > now {
+			return false
+		}
+		r.State.Take(now, claim.Load)
+		r.Seats.Put(q.worker, q.presence(), now)
+		return true
+	})
+	if !taken {
+		h.count(-1)
+	}
+	return h, taken
+}
+
+// release ends the hold, and settles its permit with change.
+func (h hold) release(now clock.Instant, change func(*limiter.Quota)) {
+	h.count(-1)
+	h.quota.entry.Update(now, func(r *quotaRecord) bool {
+		change(&r.State)
+		r.Seats.Put(h.quota.worker, h.quota.presence(), now)
+		return true
+	})
+}
+
+func (h hold) count(change int64) {
+	if h.slot {
+		h.quota.inFlight += change
+	}
+}
+
+// announcer returns the function that tells the other workers what this one has at a gate.
+func announcer[S any](worker lease.Holder, q *queue, entry *store.Entry[*store.Plain[S, limiter.Presence]]) func(clock.Instant) {
+	return func(now clock.Instant) {
+		entry.Update(now, func(r *store.Plain[S, limiter.Presence]) bool {
+			r.Seats.Put(worker, q.presence(), now)
+			return true
+		})
+	}
+}

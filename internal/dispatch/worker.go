@@ -1,0 +1,129 @@
+// Package dispatch runs the policy against the breakers and limits that all workers share: it answers the
+// policy's questions, takes and settles permits, and keeps waiting calls in line.
+//
+// It knows nothing of HTTP and is told the time, so the simulation runs exactly this code.
+package dispatch
+
+import (
+	"math/rand/v2"
+	"time"
+
+	"github.com/outrigger-dev/outrigger/config/plan"
+	"github.com/outrigger-dev/outrigger/internal/breaker"
+	"github.com/outrigger-dev/outrigger/internal/clock"
+	"github.com/outrigger-dev/outrigger/internal/lease"
+	"github.com/outrigger-dev/outrigger/internal/limiter"
+	"github.com/outrigger-dev/outrigger/internal/store"
+)
+
+const (
+	// slots bounds the breakers, and the lanes, of models and keys that clients choose.
+	slots = 8192
+	// maxStations bounds a worker's handles on them. Dropping one loses nothing, since the state is shared.
+	maxStations = 1024
+)
+
+// Worker is one thread's side of the shared state.
+type Worker struct {
+	shared store.Shared
+	id     lease.Holder
+	dice   *rand.Rand
+
+	stations map[store.Fingerprint]*station
+	lanes    map[store.Fingerprint]*lane
+	quotas   map[store.Fingerprint]*quota
+}
+
+// NewWorker returns a worker that draws its identity and its jitter from dice.
+func NewWorker(shared store.Shared, dice *rand.Rand) *Worker {
+	return &Worker{
+		shared: shared, id: lease.Holder(dice.Uint64()), dice: dice,
+		stations: map[store.Fingerprint]*station{},
+		lanes:    map[store.Fingerprint]*lane{},
+		quotas:   map[store.Fingerprint]*quota{},
+	}
+}
+
+// ID returns the name under which the worker holds its seats.
+func (w *Worker) ID() lease.Holder { return w.id }
+
+// station is all that stands between a call and one target, for one model and key.
+type station struct {
+	label   string
+	breaker *store.Entry[*breakerRecord]
+	lane    *lane
+	quotas  []*quota // the provider's and the target's, where they state limits
+	usedAt  clock.Instant
+	waiting int
+}
+
+type breakerRecord = store.Plain[breaker.Breaker, struct{}]
+
+func (w *Worker) station(now clock.Instant, t *Target, d Demand) *station {
+	model := t.provider.With(d.Model)
+	account := t.account.Mix(d.ClientKey)
+	id := model.Mix(account).Mix(t.self)
+	s := w.stations[id]
+	if s == nil {
+		if len(w.stations) >= maxStations {
+			w.forget(func(s *station) bool { return s.usedAt != now })
+		}
+		fixed := d.Model == t.Model
+		s = &station{
+			label:   t.Label,
+			breaker: store.Open(w.shared, place("breaker", model, fixed), &breakerRecord{Keep: keepBreaker}),
+			lane:    w.lane(model.Mix(account), fixed && d.ClientKey == 0),
+		}
+		w.stations[id] = s
+	}
+	s.usedAt = now
+
+	// Limits are handed over each time, since a reload may have changed them.
+	s.quotas = s.quotas[:0]
+	if t.Server.Limits != (plan.Limits{}) {
+		s.quotas = append(s.quotas, w.quota(t.provider, t.Server.Limits))
+	}
+	if t.Limits != (plan.Limits{}) {
+		s.quotas = append(s.quotas, w.quota(t.self, t.Limits))
+	}
+	return s
+}
+
+// forget drops the stations that stale picks and no call waits at.
+func (w *Worker) forget(stale func(*station) bool) {
+	clear(w.lanes)
+	for id, s := range w.stations {
+		if s.waiting == 0 && stale(s) {
+			delete(w.stations, id)
+		} else {
+			w.lanes[s.lane.id] = s.lane
+		}
+	}
+}
+
+// place gives what the configuration names a key of its own, where no flood of client-chosen names can evict it.
+func place(kind string, id store.Fingerprint, configured bool) store.Place {
+	if configured {
+		return store.Own(kind, id)
+	}
+	return store.Slot(kind, slots, id)
+}
+
+const (
+	keepIdle     = 10 * time.Minute
+	keepInformed = 24 * time.Hour
+)
+
+func keepBreaker(b *breaker.Breaker, now clock.Instant) time.Duration {
+	if b.Open {
+		return max(0, b.ResetAt.Sub(now)) + keepInformed
+	}
+	return keepIdle
+}
+
+func keepLane(l *limiter.Lane, now clock.Instant) time.Duration {
+	if l.Informed(now) {
+		return keepInformed
+	}
+	return keepIdle
+}

@@ -1,0 +1,145 @@
+package policy
+
+import (
+	"github.com/outrigger-dev/outrigger/internal/class"
+	"github.com/outrigger-dev/outrigger/internal/clock"
+)
+
+// Situation answers the policy's questions. It is asked as little as possible: a healthy call looks at one target.
+type Situation interface {
+	// Eligible reports whether the request may go to the target at all.
+	Eligible(target int) bool
+	// Repeatable reports whether the request may be sent again although it may have run.
+	Repeatable() bool
+	// Outlook says how an eligible target stands now.
+	Outlook(target int) Outlook
+}
+
+// Outlook is how a target stands for one call.
+type Outlook struct {
+	ReadyAt clock.Instant // when its pauses and limits would let the call through; Never if they will not
+	Why     class.Class   // what holds the call back, if anything does
+	Appeal  float64       // among ready equals, the highest wins
+	Browned bool          // most of its recent attempts failed
+
+	Down    bool          // its breaker is open, and no ordinary probe is due
+	ProbeAt clock.Instant // if Down: when a call with nothing else ready may probe
+	InBlip  bool          // if Down: the outage is young enough to wait for that
+}
+
+// Action is the kind of a decision.
+type Action uint8
+
+// The actions.
+const (
+	Send Action = iota
+	Wait
+	GiveUp
+)
+
+// Decision is what a call does next.
+type Decision struct {
+	Action Action
+	Target int  // to send to or to wait for; on GiveUp the one that Why speaks of, or NoTarget
+	Urgent bool // the target is Down, and nothing else is ready
+
+	// At is when the target should be ready. On GiveUp it is when a new call could be served, or zero if unknown.
+	At clock.Instant
+	// Backoff is set on a Wait that only the passing of time can end.
+	Backoff bool
+	// Review is, on Wait, the latest time to ask again.
+	Review clock.Instant
+
+	// Why is, on GiveUp, the class of the error that the client gets.
+	Why class.Class
+	// Replay is set on a GiveUp whose error is the failure that Fail last reported as Kept.
+	Replay bool
+}
+
+// NoTarget is the Target of a GiveUp that no target is behind.
+const NoTarget = -1
+
+// Next decides what the call does now. It is asked first, after each failure that is not final, and after each wait.
+func (c *Call) Next(now clock.Instant, s Situation) Decision {
+	if c.waitingSince != 0 {
+		c.waited += max(0, now.Sub(c.waitingSince))
+		c.waitingSince = 0
+	}
+	if c.attempts >= c.rules.Retry.MaxAttempts || (c.mayHaveRun && !s.Repeatable()) || !c.settle(now, s) {
+		return c.giveUp(option{target: NoTarget, Outlook: Outlook{Why: class.BadRequest}})
+	}
+	if now >= c.deadline {
+		return c.giveUp(option{target: NoTarget, Outlook: Outlook{Why: class.Timeout}})
+	}
+
+	v := view{c, s, now}
+	here := v.best(c.stage, calm)
+	if here.open() && v.affords(c.stage) && v.content(here) {
+		return c.choose(now, here)
+	}
+	if other := v.nextReady(); other.open() {
+		return c.choose(now, other)
+	}
+	if soonest := v.soonest(urgent); soonest.open() && c.fits(now, soonest.at) {
+		return c.choose(now, soonest)
+	}
+	if soonest := v.soonest(hopeless); soonest.open() {
+		return c.giveUp(soonest)
+	}
+	return c.giveUp(v.best(c.primary, hopeless))
+}
+
+// OtherReady reports whether the call could go elsewhere at once if it dropped its slow attempt on the target.
+func (c *Call) OtherReady(now clock.Instant, s Situation, target int) bool {
+	if c.attempts >= c.rules.Retry.MaxAttempts || !s.Repeatable() {
+		return false
+	}
+	after := *c
+	after.targets = append(after.targets[:0:0], c.targets...)
+	after.targets[target].notBefore, after.cause = clock.Never, class.Timeout
+	v := view{&after, s, now}
+	return (v.best(c.stage, calm).at <= now && v.affords(c.stage)) || v.nextReady().open()
+}
+
+// settle finds the primary stage, and reports whether there is one.
+func (c *Call) settle(now clock.Instant, s Situation) bool {
+	for i := 0; c.primary == unsettled && i < len(c.targets); i++ {
+		if c.targets[i].notBefore != clock.Never && s.Eligible(i) {
+			c.primary = c.targets[i].stage
+			c.moveTo(now, c.primary)
+		}
+	}
+	return c.primary != unsettled
+}
+
+func (c *Call) moveTo(now clock.Instant, stage int) {
+	if stage != c.stage {
+		c.stage, c.arrivedAt = stage, now
+	}
+}
+
+func (c *Call) choose(now clock.Instant, o option) Decision {
+	t := c.targets[o.target]
+	c.moveTo(now, t.stage)
+	c.justFailed = false
+	if o.at <= now {
+		return Decision{Action: Send, Target: o.target, Urgent: o.Down, At: now}
+	}
+	c.waitingSince = now
+	review := min(c.deadline, now.Add(c.rules.Retry.MaxWait-c.waited))
+	if impatientAt := c.arrivedAt.Add(c.rules.Retry.Patience); impatientAt > now {
+		review = min(review, impatientAt)
+	}
+	return Decision{Action: Wait, Target: o.target, Urgent: o.Down, At: o.at, Backoff: t.notBefore >= o.at, Review: review}
+}
+
+func (c *Call) giveUp(o option) Decision {
+	d := Decision{Action: GiveUp, Target: o.target, Why: o.Why}
+	if o.open() {
+		d.At = o.at
+	}
+	if c.cause != class.OK {
+		d.Target, d.Why, d.Replay = c.causeFrom, c.cause, true
+	}
+	return d
+}
