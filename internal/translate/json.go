@@ -121,6 +121,8 @@ func (b *buffer) escape(s string) *buffer {
 		switch c := s[i]; {
 		case c == '"' || c == '\\':
 			*b = append(*b.raw(s[from:i]), '\\', c)
+		case c == '\n' || c == '\r' || c == '\t': // the white space of JSON, of which there may be much
+			*b = append(*b.raw(s[from:i]), '\\', "tn__r"[c-'\t'])
 		case c < ' ':
 			*b = append(*b.raw(s[from:i]), '\\', 'u', '0', '0', hex[c>>4], hex[c&15])
 		default:

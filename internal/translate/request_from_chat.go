@@ -82,11 +82,13 @@ func (c *conversation) chatOption(name string, v gjson.Result) {
 }
 
 func (c *conversation) chatMessage(message gjson.Result) {
-	parts := c.content(message.Get("content"), c.chatPart)
+	content := message.Get("content")
+	parts := c.content(content, c.chatPart)
 	switch name := message.Get("role").Str; name {
 	case "system", "developer":
 		c.say(system, parts)
 	case "user":
+		c.expect(given(content), "content")
 		c.say(user, parts)
 	case "tool":
 		c.answer(message.Get("tool_call_id"), parts, false)
