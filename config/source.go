@@ -73,9 +73,9 @@ func (s *source) text(data []byte) ([]byte, bool) {
 	return text, true
 }
 
-// jsonOnly finds what JSON allows and the YAML parser does not: tabs, and escaped surrogate pairs. It also
+// jsonOnly finds what JSON allows and the YAML parser does not: tabs, escaped slashes and surrogate pairs. It also
 // matches an escaped backslash, so as not to start inside one.
-var jsonOnly = regexp.MustCompile(`\t|\\\\|(?i:\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2})`)
+var jsonOnly = regexp.MustCompile(`\t|\\[\\/]|(?i:\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2})`)
 
 func jsonToYAML(match []byte) []byte {
 	var char string
