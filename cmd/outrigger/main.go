@@ -35,6 +35,7 @@ It is a Wasm filter for Envoy. Applications keep their SDK and change only its b
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
 	root.AddCommand(
+		demoCommand(),
 		runCommand(),
 		renderCommand(),
 		statusCommand(),

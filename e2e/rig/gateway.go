@@ -25,9 +25,8 @@ type Map = map[string]any
 // Options describe a Gateway.
 type Options struct {
 	Config  Map      // the file, without listen and admin
-	Env     []string // NAME=value, besides the environment of the test
+	Env     []string // NAME=value, over the environment of the test; ENVOY_PATH picks another Envoy
 	Workers int      // zero: two
-	Envoy   string   // the binary; empty: ENVOY_PATH, or else bin/envoy
 }
 
 // Gateway is a running `outrigger run`.
@@ -39,12 +38,8 @@ type Gateway struct {
 	dir string
 }
 
-// Start runs bin/outrigger, which `make build` leaves, and returns once it serves.
-func Start(options Options) (*Gateway, error) {
-	bin, err := binDir()
-	if err != nil {
-		return nil, err
-	}
+// Start runs `outrigger run`, and returns once it serves.
+func Start(options Options) (_ *Gateway, err error) {
 	g := &Gateway{}
 	if g.Addr, err = FreeAddr(); err != nil {
 		return nil, err
@@ -55,23 +50,43 @@ func Start(options Options) (*Gateway, error) {
 	if g.dir, err = os.MkdirTemp("", "outrigger-rig-"); err != nil {
 		return nil, err
 	}
-	cmd := exec.Command(filepath.Join(bin, "outrigger"), "run", "-c", g.configFile(), "--workers", strconv.Itoa(cmp.Or(options.Workers, 2)))
-	cmd.Env = append(os.Environ(), "ENVOY_PATH="+cmp.Or(options.Envoy, os.Getenv("ENVOY_PATH"), filepath.Join(bin, "envoy")))
-	cmd.Env = append(cmd.Env, options.Env...)
-	if err = g.Reload(options.Config); err == nil {
-		g.child, err = spawn(cmd, g.healthy)
-	}
-	if err != nil {
+	if err := g.run(options); err != nil {
 		return nil, errors.Join(err, os.RemoveAll(g.dir))
 	}
 	return g, nil
 }
 
+func (g *Gateway) run(options Options) error {
+	cmd, err := Command("run", "-c", g.configFile(), "--workers", strconv.Itoa(cmp.Or(options.Workers, 2)))
+	if err != nil {
+		return err
+	}
+	cmd.Env = append(cmd.Env, options.Env...)
+	if err := g.write(options.Config); err != nil {
+		return err
+	}
+	g.child, err = spawn(cmd, g.healthy)
+	return err
+}
+
 // URL returns where clients call: the base URL of Anthropic's SDKs. OpenAI's take it with /v1.
 func (g *Gateway) URL() string { return "http://" + g.Addr }
 
-// Reload replaces the configuration file in one step. The gateway takes it a moment later.
+// Reload writes a configuration that differs from the last, and returns once the gateway has taken or refused it.
 func (g *Gateway) Reload(config Map) error {
+	before := len(g.Output())
+	said := func(text string) bool { return strings.Contains(g.Output()[before:], text) }
+	if err := g.write(config); err != nil {
+		return err
+	}
+	Eventually(Patience, func() bool { return said("Reloaded") || said("Not reloaded") })
+	if !said("Reloaded") {
+		return fmt.Errorf("the gateway did not reload:\n%s", g.Output()[before:])
+	}
+	return nil
+}
+
+func (g *Gateway) write(config Map) error {
 	file := Map{"listen": g.Addr, "admin": g.AdminAddr}
 	maps.Copy(file, config)
 	text, err := json.MarshalIndent(file, "", " ")
@@ -129,16 +144,18 @@ func (g *Gateway) healthy() bool {
 	return err == nil
 }
 
-// binDir finds bin/ at the root of the checkout that holds the working directory.
-func binDir() (string, error) {
+// Command prepares a run of the checkout's bin/outrigger, with the Envoy at ENVOY_PATH or else bin/envoy.
+func Command(args ...string) (*exec.Cmd, error) {
 	goMod, err := exec.Command("go", "env", "GOMOD").Output()
 	if err != nil {
-		return "", fmt.Errorf("finding the checkout: %w", err)
+		return nil, fmt.Errorf("finding the checkout: %w", err)
 	}
 	bin := filepath.Join(filepath.Dir(strings.TrimSpace(string(goMod))), "bin")
+	cmd := exec.Command(filepath.Join(bin, "outrigger"), args...)
 	// Looking at the binary also tells `go test` that its cached results depend on it.
-	if _, err := os.Stat(filepath.Join(bin, "outrigger")); err != nil {
-		return "", fmt.Errorf("run `make build` first: %w", err)
+	if _, err := os.Stat(cmd.Path); err != nil {
+		return nil, fmt.Errorf("run `make build` first: %w", err)
 	}
-	return bin, nil
+	cmd.Env = append(os.Environ(), "ENVOY_PATH="+cmp.Or(os.Getenv("ENVOY_PATH"), filepath.Join(bin, "envoy")))
+	return cmd, nil
 }

@@ -16,7 +16,7 @@ type Answer struct {
 	Usage Usage      // a zero field is counted from the request or the text
 
 	Gap  time.Duration   // after each token
-	Gate <-chan struct{} // if set, a stream stops after its first token until this is closed
+	Gate <-chan struct{} // if set, a stream stops after each token until it can receive from this
 
 	Fault Fault       // how the answer breaks off
 	After int         // the tokens that a stream sends before its Fault
