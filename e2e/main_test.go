@@ -1,0 +1,111 @@
+package e2e
+
+import (
+	"flag"
+	"maps"
+	"os"
+	"sync"
+	"testing"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/outrigger-dev/outrigger/e2e/rig"
+)
+
+func TestMain(m *testing.M) {
+	// The tests mostly wait, so many more than one for each core can run at once. A -parallel flag still wins.
+	if err := flag.Set("test.parallel", "32"); err != nil {
+		panic(err)
+	}
+	os.Exit(m.Run())
+}
+
+// The keys in every gateway's environment, and the one that clients send.
+const (
+	keyA, keyB, keyC = "sk-secret-of-a", "sk-secret-of-b", "sk-secret-of-c"
+	clientKey        = "sk-secret-of-the-client"
+	otherClientKey   = "sk-secret-of-another-client"
+)
+
+var environment = []string{
+	"KEY_A=" + keyA, "KEY_B=" + keyB, "KEY_C=" + keyC, "CLIENT_KEYS=" + clientKey + "," + otherClientKey,
+}
+
+// Short backoffs and long patience make the count of attempts the same on every run.
+const steadyRetries = "retry: {base: 10ms, patience: 10s}"
+
+// The gateways that tests share.
+var (
+	common  = &pool{settings: steadyRetries}
+	guarded = &pool{settings: steadyRetries + ", client_keys_env: CLIENT_KEYS, max_body: 1MiB"}
+)
+
+// pool gathers the scenes that share a gateway.
+type pool struct {
+	settings string // top-level keys, in YAML's flow style
+
+	mu      sync.Mutex
+	filling *gateway
+}
+
+// gateway starts when its first scene runs, and stops when its last has ended.
+type gateway struct {
+	*rig.Gateway
+
+	providers rig.Map
+	routes    []rig.Map
+	scenes    int
+	once      sync.Once
+	err       error
+}
+
+// join adds a scene's providers and routes to the pool's next gateway.
+func (p *pool) join(t *testing.T, providers rig.Map, routes []rig.Map) *gateway {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.filling == nil {
+		p.filling = &gateway{providers: rig.Map{}}
+	}
+	g := p.filling
+	maps.Copy(g.providers, providers)
+	g.routes = append(g.routes, routes...)
+	g.scenes++
+	t.Cleanup(func() {
+		p.mu.Lock()
+		g.scenes--
+		last := g.scenes == 0
+		p.mu.Unlock()
+		if last && g.Gateway != nil {
+			if err := g.Stop(); err != nil {
+				t.Error(err)
+			}
+		}
+	})
+	return g
+}
+
+// await returns once the gateway serves.
+func (p *pool) await(t *testing.T, g *gateway) {
+	t.Helper()
+	config := parse(t, p.settings)
+	g.once.Do(func() {
+		p.mu.Lock()
+		p.filling = nil
+		p.mu.Unlock()
+		config["providers"], config["routes"] = g.providers, g.routes
+		g.Gateway, g.err = rig.Start(rig.Options{Config: config, Env: environment})
+	})
+	if g.err != nil {
+		t.Fatal(g.err)
+	}
+}
+
+// parse reads the inside of a YAML map in flow style.
+func parse(t *testing.T, keys string) rig.Map {
+	t.Helper()
+	parsed := rig.Map{}
+	if err := yaml.Unmarshal([]byte("{"+keys+"}"), &parsed); err != nil {
+		t.Fatalf("%s: %v", keys, err)
+	}
+	return parsed
+}

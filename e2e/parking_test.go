@@ -1,0 +1,64 @@
+package e2e
+
+import (
+	"net/http"
+	"testing"
+	"time"
+
+	"github.com/outrigger-dev/outrigger/config/plan"
+	"github.com/outrigger-dev/outrigger/internal/class"
+	"github.com/outrigger-dev/outrigger/internal/fake"
+)
+
+var broke = fake.Fail(class.QuotaExhausted)
+
+func TestSpentQuotaParksTheTarget(t *testing.T) {
+	tests := table{t: t}
+	for api, status := range map[plan.API]int{plan.OpenAI: http.StatusTooManyRequests, plan.Anthropic: http.StatusBadRequest} {
+		tests.add(label(api, "with_a_backup"), setup{api: api, a: broke, b: fake.OK}, func(_ *testing.T, s *scene) {
+			s.inTurn(6, ask{}).from(s.b)
+			s.wantHits(1, 6)
+		})
+		tests.add(label(api, "alone"), setup{api: api, a: broke}, func(_ *testing.T, s *scene) {
+			cause := s.call(ask{retries: 2}).fails(status).carries("x-should-retry", "false").json("error.message").Str
+			for _, r := range s.inTurn(6, ask{retries: 2}) {
+				r.fails(status).mentions(cause).carries("x-should-retry", "false").promptly()
+			}
+			s.wantHits(1)
+		})
+	}
+	tests.add("inside_a_stream", setup{a: fake.Answer{Fault: fake.ErrorEvent, Class: class.QuotaExhausted}, b: fake.OK}, func(_ *testing.T, s *scene) {
+		s.inTurn(3, streamed).from(s.b)
+		s.wantHits(1, 3)
+	})
+	tests.run()
+}
+
+func TestParkingBelongsToItsKey(t *testing.T) {
+	s := start(t, setup{a: fake.Sequence(broke, fake.OK), aWith: "key_env: null"})
+	s.call(ask{}).fails(http.StatusTooManyRequests)
+	s.call(ask{key: otherClientKey}).from(s.a)
+	s.call(ask{}).fails(http.StatusTooManyRequests)
+}
+
+func TestARequestTooLargeForTheLimitParksNothing(t *testing.T) {
+	s := start(t, setup{a: fake.Sequence(fake.Fail(class.TooLargeForLimit), fake.OK), b: fake.OK})
+	s.call(ask{}).from(s.b)
+	s.call(ask{}).from(s.a)
+}
+
+// The minute cannot be configured, so this is the longest test.
+func TestOneCallAMinuteTestsATargetThatIsOut(t *testing.T) {
+	tests := table{t: t}
+	for name, out := range map[string]fake.Step{"parked": broke, "long_pause": fake.Throttle(fake.Seconds, time.Hour)} {
+		tests.add(name, setup{a: fake.Sequence(out, fake.OK), b: fake.OK}, func(_ *testing.T, s *scene) {
+			s.call(ask{}).from(s.b)
+			for deadline := time.Now().Add(time.Minute + soon); s.a.Count() == 1 && time.Now().Before(deadline); time.Sleep(time.Second) {
+				s.call(ask{}).ok().promptly()
+			}
+			s.wantGap(s.a, 1, time.Minute)
+			s.together(4, ask{}).from(s.a)
+		})
+	}
+	tests.run()
+}

@@ -1,0 +1,31 @@
+package e2e
+
+import (
+	"sync/atomic"
+	"testing"
+
+	"github.com/outrigger-dev/outrigger/e2e/rig"
+	"github.com/outrigger-dev/outrigger/internal/fake"
+)
+
+func TestAReloadKeepsStreamsAndBreakers(t *testing.T) {
+	reloaded, finish := newGate()
+	s := start(t, setup{on: &pool{}, a: down, b: fake.OK, c: fake.OK, route: "targets: [$a, $b], " + staysOpen})
+	envoy := must(s.gateway.EnvoyPID())
+	s.trip()
+	s.b.Play(fake.Answer{Gate: reloaded})
+	var flowing atomic.Bool
+	stream := s.begin(1, ask{stream: true, onText: func() { flowing.Store(true) }})
+	s.until("the stream flows", flowing.Load)
+
+	s.gateway.routes[0]["targets"] = []string{s.a.Name(), s.c.Name()}
+	if err := s.gateway.Reload(rig.Map{"providers": s.gateway.providers, "routes": s.gateway.routes}); err != nil {
+		t.Fatal(err)
+	}
+	s.b.Play(fake.OK)
+	s.until("calls take the new route", func() bool { return s.call(ask{}).ok().text == fake.Greeting(s.c.Name()) })
+	finish()
+	stream().from(s.b)
+	s.wantHits(3)
+	equal(t, "Envoy's process", must(s.gateway.EnvoyPID()), envoy)
+}

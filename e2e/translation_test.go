@@ -1,0 +1,103 @@
+package e2e
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/outrigger-dev/outrigger/config/plan"
+	"github.com/outrigger-dev/outrigger/internal/class"
+	"github.com/outrigger-dev/outrigger/internal/fake"
+	"github.com/outrigger-dev/outrigger/internal/header"
+	"github.com/outrigger-dev/outrigger/internal/journal"
+)
+
+var otherAPI = map[plan.API]plan.API{plan.OpenAI: plan.Anthropic, plan.Anthropic: plan.OpenAI}
+
+// across is a route whose primary is down, and whose strict backup speaks the other API.
+func across(api plan.API, backup fake.Step) setup {
+	return setup{api: api, a: down, b: fake.Strict(backup), bWith: "api: " + string(otherAPI[api]), route: steadyBreaker}
+}
+
+func TestTheOtherVendorStandsIn(t *testing.T) {
+	tests := table{t: t}
+	for _, api := range apis {
+		tests.add(label(api, "whole"), across(api, fake.Answer{Usage: fake.Usage{Input: 31, Output: 5}}), func(t *testing.T, s *scene) {
+			r := s.call(ask{}).from(s.b)
+			equal(t, "the usage", r.json("usage.[prompt_tokens,completion_tokens,input_tokens,output_tokens]").Raw, "[31,5]")
+			hit := s.hit(s.b, 0)
+			equal(t, "the path", hit.Path, chatPath[otherAPI[api]])
+			equal(t, "the model", hit.JSON("model").Str, "backup")
+			name, value := keyHeader(otherAPI[api], keyB)
+			equal(t, name, hit.Header.Get(name), value)
+			s.wantKeys(s.b, keyB)
+		})
+		heard := make(chan struct{}, 3)
+		tests.add(label(api, "token_by_token"), across(api, fake.Answer{Gate: heard}), func(_ *testing.T, s *scene) {
+			s.call(ask{stream: true, onText: func() { heard <- struct{}{} }}).from(s.b)
+		})
+		const text = "Naïve ☃ \"quoted\"\n text."
+		tests.add(label(api, "split_anywhere"), across(api, fake.Trickled(5, fake.Answer{Text: text})), func(_ *testing.T, s *scene) {
+			s.call(streamed).says(text)
+			s.call(ask{}).says(text)
+		})
+		first := setup{api: api, a: fake.Strict(fake.OK), aWith: "api: " + string(otherAPI[api])}
+		tests.add(label(api, "as_the_first_target"), first, func(_ *testing.T, s *scene) {
+			s.call(streamed).from(s.a)
+			s.call(ask{stream: true, headers: map[string]string{header.Hold: "complete"}}).from(s.a)
+		})
+	}
+	tests.run()
+}
+
+func TestTheOtherVendorsFailuresComeInTheClientsFormat(t *testing.T) {
+	tests := table{t: t}
+	for _, api := range apis {
+		tests.add(label(api, "status"), across(api, fake.Fail(class.Overloaded)), func(_ *testing.T, s *scene) {
+			s.call(ask{}).fails(503, 529)
+		})
+		tests.add(label(api, "untranslatable_reply"), across(api, fake.Raw(http.StatusOK, "application/json", `{"novel":true}`)), func(_ *testing.T, s *scene) {
+			s.call(ask{}).fails(500, 502)
+		})
+		for _, fault := range endings {
+			heard, hear := newGate()
+			tests.add(label(api, fault), across(api, fake.Answer{Fault: fault, After: 1, Gate: heard}), func(_ *testing.T, s *scene) {
+				s.call(ask{stream: true, onText: hear}).breaks("hello ")
+			})
+		}
+	}
+	tests.run()
+}
+
+func TestARequestThatCannotBeKeptPassesTheTargetOver(t *testing.T) {
+	tests := table{t: t}
+	for api, fields := range map[plan.API]object{
+		plan.OpenAI:    {"n": 2},
+		plan.Anthropic: {"tools": []object{{"type": "web_search_20250305", "name": "web_search"}}},
+	} {
+		tests.add(string(api), across(api, fake.OK), func(t *testing.T, s *scene) {
+			r := s.call(ask{fields: fields}).fails(http.StatusInternalServerError)
+			s.wantHits(4, 0)
+			r.want(strings.Contains(r.header.Get(header.Trail), s.b.Name()), "the backup in the trail")
+			if line := s.logged(1, journal.PassedOver)[0]; line.Reason == "" {
+				t.Errorf("logged %s, want a reason", line)
+			}
+		})
+	}
+	tests.add("unreadable", across(plan.OpenAI, fake.OK), func(_ *testing.T, s *scene) {
+		s.post("/v1/chat/completions", "{"+modelField+`,"messages":[{"role":"user","content":"cut`).fails(http.StatusInternalServerError)
+		s.wantHits(4, 0)
+	})
+	tests.run()
+}
+
+func TestAMissingOutputCapComesFromTheTarget(t *testing.T) {
+	s := start(t, setup{a: fake.Strict(fake.OK), aWith: "api: anthropic", route: "targets: [{provider: $a, model: claude, max_tokens: 777}]"})
+	for i, test := range []struct {
+		q    ask
+		want int64
+	}{{ask{}, 777}, {capped(50), 50}, {capped(5_000), 777}} {
+		s.call(test.q).from(s.a)
+		equal(t, "the cap", s.hit(s.a, i).JSON("max_tokens").Int(), test.want)
+	}
+}
