@@ -11,8 +11,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/mattn/go-isatty"
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/outrigger-dev/outrigger/internal/status"
 )
@@ -100,7 +100,7 @@ func (v statusView) heading() string {
 		return ""
 	}
 	start := "\n"
-	if term.IsTerminal(int(os.Stdout.Fd())) {
+	if isatty.IsTerminal(os.Stdout.Fd()) {
 		start = "\x1b[H\x1b[2J"
 	}
 	return start + v.admin + " at " + time.Now().Format(time.TimeOnly) + "\n"
