@@ -7,6 +7,9 @@ PYTHON ?= python3
 PREFIX ?= $(HOME)/.local
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 PLATFORMS := linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
+# Istio tags no Go releases: this is a commit of 1.31. ISTIO_TOOLS keeps what test-istio builds and fetches.
+ISTIO_VERSION := v0.0.0-20260827124520-eed52ebb66ad
+ISTIO_TOOLS ?= .cache/istio-$(ISTIO_VERSION)
 
 ENVOY := $(abspath $(or $(ENVOY_PATH),.cache/envoy-$(ENVOY_VERSION)))
 LINT := .cache/golangci-lint-$(LINT_VERSION)/golangci-lint
@@ -21,7 +24,7 @@ TAGS = $(shell sed -n 's|^//go:build \([a-z0-9]*\)$$|\1|p' $$(find e2e -name '*.
 replace = mkdir -p $(@D) .cache && new=.cache/new.$$$$ && trap 'rm -f $$new' EXIT && \
 	{ [ ! -f $@ ] || cp $@ $$new; } && $(1) && { cmp -s $$new $@ || mv -f $$new $@; }
 
-.PHONY: build run demo test lint install dist clean help always
+.PHONY: build run demo test test-istio lint install dist clean help always
 .DELETE_ON_ERROR:
 
 build: bin/outrigger bin/outrigger.wasm bin/envoy ## Build bin/outrigger and bin/outrigger.wasm, and get bin/envoy
@@ -36,6 +39,9 @@ test: build ## Run the unit and end-to-end tests; needs redis-server
 	@command -v redis-server >/dev/null || { echo 'The tests need redis-server on the PATH. Get it with' \
 		'"apt-get install redis-server", "brew install redis" or, without root, from conda-forge.' >&2; exit 1; }
 	ENVOY_PATH="$(ENVOY)" go test -count=1 -timeout=20m ./...
+
+test-istio: build $(addprefix $(ISTIO_TOOLS)/,pilot-discovery pilot-agent crd-all.gen.yaml kube/bin/etcd) ## Test on a real API server and istiod; needs Linux, redis-server and micromamba
+	ENVOY_PATH="$(ENVOY)" ISTIO_TOOLS="$(abspath $(ISTIO_TOOLS))" go test -count=1 -timeout=20m -tags istio -v ./e2e/istio
 
 lint: $(LINT) ## Run go vet and golangci-lint, for the host and for the module
 	go vet -tags '$(TAGS)' ./...
@@ -88,3 +94,16 @@ bin/envoy: always $(if $(ENVOY_PATH),,.cache/envoy-$(ENVOY_VERSION))
 
 $(LINT):
 	GOBIN="$(abspath $(@D))" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+
+$(ISTIO_TOOLS)/pilot-%:
+	CGO_ENABLED=0 GOBIN="$(abspath $(@D))" go install -tags vtprotobuf,disable_pgv istio.io/istio/pilot/cmd/$(@F)@$(ISTIO_VERSION)
+
+$(ISTIO_TOOLS)/crd-all.gen.yaml:
+	mkdir -p $(@D) && cd $(@D) && go -C / mod download istio.io/istio@$(ISTIO_VERSION) && \
+		istio="$$(go env GOMODCACHE)/istio.io/istio@$(ISTIO_VERSION)" && \
+		install -m 644 "$$istio/tools/packaging/common/envoy_bootstrap.json" "$$istio/manifests/charts/base/files/$(@F)" .
+
+$(ISTIO_TOOLS)/kube/bin/etcd:
+	@command -v micromamba >/dev/null || { echo 'test-istio gets etcd and Kubernetes with micromamba, which is not on the PATH.' >&2; exit 1; }
+	micromamba create --yes --quiet --prefix "$(abspath $(ISTIO_TOOLS))/kube" --override-channels --channel conda-forge \
+		etcd=3.4.16 kubernetes-server=1.34.3 kubernetes-client=1.34.3
