@@ -49,6 +49,10 @@ lint: $(LINT) ## Run go vet and golangci-lint, for the host and for the module
 	$(LINT) run --allow-parallel-runners --build-tags '$(TAGS)' ./...
 	$(WASM) $(LINT) run --allow-parallel-runners ./plugin/...
 
+.PHONY: corpus
+corpus: ## Check how each labelled provider reply in CORPUS=FILE is read
+	@go run ./internal/wire/corpus $(if $(CORPUS),"$(CORPUS)")
+
 install: bin/outrigger ## Install outrigger in PREFIX/bin, by default ~/.local/bin
 	install -d "$(DESTDIR)$(PREFIX)/bin"
 	install -m 755 bin/outrigger "$(DESTDIR)$(PREFIX)/bin/outrigger"
