@@ -118,7 +118,7 @@ func (a *address) modelOr(model string) string {
 func (a *address) onOpenAI(base plan.Base, model string) string {
 	if a.version == "" && (a.call != "" || strings.HasPrefix(a.rest, "/api/")) { // Bedrock's and Ollama's own APIs
 		root, _ := trimVersion(base.Path)
-		return root + a.tail(model)
+		return strings.TrimSuffix(root, azureRoot) + a.tail(model)
 	}
 	root, deployment, classic := a.azureBase(base)
 	if !classic {

@@ -13,7 +13,7 @@ const maxCount = 1 << 28
 
 // View returns b as a string without copying it. Nothing cut from the string may outlive b's contents.
 func View(b []byte) string {
-	return unsafe.String(unsafe.SliceData(b), len(b)) //nolint:gosec // a copy of every body and event costs too much
+	return unsafe.String(unsafe.SliceData(b), len(b))
 }
 
 // Parse returns a View of a JSON document. It does not check the document.
@@ -69,7 +69,12 @@ func Members(object gjson.Result, visit func(key string, value gjson.Result)) {
 }
 
 // Count reads a number of tokens. Anything else counts as none.
-func Count(v gjson.Result) int { return int(min(max(v.Num, 0), maxCount)) }
+func Count(v gjson.Result) int {
+	if v.Num > 0 {
+		return int(min(v.Num, maxCount))
+	}
+	return 0
+}
 
 // Quote returns s as a JSON string.
 func Quote(s string) string { return string(gjson.AppendJSONString(nil, s)) }

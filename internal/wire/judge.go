@@ -33,7 +33,7 @@ func Judge(f Format, status int, h header.List, body []byte, now time.Time) (Ver
 	}
 	text := skipSpace(View(body))
 	if text == "" {
-		return r.judgeFault(Fault{Class: class.Timeout}, "The provider sent an empty reply."), Usage{}
+		return r.judgeSilence(len(body) > 0), Usage{}
 	}
 	doc := gjson.Parse(text)
 	answer := f.ReadAnswer(doc)
@@ -67,6 +67,14 @@ func (r reply) judgeRefusal(status int, body string) Verdict {
 	v := r.verdict(report, class.ServerError)
 	v.Shaped = r.format.Shaped(doc)
 	return v
+}
+
+// judgeSilence judges a 200 that closed with nothing in it. Keep-alives show that the call waited in a queue.
+func (r reply) judgeSilence(keptAlive bool) Verdict {
+	if keptAlive {
+		return r.judgeFault(Fault{Class: class.Timeout}, "The provider sent only keep-alives.")
+	}
+	return r.judgeFault(Fault{Class: class.ServerError}, "The provider's answer was empty.")
 }
 
 const unexplained = "The provider failed without saying why."

@@ -9,6 +9,7 @@ import (
 // Labels that readReport gives to what providers say by structure alone.
 const (
 	dailyQuota   = "(daily quota)"
+	retryInfo    = "(retry info)"
 	flaggedInput = "(flagged input)"
 )
 
@@ -44,6 +45,9 @@ var quirks = []quirk{
 	{class.TooLargeForLimit, tell{statuses: []int{429}, says: []string{"*request too large"}}},
 	{class.TooLargeForLimit, tell{statuses: []int{413}, says: []string{"*request too large for*limit*requested"}}},
 
+	// Google names a wait only for the caller's own limit, whatever the message says.
+	{class.RateLimited, tell{statuses: []int{429}, labels: []string{retryInfo}}},
+
 	// The provider's capacity and not the caller's limit: Azure, Groq, OpenAI, Anthropic, Bedrock; Mistral, Vertex.
 	{class.Overloaded, tell{labels: []string{
 		"no_capacity", "capacity_exceeded", "server_is_overloaded", "resource_unavailable", "overloaded_error",
@@ -62,8 +66,9 @@ var quirks = []quirk{
 		"*longer than the maximum model length", "*reduce the length of the messages",
 	}}},
 
-	{class.ContentFilter, tell{labels: []string{"content_filter", "invalid_prompt", "moderation_blocked", flaggedInput}}},
-	{class.ContentFilter, tell{labels: []string{"*policy_violation", "responsibleaipolicyviolation"}}},
+	{class.ContentFilter, tell{labels: []string{
+		"content_filter", "invalid_prompt", "moderation_blocked", "*policy_violation", "responsibleaipolicyviolation", flaggedInput,
+	}}},
 	{class.ContentFilter, tell{statuses: []int{400}, says: []string{"*blocked by content filtering policy"}}},
 	{class.ContentFilter, tell{statuses: []int{403}, says: []string{"*requires moderation", "*was flagged", "*blocked*guardrail"}}},
 

@@ -76,6 +76,7 @@ func (r *report) takeGoogleDetail(detail gjson.Result) {
 	r.label(detail.Get("reason").Str)
 	if delay := detail.Get("retryDelay").Str; delay != "" {
 		r.retryDelay = delay
+		r.label(retryInfo)
 	}
 	if Any(detail.Get("violations"), func(v gjson.Result) bool { return strings.Contains(v.Get("quotaId").Str, "PerDay") }) {
 		r.label(dailyQuota)

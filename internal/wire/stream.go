@@ -25,7 +25,9 @@ type Stream struct {
 	ended         bool    // the end marker came
 	active        bool    // something other than a keep-alive came
 	pinged        bool    // a keep-alive came
-	usage         Usage
+
+	usage  Usage
+	totals bool // the last usage had every figure, so it is final once the end marker comes
 
 	failure Verdict // its Class is OK while nothing has failed
 	pending bool    // the failure's cause may still come
@@ -78,8 +80,8 @@ func (s *Stream) End() Verdict {
 		return s.failure
 	case s.Finished():
 		return Verdict{Status: 200}
-	case s.pinged && !s.active:
-		return s.judgeFault(Fault{Class: class.Timeout}, "The provider sent only keep-alives.")
+	case !s.active:
+		return s.judgeSilence(s.pinged)
 	default:
 		return s.judgeFault(Fault{Class: class.ServerError}, "The provider's stream ended early.")
 	}
@@ -122,7 +124,8 @@ func readStray(text string) Signal {
 	if strings.HasPrefix(text, "{") || strings.HasPrefix(text, "[") {
 		return Signal{Fault: bareError(text)}
 	}
-	return Signal{KeepAlive: true}
+	field, _, _ := strings.Cut(text, ":")
+	return Signal{KeepAlive: text == "" || field == "event" || field == "data" || field == "id" || field == "retry"}
 }
 
 func bareError(text string) Fault {
@@ -171,6 +174,7 @@ func (s *Stream) apply(signal *Signal) {
 // takeUsage keeps the highest of each figure, since they are running totals and an event may give only some.
 // Those that come while an answer is open are not final.
 func (s *Stream) takeUsage(u Usage) {
+	s.totals = u.Known
 	s.usage = Usage{
 		Input:     max(u.Input, s.usage.Input),
 		CacheRead: max(u.CacheRead, s.usage.CacheRead),
@@ -180,9 +184,9 @@ func (s *Stream) takeUsage(u Usage) {
 }
 
 func (s *Stream) end() {
-	s.ended, s.pending = true, false
+	s.ended, s.pending, s.usage.Known = true, false, s.totals
 	if s.failure.Class == class.OK && !s.started && s.stopped == 0 {
-		s.failure = s.judgeFault(Fault{Class: class.ServerError}, "The provider's stream was empty.")
+		s.failure = s.judgeSilence(false)
 	}
 }
 

@@ -39,7 +39,9 @@ func (f format) ReadEvent(name, data string, started bool) wire.Signal {
 	case "content_block_start":
 		return wire.Signal{Token: !started && hasContent(gjson.Get(data, "content_block"))}
 	case "message_start":
-		return wire.Signal{Usage: f.ReadUsage(gjson.Get(data, "message.usage"))}
+		usage := f.ReadUsage(gjson.Get(data, "message.usage"))
+		usage.Known = false // the output is yet to come
+		return wire.Signal{Usage: usage}
 	case "message_delta":
 		return f.readDelta(data)
 	case "message_stop":

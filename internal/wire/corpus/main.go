@@ -23,11 +23,11 @@ func run(args []string, out io.Writer) error {
 	if len(args) != 1 {
 		return errors.New("name one file: make corpus CORPUS=FILE")
 	}
-	file, err := os.Open(args[0]) //nolint:gosec // the user names the file
+	file, err := os.Open(args[0])
 	if err != nil {
 		return err
 	}
-	defer file.Close() //nolint:errcheck // only read
+	defer file.Close()
 
 	var total, wrong int
 	for decoder := json.NewDecoder(file); decoder.More(); total++ {

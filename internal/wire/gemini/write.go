@@ -42,7 +42,7 @@ func (format) Error(p wire.Problem) (int, []byte) {
 		`,"status":"` + name + `"` + details + `}}`)
 }
 
-// ErrorEvent is bare JSON, as Google's own is. Its Go SDK would take the same under "data:" for an empty chunk.
+// ErrorEvent is bare JSON with no data field, as Google's own is.
 func (f format) ErrorEvent(p wire.Problem) []byte {
 	_, body := f.Error(p)
 	return append(body, "\n\n"...)
