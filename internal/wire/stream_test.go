@@ -167,9 +167,11 @@ func TestStreamedUsage(t *testing.T) {
 	}
 }
 
-func TestOversizedLastEventEndsTheStream(t *testing.T) {
+func TestOversizedEventsHideNeitherEndNorUsage(t *testing.T) {
 	image := `"` + strings.Repeat("x", sse.MaxEvent+(1<<18)) + `"`
 	for f, text := range map[wire.Format]string{
+		chat.Format:      choice(`"text":`+image) + data(`{"usage":{"prompt_tokens":5,"total_tokens":14}}`) + done,
+		anthropic.Format: opening + named("content_block_start", `,"content_block":`+image) + endTurn + closing,
 		responses.Format: delta + strings.Replace(completed, "null", `null,"output":`+image, 1),
 		gemini.Format:    strings.Replace(lastPart, `"finishReason"`, `"content":`+image+`,"finishReason"`, 1),
 	} {

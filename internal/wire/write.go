@@ -28,3 +28,8 @@ func (p Problem) StatusOr(usual int) int {
 
 // ReplyID names a fixed reply, so that it can be told from a model's.
 func ReplyID(now time.Time) string { return "outrigger" + strconv.FormatInt(now.UnixNano(), 36) }
+
+// Problem returns the failure as an error to write for a client.
+func (v Verdict) Problem() Problem {
+	return Problem{Class: v.Class, Status: v.Status, Message: v.Message, Code: v.Code}
+}

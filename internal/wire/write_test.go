@@ -35,6 +35,15 @@ func TestErrorsReadBack(t *testing.T) {
 	}
 }
 
+func TestCodeIsWritten(t *testing.T) {
+	p := wire.Verdict{Class: class.BadRequest, Status: 422, Message: "No.", Code: `too"deep`}.Problem()
+	for _, f := range formats {
+		if status, body := f.Error(p); status != 422 || !json.Valid(body) || !strings.Contains(string(body), wire.Quote(p.Code)) {
+			t.Errorf("%T: %d %s", f, status, body)
+		}
+	}
+}
+
 func TestErrorStatus(t *testing.T) {
 	for p, want := range map[wire.Problem][4]int{
 		{Class: class.Overloaded}:                  {503, 503, 529, 503},
