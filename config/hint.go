@@ -48,6 +48,8 @@ func keyFix(e entry, keys []string) string {
 		return "the name of a key that only holds an anchor starts with x-"
 	case strings.Contains(e.key, ":"):
 		return "put a space after the colon"
+	case slices.Contains(keys, "reply") && isNull(e.node):
+		return "put a text that has commas in quotes"
 	}
 	return suggest(e.key, keys)
 }

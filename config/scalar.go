@@ -57,11 +57,11 @@ func duration(d *time.Duration, least time.Duration) shape {
 		describe["default"] = d.String()
 	}
 	return scalar(describe, func(v value, text string) {
-		_, unitless := strconv.ParseUint(strings.Replace(text, ".", "", 1), 10, 32)
+		number, unitless := strconv.ParseUint(strings.Replace(text, ".", "", 1), 10, 32)
 		switch length, err := time.ParseDuration(strings.ReplaceAll(text, " ", "")); {
-		case err != nil && unitless == nil:
+		case unitless == nil && number != 0:
 			v.fail("%[1]s has no unit; write %[1]ss or %[1]sms", text)
-		case err != nil:
+		case err != nil && unitless != nil:
 			v.fail("%s is not a duration; write it as 500ms, 30s, 5m or 1h", quote(text))
 		case length < least || length > maxDuration:
 			v.fail("must be from %v to %.0fh", least, maxDuration.Hours())

@@ -88,10 +88,19 @@ func jsonToYAML(match []byte) []byte {
 var (
 	yamlError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
 	bareGlob  = regexp.MustCompile(`(?m)\b(?:model|host): +\*`)
-	tabIndent = regexp.MustCompile(`(?m)^ *\t`)
-	oddSpace  = regexp.MustCompile(`[\x{A0}\x{200B}\x{201C}\x{201D}]`)
 	anAlias   = regexp.MustCompile(`^unknown anchor '(.*)' referenced`)
 )
+
+// slips are the usual reasons why a file is not YAML, each with its fix.
+var slips = []struct {
+	sign *regexp.Regexp
+	fix  string
+}{
+	{regexp.MustCompile("(?m)^```"), "remove the lines of backticks that were copied with it"},
+	{regexp.MustCompile(`(?m)(^|[ \t,])/[/*] `), "a comment starts with #"},
+	{regexp.MustCompile(`(?m)^ *\t`), "indent with spaces, not tabs"},
+	{regexp.MustCompile(`[\x{A0}\x{200B}\x{201C}\x{201D}]`), "this line has a no-break space or a curly quote; type it again"},
+}
 
 // syntaxError reports the parser's complaint. Its words and lines are often beside the point, so the usual
 // causes are looked for in the text.
@@ -111,10 +120,13 @@ func (s *source) syntaxError(err error, text string) {
 		fix = `put a glob that starts with * in quotes, as in "*-mini"`
 	case alias != nil && found(regexp.MustCompile(`\*`+regexp.QuoteMeta(alias[1]))):
 		fix = "define the anchor above its first use"
-	case found(tabIndent):
-		fix = "indent with spaces, not tabs"
-	case found(oddSpace):
-		fix = "this line has a no-break space or a curly quote; type it again"
+	default:
+		for _, slip := range slips {
+			if found(slip.sign) {
+				fix = slip.fix
+				break
+			}
+		}
 	}
 	s.failAt(max(line, 1), "not valid YAML (%s); %s", complaint, fix)
 }
