@@ -39,8 +39,8 @@ type dialect struct {
 	noUserAfterTool  bool // the assistant must speak between a tool message and the user
 	pdf              pdfForm
 
-	noSampling, noStop, noEffort, noUser, noStreamOptions bool
-	noImages, noImageLinks, noFormat, noForcedTool        bool
+	noSampling, noStop, noEffort, noUser, noStreamOptions bool // left out of the request
+	noImages, noImageLinks, noFormat, noForcedTool        bool // a request that has them is refused
 }
 
 // chatDialects holds the known servers of Chat Completions.

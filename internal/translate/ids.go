@@ -71,6 +71,17 @@ func alias(name string, longest int) string {
 	return stem + "_" + digest(name)
 }
 
+// longestUser is the longest name for an end user that every vendor takes.
+const longestUser = 64
+
+// userID returns the name of the end user, or a digest if it is too long or, like an e-mail address, no identifier.
+func userID(name string) string {
+	if identifier(name, longestUser) {
+		return name
+	}
+	return digest(name)
+}
+
 const digestSize = 11
 
 // digest spells the hash of s in letters and digits.

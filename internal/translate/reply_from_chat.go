@@ -3,6 +3,7 @@ package translate
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/tidwall/gjson"
 )
@@ -19,7 +20,7 @@ func (p chatProvider) whole(root gjson.Result) (update, error) {
 }
 
 func (p chatProvider) event(_, data []byte) (update, error) {
-	if string(data) == "[DONE]" {
+	if strings.HasPrefix(view(data), "[DONE]") {
 		return update{done: true}, nil
 	}
 	root, ok := parseObject(data)
@@ -40,6 +41,8 @@ func (p chatProvider) read(root gjson.Result, contentKey string) (u update, err 
 			u.id = inside(v)
 		case "model":
 			u.model = inside(v)
+		case "type", "object":
+			u.alive = u.alive || v.Str == "ping" || v.Str == "keepalive"
 		case "choices":
 			choice = v.Get("0")
 		case "usage":

@@ -155,6 +155,8 @@ func TestEachTargetGetsWhatItAccepts(t *testing.T) {
 		{"late system in place", chatTarget("openai", "m"), lateSystem, "messages.#.role", `["user","system","user"]`},
 		{"late system moved up", toChat, lateSystem, "messages.#.role", `["system","user"]`},
 		{"long user id", toChat, hi(`"metadata":{"user_id":"` + strings.Repeat("u", 150) + `"}`), "user", `"DFbtSK6Am86"`},
+		{"arguments keep their layout", toChat, messages(userHi, strings.Replace(usesTool, "{}", "{\r\n\t}", 1), toolResult), "messages.1.tool_calls.0.function.arguments", `"{\r\n\t}"`},
+		{"tool reference", toChat, messages(userHi, usesTool, strings.Replace(toolResult, `"42"`, `[{"type":"tool_reference","tool_name":"g"}]`, 1)), "messages.2.content", `"Tool available: g"`},
 		{"named tool", toChat, hi(anthropicTools, `"tool_choice":{"type":"tool","name":"f"}`), "tool_choice", `{"type":"function","function":{"name":"f"}}`},
 		{"any tool", toChat, hi(anthropicTools, `"tool_choice":{"type":"any"}`), "tool_choice", `"required"`},
 		{"choice without tools", toChat, hi(`"tools":[],"tool_choice":{"type":"none"}`), "{tools,tool_choice}", `{}`},

@@ -5,17 +5,6 @@ import (
 	"slices"
 )
 
-// longestUser is the longest name for an end user that every vendor takes.
-const longestUser = 64
-
-// userID returns the name of the end user, or a digest if it is too long or, like an e-mail address, no identifier.
-func userID(name string) string {
-	if identifier(name, longestUser) {
-		return name
-	}
-	return digest(name)
-}
-
 func writeChatRequest(b *buffer, c *conversation) {
 	b.raw(`{"model":`).quote(c.to.Model).raw(`,"messages":[`)
 	if len(c.instructions) > 0 {

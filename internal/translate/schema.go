@@ -95,9 +95,10 @@ func (b *buffer) closedSchema(schema string, open []int) *buffer {
 }
 
 // toolSchema appends a tool's schema with the type that both APIs insist on and, if asked, with properties.
-func (b *buffer) toolSchema(schema gjson.Result, needsProperties bool) *buffer {
+func (b *buffer) toolSchema(schema gjson.Result, needsProperties bool) {
 	if !given(schema) {
-		return b.raw(`{"type":"object","properties":{}}`)
+		b.raw(`{"type":"object","properties":{}}`)
+		return
 	}
 	b.raw("{")
 	if !schema.Get("type").Exists() {
@@ -109,5 +110,5 @@ func (b *buffer) toolSchema(schema gjson.Result, needsProperties bool) *buffer {
 	if members := strings.TrimSpace(schema.Raw[1 : len(schema.Raw)-1]); members != "" {
 		b.next(members)
 	}
-	return b.raw("}")
+	b.raw("}")
 }

@@ -79,6 +79,7 @@ func TestEventsLeaveAsTheyArrive(t *testing.T) {
 		{chunk(`"role":"assistant"`), "message_start"},
 		{chunk(`"reasoning":"hm"`), "ping"},
 		{": wait\n\n", "ping"},
+		{event("ping", ""), "ping"},
 		{says("a"), "content_block_start content_block_delta"},
 		{calls(0, "a", "f", ""), "content_block_stop content_block_start"},
 		{calls(0, "", "", "{}"), "content_block_delta"},
