@@ -28,7 +28,7 @@ func policyFields(p *plan.Policy, moreTimeouts ...field) []field {
 	const instant = time.Millisecond
 	return []field{
 		{"retry", "How often a call is tried, and how long it waits.", object(
-			field{"max_attempts", "The most attempts of one call, over all its targets together.", integer(&p.Retry.MaxAttempts, 1, plan.MaxAttempts)},
+			field{"max_attempts", "The most attempts of one call, over all its targets together.", count(&p.Retry.MaxAttempts, plan.MaxAttempts)},
 			field{"base", "The longest first backoff. It doubles with each retry.", duration(&p.Retry.Base, instant)},
 			field{"max", "The longest backoff.", duration(&p.Retry.Max, instant)},
 			field{"patience", "How long a call stays with one target while another is ready.", duration(&p.Retry.Patience, 0)},
@@ -41,7 +41,7 @@ func policyFields(p *plan.Policy, moreTimeouts ...field) []field {
 			field{"idle", "Silence after the answer has started.", duration(&p.Timeouts.Idle, instant)},
 		)...)},
 		{"breaker", "When a failing target is left alone.", object(
-			field{"threshold", "The failures in a row that open the breaker.", integer(&p.Breaker.Threshold, 1, maxThreshold)},
+			field{"threshold", "The failures in a row that open the breaker.", count(&p.Breaker.Threshold, maxThreshold)},
 			field{"reset", "How long it stays open before a probe.", duration(&p.Breaker.Reset, instant)},
 		)},
 		{"fallback_on", "The classes of failure that may move a call to the next target.", fallbackOn(&p.FallbackOn)},
@@ -80,10 +80,10 @@ func hold(complete *bool) shape {
 // limitFields are the keys that stand on a provider or a target. finishLimits must follow them.
 func limitFields(l *plan.Limits) []field {
 	return []field{
-		{"rpm", "Requests a minute. Without it, the limit is learned.", integer(&l.RPM, 1, maxRequests)},
-		{"burst", "Requests that may leave at once. By default a tenth of rpm, at least 1.", integer(&l.Burst, 1, maxRequests)},
-		{"tpm", "Tokens a minute. Without it, the limit is learned.", integer(&l.TPM, 1, maxTokens)},
-		{"max_concurrent", "Attempts under way at once.", integer(&l.MaxConcurrent, 1, maxRequests)},
+		{"rpm", "Requests a minute. Without it, the limit is learned.", count(&l.RPM, maxRequests)},
+		{"burst", "Requests that may leave at once. By default a tenth of rpm, at least 1.", count(&l.Burst, maxRequests)},
+		{"tpm", "Tokens a minute. Without it, the limit is learned.", count(&l.TPM, maxTokens)},
+		{"max_concurrent", "Attempts under way at once.", count(&l.MaxConcurrent, maxRequests)},
 	}
 }
 

@@ -126,8 +126,8 @@ func (f *file) target(stage *[]plan.Target) shape {
 	long := object(append([]field{
 		{"provider", "The name of a provider.", line(&name, 2*maxName)},
 		{"model", "The model to ask for. Without it, the one that the client names.", line(&t.Model, maxName)},
-		{"max_tokens", "The default and the ceiling of the output cap.", integer(&t.MaxTokens, 1, maxTokens)},
-		{"weight", "Its share of the calls in a list of equals. By default 1.", integer(&t.Weight, 1, maxWeight)},
+		{"max_tokens", "The default and the ceiling of the output cap.", count(&t.MaxTokens, maxTokens)},
+		{"weight", "Its share of the calls in a list of equals. By default 1.", count(&t.Weight, maxWeight)},
 	}, limitFields(&t.Limits)...)...).with(schema{"type": "object", "required": []string{"provider"}})
 
 	return shape{schema{"anyOf": []schema{short.schema, long.schema}}, func(v value) {

@@ -32,15 +32,15 @@ const (
 	maxMaxBuffered = 64 << 30
 )
 
-// integer is a whole number within bounds.
-func integer(n *int, least, most int) shape {
-	describe := schema{"type": []string{"integer", "string"}, "minimum": least, "maximum": most, "pattern": `^[0-9_]+$`}
+// count is a whole number from 1 up to a bound.
+func count(n *int, most int) shape {
+	describe := schema{"type": []string{"integer", "string"}, "minimum": 1, "maximum": most, "pattern": `^[0-9_]+$`}
 	return scalar(withDefault(describe, *n), func(v value, text string) {
 		switch number, err := strconv.ParseFloat(strings.ReplaceAll(text, "_", ""), 64); {
 		case err != nil || number != math.Trunc(number) || thousands.MatchString(text):
 			v.fail("%s is not a whole number; write digits alone, as in 1000", quote(text))
-		case number < float64(least) || number > float64(most):
-			v.fail("must be from %d to %d; leave the key out for the default", least, most)
+		case number < 1 || number > float64(most):
+			v.fail("must be from 1 to %d; leave the key out for the default", most)
 		default:
 			*n = int(number)
 		}
