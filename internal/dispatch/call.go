@@ -22,6 +22,8 @@ type Request interface {
 	Eligible(target int) bool
 	// Repeatable reports whether the request may be sent again although it may have run.
 	Repeatable() bool
+	// HasResort reports whether an answer that needs no provider is at hand.
+	HasResort() bool
 	// Demand returns what an attempt on the target would ask of it.
 	Demand(target int) Demand
 	// Conversation returns a number that is the same on every turn of one conversation.
@@ -39,9 +41,9 @@ type Demand struct {
 
 // Terms are what a caller asks for.
 type Terms struct {
-	Deadline  clock.Instant
-	Priority  limiter.Priority
-	HasResort bool // an answer that needs no provider is at hand
+	Deadline clock.Instant
+	Priority limiter.Priority
+	Spent    int // attempts made before the call's state was lost
 }
 
 // Call is one client request on its way through a route.
@@ -62,7 +64,7 @@ type Call struct {
 // Begin starts a call. It holds nothing until Next is called.
 func (w *Worker) Begin(now clock.Instant, route *Route, request Request, terms Terms) *Call {
 	return &Call{
-		Call:  policy.Begin(route.Route, now, terms.Deadline, terms.HasResort),
+		Call:  policy.Begin(route.Route, now, terms.Deadline, terms.Spent),
 		Route: route, worker: w, request: request, since: now, priority: terms.Priority,
 	}
 }

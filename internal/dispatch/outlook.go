@@ -18,6 +18,8 @@ func (s situation) Eligible(target int) bool { return s.request.Eligible(target)
 
 func (s situation) Repeatable() bool { return s.request.Repeatable() }
 
+func (s situation) HasResort() bool { return s.request.HasResort() }
+
 func (s situation) Outlook(target int) policy.Outlook {
 	station, claim := s.approach(target)
 	o := policy.Outlook{ReadyAt: station.lane.readyAt(s.now, claim), Why: class.RateLimited}

@@ -79,6 +79,9 @@ func (c *Call) Hear(now clock.Instant, readings *limiter.Readings) {
 	}
 }
 
+// Reserved returns the load that the attempt's permit was taken for.
+func (c *Call) Reserved() limiter.Load { return c.permit.receipt.Load }
+
 // ProvenAt returns when the attempt, if it is a probe and has not failed by then, should Prove its target.
 func (c *Call) ProvenAt() clock.Instant { return c.permit.pass.ProvenAt }
 

@@ -11,7 +11,7 @@ import (
 // Status is how a target stands. The zero value is a healthy target with no known limit.
 type Status struct {
 	Breaker  BreakerState
-	Parked   bool
+	Parked   int64 // 1 if it is
 	Pause    int64 // seconds left
 	Spent    int64 // percent of its scarcest limit
 	Queue    int64
@@ -31,7 +31,7 @@ const (
 // Merge returns the worse of each figure, and the queues together.
 func (s Status) Merge(o Status) Status {
 	return Status{
-		Breaker: max(s.Breaker, o.Breaker), Parked: s.Parked || o.Parked,
+		Breaker: max(s.Breaker, o.Breaker), Parked: max(s.Parked, o.Parked),
 		Pause: max(s.Pause, o.Pause), Spent: max(s.Spent, o.Spent), Queue: s.Queue + o.Queue,
 		RPM: limiter.Tighter(s.RPM, o.RPM), TPM: limiter.Tighter(s.TPM, o.TPM),
 	}
@@ -66,10 +66,12 @@ func (w *Worker) Survey(now clock.Instant, routes []*Route) map[string]Status {
 func (s *station) status(now clock.Instant) Status {
 	lane := &s.lane.entry.Read(now).State
 	status := Status{
-		Parked: lane.Pause.Parked,
-		Pause:  int64((max(0, lane.Pause.Until.Sub(now)) + time.Second - 1) / time.Second),
-		Spent:  int64(math.Round(100 * (1 - s.headroom(now)))),
-		Queue:  int64(s.waiting),
+		Pause: int64((max(0, lane.Pause.Until.Sub(now)) + time.Second - 1) / time.Second),
+		Spent: int64(math.Round(100 * (1 - s.headroom(now)))),
+		Queue: int64(s.waiting),
+	}
+	if lane.Pause.Parked {
+		status.Parked = 1
 	}
 	status.RPM, status.TPM = lane.PerMinute(now)
 	for _, q := range s.quotas {

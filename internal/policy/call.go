@@ -14,11 +14,10 @@ import (
 
 // Call is the history of one client request. Targets are numbered through all stages of the route, from 0.
 type Call struct {
-	rules     *plan.Policy
-	targets   []target
-	stages    int
-	deadline  clock.Instant
-	hasResort bool
+	rules    *plan.Policy
+	targets  []target
+	stages   int
+	deadline clock.Instant
 
 	attempts  int
 	primary   int           // the first stage that can take the request, or unsettled
@@ -64,10 +63,11 @@ const (
 	PassedOver             // a fallback's own refusal: the call goes on, and the client never sees it
 )
 
-// Begin starts a call on a route. With hasResort, an answer that needs no provider is at hand.
-func Begin(route *plan.Route, now, deadline clock.Instant, hasResort bool) Call {
+// Begin starts a call on a route. Spent is the attempts that it may have made before its history was lost, as it
+// is when a new module takes over.
+func Begin(route *plan.Route, now, deadline clock.Instant, spent int) Call {
 	c := Call{
-		rules: &route.Policy, stages: len(route.Stages), hasResort: hasResort,
+		rules: &route.Policy, stages: len(route.Stages), attempts: spent, mayHaveRun: spent > 0,
 		deadline: deadline, primary: unsettled, lead: NoTarget, arrivedAt: now,
 	}
 	c.targets = make([]target, 0, c.stages)

@@ -11,6 +11,8 @@ type Situation interface {
 	Eligible(target int) bool
 	// Repeatable reports whether the request may be sent again although it may have run.
 	Repeatable() bool
+	// HasResort reports whether an answer that needs no provider is at hand.
+	HasResort() bool
 	// Outlook says how an eligible target stands now.
 	Outlook(target int) Outlook
 }
@@ -65,11 +67,14 @@ func (c *Call) Next(now clock.Instant, s Situation) Decision {
 		c.waited += max(0, now.Sub(c.waitingSince))
 		c.waitingSince = 0
 	}
-	if c.attempts >= c.rules.Retry.MaxAttempts || (c.mayHaveRun && !s.Repeatable()) || !c.settle(now, s) {
-		return c.giveUp(option{target: NoTarget, Outlook: Outlook{Why: class.BadRequest}})
+	if c.attempts >= c.rules.Retry.MaxAttempts || (c.mayHaveRun && !s.Repeatable()) {
+		return c.stop(class.ServerError)
+	}
+	if !c.settle(now, s) {
+		return c.stop(class.BadRequest)
 	}
 	if now >= c.deadline {
-		return c.giveUp(option{target: NoTarget, Outlook: Outlook{Why: class.Timeout}})
+		return c.stop(class.Timeout)
 	}
 
 	v := view{c, s, now}
@@ -131,6 +136,11 @@ func (c *Call) choose(now clock.Instant, o option) Decision {
 		review = min(review, impatientAt)
 	}
 	return Decision{Action: Wait, Target: o.target, Urgent: o.Down, At: o.at, Backoff: t.notBefore >= o.at, Review: review}
+}
+
+// stop gives up for a reason that no target is behind.
+func (c *Call) stop(why class.Class) Decision {
+	return c.giveUp(option{target: NoTarget, Outlook: Outlook{Why: why}})
 }
 
 func (c *Call) giveUp(o option) Decision {

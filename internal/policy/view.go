@@ -41,8 +41,7 @@ func (v view) option(target int, m mood) option {
 	o.at = max(v.now, notBefore, o.ReadyAt)
 	if o.Down {
 		o.at = max(o.at, o.ProbeAt)
-		mayProbe := o.at <= v.now || (o.InBlip && !v.hasResort)
-		if m == calm || (m == urgent && !mayProbe) {
+		if m == calm || (m == urgent && o.at > v.now && (!o.InBlip || v.HasResort())) {
 			o.at = clock.Never
 		}
 	}

@@ -1,0 +1,125 @@
+package attempt
+
+import (
+	"time"
+
+	"github.com/outrigger-dev/outrigger/internal/class"
+	"github.com/outrigger-dev/outrigger/internal/clock"
+	"github.com/outrigger-dev/outrigger/internal/wire"
+)
+
+const (
+	// errorBodyTime is how long an error's body may stall before the error is judged without the rest.
+	errorBodyTime = 2 * time.Second
+	// flushTime lets an error event reach the client before its stream is reset.
+	flushTime = 100 * time.Millisecond
+)
+
+// heldUntil returns when an attempt that has not committed next needs its timer.
+func (a *Attempt) heldUntil() clock.Instant {
+	at := min(a.attemptEnd(), a.call.dispatch.Deadline(), a.call.dispatch.ProvenAt(), a.stalledAt())
+	if a.awaitsToken() {
+		at = min(at, a.firstTokenAt)
+	}
+	return at
+}
+
+// attemptEnd counts from the last byte of an upload, so that no size is too large.
+func (a *Attempt) attemptEnd() clock.Instant {
+	return max(a.sentAt, a.heardAt).Add(a.call.route.Policy.Timeouts.Attempt)
+}
+
+func (a *Attempt) stalledAt() clock.Instant {
+	switch {
+	case a.status >= 400:
+		return a.progressAt.Add(errorBodyTime)
+	case a.hasToken():
+		return a.progressAt.Add(a.call.route.Policy.Timeouts.Idle)
+	}
+	return clock.Never
+}
+
+func (a *Attempt) hasToken() bool { return a.relay != nil && a.relay.Stream.Started() }
+
+func (a *Attempt) awaitsToken() bool {
+	return a.call.streams && a.status < 400 && a.shape != whole && !a.hasToken()
+}
+
+// heldAlarm is the timer of an attempt that has been sent and has not committed.
+func (a *Attempt) heldAlarm() {
+	w, c := a.worker, a.call
+	if w.now >= c.dispatch.ProvenAt() && a.status < 400 {
+		a.announce(c.dispatch.Prove(w.now))
+	}
+	flow, outOfTime := Hold, w.now >= min(a.attemptEnd(), c.dispatch.Deadline())
+	switch {
+	case a.status >= 400:
+		flow = a.judge(a.read(0, a.held), false)
+	case w.now >= a.stalledAt():
+		a.fail(timedOut("The provider's stream went silent for longer than timeouts.idle."))
+	case outOfTime && a.hasToken(): // no timer cuts a flowing stream
+		flow = a.commitEvents(false)
+	case w.now >= a.attemptEnd():
+		a.fail(timedOut("The provider did not answer within timeouts.attempt."))
+	case outOfTime:
+		a.blameless = !a.suspiciouslySilent()
+		a.fail(timedOut("The provider did not answer within the call's deadline."))
+	case a.awaitsToken() && w.now >= a.firstTokenAt:
+		flow = a.tokenOverdue()
+	}
+	if flow == Continue {
+		a.stream.Resume(Response)
+	}
+	if a.phase == sent || a.phase == holding {
+		w.ringBy(&a.timer, a.heldUntil())
+	}
+}
+
+// tokenOverdue drops a stream with no token if another target is ready. If none is, a slow answer beats none.
+func (a *Attempt) tokenOverdue() Flow {
+	w, c := a.worker, a.call
+	if c.dispatch.OtherReady(w.now) {
+		a.abandoned, a.blameless = true, a.phase == holding
+		return a.fail(timedOut("The provider sent no token within timeouts.first_token."))
+	}
+	a.firstTokenAt = w.now.Add(c.route.Policy.Timeouts.FirstToken)
+	if a.shape != events || a.holdsToEnd() {
+		return Hold
+	}
+	return a.commitEvents(false)
+}
+
+// idleAlarm is the timer of a committed attempt. Keep-alives do not put it off: a stalled stream sends them too.
+func (a *Attempt) idleAlarm() {
+	w := a.worker
+	at := a.progressAt.Add(a.call.route.Policy.Timeouts.Idle)
+	if a.phase == relaying && !a.hasToken() {
+		at = max(at, a.attemptEnd())
+	}
+	if at > w.now {
+		w.ringBy(&a.timer, at)
+		return
+	}
+	a.breakOff(0, nil, timedOut("The provider's stream went silent for longer than timeouts.idle."))
+}
+
+// breakOff ends a committed reply that its provider will not finish. Envoy holds size bytes, which become out.
+func (a *Attempt) breakOff(size int, out []byte, why wire.Verdict) Flow {
+	if a.phase == passing {
+		a.verdict = why
+	} else if !a.relay.Stream.Finished() {
+		a.stream.Splice(Response, size, a.relay.Break(out, why))
+		a.stream.Resume(Response)
+	} else if a.exchange != nil {
+		a.stream.Splice(Response, size, a.relay.Close(out))
+		a.stream.Resume(Response)
+	}
+	a.endCommitted(false)
+	a.phase = closing
+	a.worker.ringBy(&a.timer, a.worker.now.Add(flushTime))
+	return Hold
+}
+
+func timedOut(message string) wire.Verdict {
+	return wire.Verdict{Class: class.Timeout, Status: 504, Message: message}
+}

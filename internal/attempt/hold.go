@@ -1,0 +1,273 @@
+package attempt
+
+import (
+	"bytes"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/outrigger-dev/outrigger/internal/class"
+	"github.com/outrigger-dev/outrigger/internal/clock"
+	"github.com/outrigger-dev/outrigger/internal/endpoint"
+	"github.com/outrigger-dev/outrigger/internal/header"
+	"github.com/outrigger-dev/outrigger/internal/limiter"
+	"github.com/outrigger-dev/outrigger/internal/relay"
+	"github.com/outrigger-dev/outrigger/internal/wire"
+)
+
+// What is held of a reply has a cap, past which the call commits.
+const (
+	maxPreamble = 1 << 20  // a stream before its first token
+	maxHeld     = 16 << 20 // a whole answer, or a stream held to its end
+	maxError    = 64 << 10 // an error is judged by this much
+
+	maxRead  = 1 << 20 // a longer answer is no error, and only its tail is read, for the usage
+	tailSize = 8 << 10
+)
+
+// shape is how a held reply is read.
+type shape uint8
+
+const (
+	undecided shape = iota // until its first bytes: content types lie
+	whole
+	events
+)
+
+// reply is the provider's answer to this attempt.
+type reply struct {
+	status       int
+	replyHeaders header.List
+	readings     limiter.Readings
+	shape        shape
+	held         int   // bytes that Envoy holds
+	seen         int   // how many of those have been read
+	buffered     int64 // its share of max_buffered
+	usage        wire.Usage
+	verdict      wire.Verdict // of a reply that is no stream, once it has committed
+	ended        bool         // all of such a reply has come
+
+	relay *relay.Relay
+	out   []byte // what the client gets: until the commit, or all of it where it will be cached
+
+	firstTokenAt clock.Instant // when to ask whether a stream with no token is worth waiting for
+	progressAt   clock.Instant // when the reply last moved
+}
+
+// ResponseHeaders decides how a reply is read.
+func (a *Attempt) ResponseHeaders(end bool) Flow {
+	if a.phase != sent {
+		return Continue
+	}
+	w := a.worker
+	w.now = w.host.Now()
+	h := a.stream.Headers(Response)
+	a.replyHeaders = slices.DeleteFunc(h, func(field [2]string) bool { return isInternal(field[0]) })
+	status, _ := strconv.Atoi(a.replyHeaders.Get(":status"))
+	if status >= 400 {
+		if details := a.stream.Details(); details != "via_upstream" {
+			return a.fail(unreached(details))
+		}
+	}
+	a.status, a.progressAt = status, w.now
+	a.readings = wire.Limits(a.replyHeaders, w.date())
+	a.enter(holding)
+
+	shape, readable := a.shapeOfReply()
+	a.shape = shape
+	switch {
+	case end && readable:
+		return a.judge([]byte{}, true)
+	case !readable:
+		return a.judge(nil, end)
+	case status >= 400:
+		w.ringBy(&a.timer, a.heldUntil())
+	}
+	return Hold
+}
+
+// shapeOfReply goes by the headers. A reply that is not readable is judged by them alone.
+func (a *Attempt) shapeOfReply() (s shape, readable bool) {
+	c, h := a.call, a.replyHeaders
+	if encoding := h.Get("content-encoding"); encoding != "" && !strings.EqualFold(encoding, "identity") {
+		return whole, false
+	}
+	if a.status != 200 {
+		return whole, a.status >= 400
+	}
+	switch contentType := strings.ToLower(h.Get("content-type")); {
+	case c.endpoint.Kind == endpoint.Generate && (c.streams || strings.Contains(contentType, "event-stream")):
+		return undecided, true
+	case c.endpoint.Kind == endpoint.Compute:
+		return whole, !c.streams && strings.HasPrefix(contentType, "application/json")
+	}
+	return whole, c.endpoint.Kind != endpoint.Read && c.endpoint.Kind != endpoint.Create
+}
+
+// ResponseBody is called with the size of all that Envoy holds of the reply.
+func (a *Attempt) ResponseBody(size int, end bool) Flow {
+	w := a.worker
+	w.now = w.host.Now()
+	switch a.phase {
+	case holding:
+		return a.hold(size, end)
+	case relaying:
+		return a.relayOn(size, end)
+	case passing:
+		return a.passOn(size, end)
+	case closing:
+		a.stream.Splice(Response, size, nil)
+	default:
+	}
+	return Continue
+}
+
+// ResponseTrailers ends a reply whose last body callback did not.
+func (a *Attempt) ResponseTrailers() Flow {
+	if a.phase != holding {
+		a.held = 0
+	}
+	return a.ResponseBody(a.held, true)
+}
+
+func (a *Attempt) hold(size int, end bool) Flow {
+	a.held = size
+	if a.shape == undecided {
+		a.sniff()
+	}
+	if a.shape == events {
+		return a.holdEvents(end)
+	}
+	a.progressAt = a.worker.now
+	switch {
+	case a.status >= 400 && (end || size >= maxError):
+		return a.judge(a.read(0, min(size, maxError)), end)
+	case end && (size <= maxRead || a.exchange != nil):
+		return a.judge(a.read(0, size), true)
+	case end, !a.mayHold(maxHeld):
+		return a.judge(nil, end)
+	case a.call.endpoint.Streams && a.status == 200 && bytes.Contains(a.read(0, min(size, tailSize)), []byte(`"candidates"`)):
+		return a.judge(nil, false) // without alt=sse, Google streams one JSON array
+	}
+	return Hold
+}
+
+// sniff tells events from a whole reply by the first byte that is not blank.
+func (a *Attempt) sniff() {
+	first := bytes.TrimLeft(a.read(a.seen, a.held), " \t\r\n")
+	switch {
+	case len(first) == 0:
+		a.seen = a.held
+	case first[0] == '{' || first[0] == '[' || first[0] == '<':
+		a.shape = whole
+	default:
+		a.startRelay()
+	}
+}
+
+func (a *Attempt) startRelay() {
+	w, c := a.worker, a.call
+	a.shape, a.seen = events, 0
+	a.relay = &relay.Relay{
+		Stream: wire.NewStream(a.format, a.replyHeaders, w.date()), Client: c.endpoint.Format,
+		Exchange: a.exchange, DropUsage: a.askedUsage, Now: w.date(),
+	}
+}
+
+// holdEvents reads a stream up to its first token, or with hold: complete to its end.
+func (a *Attempt) holdEvents(end bool) Flow {
+	w, r := a.worker, a.relay
+	started := r.Stream.Started()
+	var progress bool
+	if a.out, progress = r.Feed(a.out, a.read(a.seen, a.held)); progress {
+		a.progressAt = w.now
+	}
+	a.seen = a.held
+	if end {
+		a.out = r.Close(a.out)
+	}
+	if !started && r.Stream.Started() {
+		a.series().firstToken.Record(w.now.Sub(a.sentAt).Milliseconds())
+	}
+
+	// A token commits even if the provider's error follows it in the same read.
+	due := r.Stream.Started() && !a.holdsToEnd()
+	if why, failed := r.Failure(); failed && (!due || r.Garbled()) {
+		if a.refusedInProse(why) && a.movesOnRefusal() && !end && a.held < maxError {
+			return Hold // the rest is needed, should this be the answer after all
+		}
+		if flow, final := a.failOrKeep(why, a.out); !final {
+			return flow
+		}
+		due = true
+	}
+	limit := maxPreamble
+	if a.holdsToEnd() {
+		limit = maxHeld
+		w.ringBy(&a.timer, a.heldUntil())
+	}
+	if due || end || !a.mayHold(limit) || !w.keep(&a.kept, len(a.out)+r.Pending()) {
+		return a.commitEvents(end)
+	}
+	return Hold
+}
+
+func (a *Attempt) holdsToEnd() bool {
+	return a.call.wishes.HoldComplete || a.call.route.Policy.HoldComplete
+}
+
+// mayHold reports whether what Envoy holds of the reply is within its cap and within max_buffered.
+func (a *Attempt) mayHold(limit int) bool {
+	more := int64(a.held) - a.buffered
+	if a.held > limit {
+		return false
+	}
+	if a.held > maxError && more > 0 {
+		if !a.worker.budget.Take(a.worker.now, more, a.call.plan.MaxBuffered) {
+			return false
+		}
+		a.buffered += more
+	}
+	return true
+}
+
+func (a *Attempt) releaseReply() {
+	if a.buffered > 0 {
+		a.worker.budget.Release(a.worker.now, a.buffered)
+		a.buffered = 0
+	}
+}
+
+// read returns part of the held reply. It is never nil.
+func (a *Attempt) read(from, to int) []byte {
+	if from >= to {
+		return []byte{}
+	}
+	return a.stream.Body(Response, from, to-from)
+}
+
+// judge decides on a reply that is no stream. Body is nil if it was not read.
+func (a *Attempt) judge(body []byte, end bool) Flow {
+	verdict, usage := wire.Judge(a.format, a.status, a.replyHeaders, body, a.worker.date())
+	if body == nil && end && a.held > 0 {
+		usage = wire.TailUsage(a.format, a.read(max(0, a.held-tailSize), a.held))
+	}
+	a.usage = usage
+	changed := false
+	if a.exchange != nil && a.status < 400 && (verdict.Class == class.OK || a.refusedInProse(verdict)) {
+		var err error
+		if body, err = a.translateWhole(body); err != nil {
+			return a.fail(relay.Untranslatable(err))
+		}
+		changed = true
+	}
+	if verdict.Class != class.OK {
+		if flow, final := a.failOrKeep(verdict, body); !final {
+			return flow
+		}
+		if redacted := a.redact(body); len(redacted) != len(body) && end && a.held <= maxError {
+			body, changed = redacted, true
+		}
+	}
+	return a.commitWhole(verdict, body, changed, end)
+}

@@ -1,0 +1,114 @@
+package attempt
+
+import (
+	"time"
+
+	"github.com/outrigger-dev/outrigger/internal/class"
+	"github.com/outrigger-dev/outrigger/internal/dispatch"
+	"github.com/outrigger-dev/outrigger/internal/journal"
+	"github.com/outrigger-dev/outrigger/internal/limiter"
+	"github.com/outrigger-dev/outrigger/internal/metrics"
+	"github.com/outrigger-dev/outrigger/internal/request"
+	"github.com/outrigger-dev/outrigger/internal/wire"
+)
+
+// suspiciousSilence is how long a provider must have sent no headers for a caller's giving up to count against it.
+// Without this, a provider that hangs would never open its breaker under callers with short deadlines.
+const suspiciousSilence = 20 * time.Second
+
+func (a *Attempt) suspiciouslySilent() bool {
+	return a.status == 0 && a.worker.now.Sub(max(a.sentAt, a.heardAt)) >= suspiciousSilence
+}
+
+// settle gives back the attempt's permit, with what it used and what it showed of its target.
+func (a *Attempt) settle(v wire.Verdict, counted metrics.Series) {
+	if !a.permitted {
+		return
+	}
+	a.permitted = false
+	w, c := a.worker, a.call
+	outcome := dispatch.Outcome{Class: v.Class, Blameless: a.blameless, Wait: v.Wait + v.Margin, Readings: a.readings, Use: a.use(v)}
+	a.announce(c.dispatch.End(w.now, &outcome))
+	counted.Record(1)
+	if a.usage.Input > 0 {
+		a.series().input.Record(int64(a.usage.Input))
+	}
+	if a.usage.Output > 0 {
+		a.series().output.Record(int64(a.usage.Output))
+	}
+}
+
+func (a *Attempt) use(v wire.Verdict) limiter.Use {
+	counting, input := a.series().counting, a.call.dispatch.Reserved().Input
+	output := a.held / request.BytesPerToken
+	if a.relay != nil {
+		a.usage, output = a.relay.Stream.Usage(), a.relay.Stream.Events()
+	}
+	switch {
+	case input == 0, v.Code == codeUnreachable:
+		return limiter.Use{}
+	case a.status >= 400, v.Class != class.OK && v.Class != class.Timeout && output == 0 && a.usage.Input == 0:
+		return counting.Refused(input)
+	}
+	return counting.Used(a.usage, input, output)
+}
+
+// hear passes on the limits in the reply's headers now, since its end may be minutes away.
+func (a *Attempt) hear() {
+	if a.permitted {
+		a.call.dispatch.Hear(a.worker.now, &a.readings)
+		a.readings = limiter.Readings{}
+	}
+}
+
+func (a *Attempt) announce(shift dispatch.Shift) {
+	if shift != dispatch.Steady {
+		event := map[dispatch.Shift]journal.Event{dispatch.Opened: journal.BreakerOpened, dispatch.Closed: journal.BreakerClosed}[shift]
+		a.worker.log(journal.Line{Event: event, Target: a.call.name(a.target)})
+	}
+}
+
+// endCancelled settles an attempt whose client has hung up.
+func (a *Attempt) endCancelled() {
+	var v wire.Verdict
+	if a.blameless = !a.suspiciouslySilent(); !a.blameless {
+		v.Class = class.Timeout
+	}
+	a.settle(v, a.series().cancelled)
+}
+
+// endCommitted ends the attempt and its call, after the commit.
+func (a *Attempt) endCommitted(cut bool) {
+	c := a.call
+	v, complete := a.verdict, a.ended
+	if a.relay != nil {
+		v, _ = a.relay.Failure()
+		complete = a.relay.Stream.Finished()
+	}
+	if v.Class == class.OK && !complete && cut {
+		v = a.cutVerdict()
+	}
+
+	result := metrics.Served
+	switch {
+	case v.Class == class.OK && !complete:
+		result = metrics.Cancelled
+		a.endCancelled()
+	case !a.permitted: // it was settled as the call's last failure
+		result = metrics.Rejected
+	case v.Class != class.OK && v.Class != class.ContentFilter:
+		result = metrics.Broken
+		a.report(v)
+		c.say(journal.GiveUp, "", nil)
+	case c.route.Targets[a.target].Stage > 0:
+		result = metrics.FellBack
+		a.series().fallbacks.Record(1)
+	}
+	if v.Class == class.OK && complete && a.relay != nil {
+		a.remember(a.out)
+	}
+	a.settle(v, a.series().attempts[v.Class])
+	c.finish(result)
+	a.out = nil
+	a.stop()
+}

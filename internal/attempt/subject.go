@@ -1,0 +1,175 @@
+package attempt
+
+import (
+	"cmp"
+
+	"github.com/outrigger-dev/outrigger/config/plan"
+	"github.com/outrigger-dev/outrigger/internal/dispatch"
+	"github.com/outrigger-dev/outrigger/internal/endpoint"
+	"github.com/outrigger-dev/outrigger/internal/journal"
+	"github.com/outrigger-dev/outrigger/internal/limiter"
+	"github.com/outrigger-dev/outrigger/internal/store"
+	"github.com/outrigger-dev/outrigger/internal/wire"
+)
+
+// subject is what a call has worked out about its request. Nearly all of it is left until the policy asks,
+// which on a healthy call it never does.
+type subject struct {
+	model   string
+	streams bool
+
+	traits       wire.Traits
+	inspected    bool
+	conversation store.Fingerprint
+	home         int          // the targets before this one do not know an id that the request refers to
+	verdicts     map[int]bool // whether the request can be translated for a target
+	reason       string       // why the first that it cannot was passed over
+	body         []byte       // a small streamed request, kept until the commit
+}
+
+func (c *call) learn() {
+	c.model = cmp.Or(c.endpoint.Model, c.summary.Model)
+	c.streams = c.summary.Stream || c.endpoint.Streams
+}
+
+// requestBody returns the body, or nil once Envoy has sent it on and it was too large to keep.
+func (c *call) requestBody() []byte {
+	if c.attempt.phase < sent {
+		return c.attempt.requestBody()
+	}
+	return c.body
+}
+
+func (c *call) inspect() wire.Traits {
+	if !c.inspected {
+		c.inspected = true
+		if c.summary.Readable() {
+			c.traits = c.endpoint.Format.Inspect(c.requestBody())
+		} else {
+			c.traits.AccountState = true // nothing shows that it may move
+		}
+		c.traits.Acts = c.traits.Acts || c.upload || c.endpoint.Kind == endpoint.Create
+	}
+	return c.traits
+}
+
+// Repeatable implements dispatch.Request.
+func (c *call) Repeatable() bool { return !c.inspect().Acts }
+
+// Eligible implements dispatch.Request.
+func (c *call) Eligible(target int) bool {
+	native := speaks(c.route.Targets[target].Server, c.endpoint.API)
+	if target == 0 && native {
+		return true
+	}
+	switch traits := c.inspect(); {
+	case traits.Acts:
+		return target == c.nextNative(0)
+	case !native:
+		return c.home == 0 && c.endpoint.Conversation && c.translatable(target) && !traits.AccountState
+	case traits.AccountState || c.home > 0:
+		return target == c.nextNative(c.home)
+	}
+	return c.endpoint.Kind != endpoint.Embed || c.modelOn(target) == c.modelOn(c.nextNative(0))
+}
+
+// nextNative returns the first target from the given one on that speaks the client's API, or the number of targets.
+func (c *call) nextNative(from int) int {
+	for from < len(c.route.Targets) && !speaks(c.route.Targets[from].Server, c.endpoint.API) {
+		from++
+	}
+	return from
+}
+
+func (c *call) translatable(target int) bool {
+	if verdict, known := c.verdicts[target]; known {
+		return verdict
+	}
+	if _, translates := foreignBase(c.route.Targets[target].Server); !translates {
+		return false
+	}
+	if c.requestBody() == nil && c.attempt.phase >= sent {
+		return true // most can be; the next attempt will know
+	}
+	err := c.attempt.translate(target)
+	if c.verdicts == nil {
+		c.verdicts = map[int]bool{}
+	}
+	c.verdicts[target] = err == nil
+	if err != nil {
+		line := c.line(journal.PassedOver, target)
+		line.Reason = err.Error()
+		c.reason = cmp.Or(c.reason, line.Reason)
+		c.trail = append(c.trail, step{target: line.Target, result: "passed over: " + line.Reason})
+		c.worker.log(line)
+	}
+	return err == nil
+}
+
+// foreignBase returns where a provider takes translated conversations.
+func foreignBase(p *plan.Provider) (plan.Base, bool) {
+	if base, found := p.Base(plan.OpenAI); found {
+		return base, true
+	}
+	return p.Base(plan.Anthropic)
+}
+
+// modelOn returns the model that the call asks a target for.
+func (c *call) modelOn(target int) string {
+	if c.model == "" {
+		return ""
+	}
+	return cmp.Or(c.route.Targets[target].Model, c.model)
+}
+
+// Demand implements dispatch.Request.
+func (c *call) Demand(target int) dispatch.Demand {
+	d := dispatch.Demand{Model: c.modelOn(target), Load: limiter.Load{Calls: 1}}
+	switch c.endpoint.Kind {
+	case endpoint.Generate:
+		d.Load = c.summary.Load(c.route.extras[target].counting, c.route.Targets[target].MaxTokens)
+	case endpoint.Embed:
+		d.Load = c.summary.Load(c.route.extras[target].counting, 0)
+	case endpoint.Count, endpoint.Create:
+		d.Model = "" // providers limit these apart from the model's answers
+	case endpoint.Compute, endpoint.Read:
+	}
+	if c.sendsClientKey(target) {
+		d.ClientKey = store.FingerprintOf(c.credentials.Account)
+		for _, key := range c.credentials.Keys {
+			if !c.guard.Owns(key) {
+				d.ClientKey = d.ClientKey.With(key)
+			}
+		}
+	}
+	return d
+}
+
+// sendsClientKey reports whether the client's credentials go to a target: only to the route's first provider and
+// its equals on the same host, and only if that has no key and speaks the client's API.
+func (c *call) sendsClientKey(target int) bool {
+	first, t := &c.route.Targets[0], &c.route.Targets[target]
+	return t.Server.KeyEnv == "" && speaks(t.Server, c.endpoint.API) &&
+		(t.Server == first.Server || (t.Stage == 0 && t.Server.Host == first.Server.Host))
+}
+
+// Conversation implements dispatch.Request. The same short opening, sent again and again, is no conversation:
+// nothing is cached for it, so it is spread like any other calls.
+func (c *call) Conversation() store.Fingerprint {
+	if c.conversation == 0 {
+		w, fleeting := c.worker, true
+		if body := c.requestBody(); body != nil {
+			c.conversation, fleeting = c.summary.Conversation(body)
+		}
+		recent := &w.openings[c.conversation.Spread()%uint64(len(w.openings))]
+		if c.conversation == 0 || (fleeting && *recent == c.conversation) {
+			c.conversation = store.Fingerprint(w.dice.Uint64())
+		} else if fleeting {
+			*recent = c.conversation
+		}
+	}
+	return c.conversation
+}
+
+// Wake implements dispatch.Request.
+func (c *call) Wake() { c.worker.ringBy(&c.attempt.timer, c.worker.now) }

@@ -1,0 +1,117 @@
+package attempt
+
+import (
+	"math/rand/v2"
+	"time"
+
+	"github.com/outrigger-dev/outrigger/internal/budget"
+	"github.com/outrigger-dev/outrigger/internal/clock"
+	"github.com/outrigger-dev/outrigger/internal/dispatch"
+	"github.com/outrigger-dev/outrigger/internal/journal"
+	"github.com/outrigger-dev/outrigger/internal/store"
+	"github.com/outrigger-dev/outrigger/internal/timer"
+)
+
+const (
+	// MaxWaiting is how many calls may wait in one worker.
+	MaxWaiting = 5000
+	// maxKept bounds the bytes that a worker keeps in the VM between callbacks. The VM dies at 1 GiB.
+	maxKept = 128 << 20
+	// ringsPerTick bounds a tick's work. Envoy nests the callbacks of local replies, and 300 overflow the stack.
+	ringsPerTick = 64
+	tendEvery    = time.Second
+)
+
+// Worker is the state of one VM. It outlives reloads of the configuration.
+type Worker struct {
+	host     Host
+	dice     *rand.Rand
+	dispatch *dispatch.Worker
+	budget   *budget.Budget
+	gauges   *gauges
+	gateway  *Gateway // the newest
+	calls    map[string]*call
+
+	timers  timer.Queue
+	tending timer.Timer
+	period  time.Duration
+	tickAt  clock.Instant
+
+	now   clock.Instant // of the current callback
+	epoch time.Time     // the date at instant zero
+
+	open, waiting int64
+	kept          int
+	draining      int64
+	scratch       []byte
+	openings      [256]store.Fingerprint // of recent conversations
+}
+
+// NewWorker returns a worker with no configuration yet.
+func NewWorker(host Host, dice *rand.Rand) *Worker {
+	w := &Worker{host: host, dice: dice, dispatch: dispatch.NewWorker(host, dice), calls: map[string]*call{}, tickAt: clock.Never}
+	w.budget = budget.New(host, w.dispatch.ID())
+	w.gauges = newGauges(host, w.dispatch.ID())
+	w.tending.Ringer = w
+	return w
+}
+
+// Tick rings the timers that are due.
+func (w *Worker) Tick() {
+	w.now = w.host.Now()
+	w.tickAt = w.now.Add(w.period)
+	for n := 0; n < ringsPerTick && w.timers.Ring(w.now); n++ { //nolint:revive // the condition does the work
+	}
+	if period := w.untilNextTimer(); period != w.period {
+		w.tickIn(period)
+	}
+}
+
+// Ring does the housekeeping of each second.
+func (w *Worker) Ring(now clock.Instant) {
+	w.timers.RingBy(&w.tending, now.Add(tendEvery))
+	w.epoch = w.host.Date().Add(-now.Sub(0))
+	w.dispatch.Tend(now)
+	w.budget.Renew(now)
+	w.gauges.publish(now, w.dispatch.Survey(now, w.gateway.targets), totals{w.open, int64(len(w.calls)), w.budget.Held()})
+}
+
+// Rearm asks for the tick again, as is needed when the host has moved it to another configuration.
+func (w *Worker) Rearm() {
+	w.now = w.host.Now()
+	w.tickIn(w.untilNextTimer())
+}
+
+// Panicked reports a panic that the host has recovered from.
+func (w *Worker) Panicked(reason string) {
+	w.gauges.panics.Record(1)
+	w.log(journal.Line{Event: journal.Panic, Reason: reason})
+}
+
+// ringBy sets a timer, and brings the tick forward if that is needed. Setting the tick restarts it.
+func (w *Worker) ringBy(t *timer.Timer, at clock.Instant) {
+	w.timers.RingBy(t, at)
+	if at < w.tickAt.Add(-time.Millisecond) {
+		w.tickIn(w.untilNextTimer())
+	}
+}
+
+func (w *Worker) untilNextTimer() time.Duration {
+	return max(1, (min(tendEvery, w.timers.Next().Sub(w.now))+time.Millisecond-1)/time.Millisecond) * time.Millisecond
+}
+
+func (w *Worker) tickIn(period time.Duration) {
+	w.period, w.tickAt = period, w.now.Add(period)
+	w.host.TickEvery(period)
+}
+
+// keep changes the count of bytes kept in the VM at *mine to size, and reports whether the worker can afford them.
+func (w *Worker) keep(mine *int, size int) bool {
+	w.kept += size - *mine
+	*mine = size
+	return size == 0 || w.kept <= maxKept
+}
+
+func (w *Worker) date() time.Time { return w.epoch.Add(w.now.Sub(0)) }
+
+func (w *Worker) log(line journal.Line) { w.host.Log(line.String()) }

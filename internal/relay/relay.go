@@ -1,0 +1,138 @@
+// Package relay turns a provider's stream into the client's, event by event, and makes sure that a broken one
+// ends in an error that the client's SDK raises.
+package relay
+
+import (
+	"bytes"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/outrigger-dev/outrigger/internal/class"
+	"github.com/outrigger-dev/outrigger/internal/sse"
+	"github.com/outrigger-dev/outrigger/internal/translate"
+	"github.com/outrigger-dev/outrigger/internal/wire"
+	"github.com/outrigger-dev/outrigger/internal/wire/chat"
+)
+
+// Relay is one stream on its way. Only whole events go out, so an error can always follow cleanly.
+type Relay struct {
+	Stream    *wire.Stream        // follows the provider's side
+	Client    wire.Format         // writes errors
+	Exchange  *translate.Exchange // nil unless the two sides speak different APIs
+	DropUsage bool                // the client did not ask for the usage that the stream reports
+	Now       time.Time
+
+	reader   sse.Reader
+	failure  wire.Verdict // its Class is OK while nothing has failed
+	told     bool         // the client's SDK will raise
+	muted    bool         // the error was ours, and nothing may follow it
+	garbled  bool         // an event could not be translated
+	midEvent bool         // the client has part of an oversized event
+}
+
+// Verbatim reports whether a healthy stream goes out exactly as it came.
+func (r *Relay) Verbatim() bool { return r.Exchange == nil && !r.DropUsage }
+
+// Pending returns the size of the unfinished event that is being kept back.
+func (r *Relay) Pending() int { return len(r.reader.Pending()) }
+
+// Altered reports whether an error of Outrigger's own has gone into the stream.
+func (r *Relay) Altered() bool { return r.muted }
+
+// Garbled reports whether the stream failed because it could not be translated.
+func (r *Relay) Garbled() bool { return r.garbled }
+
+// Failure returns how the stream has failed, if it has.
+func (r *Relay) Failure() (wire.Verdict, bool) { return r.failure, r.failure.Class != class.OK }
+
+// Feed takes the provider's next bytes and appends the client's to dst. Progress is anything but a keep-alive.
+func (r *Relay) Feed(dst, chunk []byte) (out []byte, progress bool) {
+	r.reader.Feed(chunk)
+	for ev, ok := r.reader.Next(); ok; ev, ok = r.reader.Next() {
+		progress = r.Stream.Observe(ev) || progress
+		dst = r.pass(dst, ev)
+	}
+	return dst, progress
+}
+
+// Close appends what the client is still owed once the provider has closed the stream.
+func (r *Relay) Close(dst []byte) []byte {
+	if ev, ok := r.reader.Flush(); ok {
+		r.Stream.Observe(ev)
+		if _, failed := r.Stream.Failure(); failed || r.Stream.Finished() { // otherwise it is a torn fragment
+			dst = r.pass(dst, ev)
+		}
+	}
+	if end := r.Stream.End(); end.Class != class.OK && r.failure.Class == class.OK {
+		return r.Break(dst, end)
+	}
+	if r.Exchange == nil || r.muted {
+		return dst
+	}
+	return r.translated(r.Exchange.Finish(dst))
+}
+
+// Break ends the stream with an error, unless the client has had one.
+func (r *Relay) Break(dst []byte, why wire.Verdict) []byte {
+	if r.told {
+		return dst
+	}
+	if r.midEvent {
+		dst = append(dst, "\n\n"...)
+	}
+	r.failure, r.told, r.muted = why, true, true
+	return append(dst, r.Client.ErrorEvent(why.Problem())...)
+}
+
+func (r *Relay) pass(dst []byte, ev sse.Event) []byte {
+	if r.muted {
+		return dst
+	}
+	if r.failure.Class == class.OK {
+		if why, failed := r.Stream.Failure(); failed {
+			return r.passFailure(dst, ev, why)
+		}
+	}
+	return r.write(dst, ev)
+}
+
+// passFailure handles the event in which the provider reports a failure.
+func (r *Relay) passFailure(dst []byte, ev sse.Event, why wire.Verdict) []byte {
+	r.failure = why
+	raises := wire.Present(gjson.Get(wire.View(ev.Data), "error"))
+	switch {
+	case why.Class == class.ContentFilter && !raises:
+		return r.write(dst, ev) // a proper ending, with its own finish reason
+	case r.Exchange != nil, bytes.HasPrefix(ev.Data, []byte("[DONE]")):
+		return r.Break(dst, why)
+	case raises && !ev.Unfinished:
+		r.told = true
+		return r.write(dst, ev)
+	}
+	return r.Break(r.write(dst, ev), why)
+}
+
+func (r *Relay) write(dst []byte, ev sse.Event) []byte {
+	if r.Exchange != nil {
+		return r.translated(r.Exchange.Event(dst, ev, r.Now))
+	}
+	r.midEvent = ev.Unfinished
+	if r.DropUsage {
+		return chat.WithoutUsage(dst, ev)
+	}
+	return append(dst, ev.Raw...)
+}
+
+func (r *Relay) translated(dst []byte, err error) []byte {
+	if err != nil {
+		r.garbled = true
+		return r.Break(dst, Untranslatable(err))
+	}
+	return dst
+}
+
+// Untranslatable is the failure of an attempt whose reply cannot be put into the client's format.
+func Untranslatable(err error) wire.Verdict {
+	return wire.Verdict{Class: class.ServerError, Status: 502, Message: "The provider's reply cannot be translated: " + err.Error()}
+}

@@ -1,0 +1,74 @@
+//go:build wasip1
+
+package main
+
+import (
+	"os"
+	"time"
+
+	"github.com/proxy-wasm/proxy-wasm-go-sdk/proxywasm"
+
+	"github.com/outrigger-dev/outrigger/internal/clock"
+	"github.com/outrigger-dev/outrigger/internal/metrics"
+)
+
+// host implements attempt.Host.
+type host struct {
+	roots  []uint32 // oldest first; the newest has the tick
+	active uint32   // the context that host calls act on
+	values lender
+	bodies lender
+}
+
+// absent is a version that no key has. It creates a key only if there is none, where 0 would overwrite.
+const absent = 0xFFFFFFFF
+
+func (h *host) Get(key string) ([]byte, uint32) {
+	h.values.offer(4 << 10)
+	value, version, _ := proxywasm.GetSharedData(key) // an error is an absent key
+	withdraw()
+	return value, version
+}
+
+func (*host) Set(key string, value []byte, version uint32) bool {
+	if version == 0 {
+		version = absent
+	}
+	return proxywasm.SetSharedData(key, value, version) == nil
+}
+
+func (*host) Define(t metrics.Type, name string) uint32 {
+	switch t {
+	case metrics.Counter:
+		return uint32(proxywasm.DefineCounterMetric(name))
+	case metrics.Gauge:
+		return uint32(proxywasm.DefineGaugeMetric(name))
+	default:
+		return uint32(proxywasm.DefineHistogramMetric(name))
+	}
+}
+
+// Record uses the one call that Envoy takes for every type, which the SDK offers only for histograms.
+func (*host) Record(id uint32, value uint64) { proxywasm.MetricHistogram(id).Record(value) }
+
+func (*host) Now() clock.Instant {
+	const monotonic = 1
+	var nanos uint64
+	clockTimeGet(monotonic, 0, &nanos)
+	return clock.Instant(nanos) //nolint:gosec // centuries from overflowing
+}
+
+func (*host) Date() time.Time { return time.Now().Round(0) }
+
+func (*host) Getenv(name string) string { return os.Getenv(name) }
+
+func (*host) Log(line string) { proxywasm.LogWarn(line) }
+
+func (h *host) TickEvery(period time.Duration) {
+	if len(h.roots) == 0 {
+		return
+	}
+	_ = proxywasm.SetEffectiveContext(h.roots[len(h.roots)-1])
+	_ = proxywasm.SetTickPeriodMilliSeconds(uint32(period.Milliseconds())) //nolint:gosec // at most a second
+	_ = proxywasm.SetEffectiveContext(h.active)
+}

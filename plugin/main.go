@@ -1,0 +1,89 @@
+//go:build wasip1
+
+// Command plugin is the Wasm module: a thin adapter between Envoy's proxy-wasm ABI and package attempt.
+package main
+
+import (
+	"encoding/json"
+	"math/rand/v2"
+	"runtime"
+	"slices"
+
+	"github.com/proxy-wasm/proxy-wasm-go-sdk/proxywasm"
+	"github.com/proxy-wasm/proxy-wasm-go-sdk/proxywasm/types"
+
+	"github.com/outrigger-dev/outrigger/config/plan"
+	"github.com/outrigger-dev/outrigger/internal/attempt"
+)
+
+func main() {}
+
+func init() { proxywasm.SetVMContext(&vm{}) }
+
+// vm is one worker's instance of the module. It outlives reloads, each of which adds a root.
+type vm struct {
+	types.DefaultVMContext
+	host   host
+	worker *attempt.Worker
+}
+
+// root is one configuration. Envoy keeps an old one for as long as it has streams.
+type root struct {
+	types.DefaultPluginContext
+	vm      *vm
+	id      uint32
+	gateway *attempt.Gateway
+}
+
+func (v *vm) NewPluginContext(id uint32) types.PluginContext { return &root{vm: v, id: id} }
+
+func (r *root) OnPluginStart(int) types.OnPluginStartStatus {
+	var p plan.Plan
+	text, err := proxywasm.GetPluginConfiguration()
+	if err == nil {
+		err = json.Unmarshal(text, &p)
+	}
+	if err != nil || len(p.Providers) == 0 {
+		proxywasm.LogCritical("the filter's configuration is not one that `outrigger render` wrote")
+		return types.OnPluginStartStatusFailed
+	}
+	v := r.vm
+	v.host.active = r.id
+	if v.worker == nil {
+		v.worker = attempt.NewWorker(&v.host, rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64()))) //nolint:gosec // jitter
+	}
+	r.gateway = v.worker.Load(&p)
+	v.host.TickEvery(0)
+	v.host.roots = append(v.host.roots, r.id)
+	v.worker.Rearm()
+	return types.OnPluginStartStatusOK
+}
+
+func (r *root) OnPluginDone() bool {
+	v := r.vm
+	v.host.active = r.id
+	v.host.roots = slices.DeleteFunc(v.host.roots, func(id uint32) bool { return id == r.id })
+	if v.worker != nil {
+		v.worker.Rearm()
+	}
+	return true
+}
+
+func (r *root) OnTick() {
+	defer r.recover()
+	r.vm.host.active = r.id
+	r.vm.worker.Tick()
+	runtime.Gosched() // the collector gets no other turn
+}
+
+func (r *root) recover() {
+	if reason := recover(); reason != nil {
+		r.vm.worker.Panicked(attempt.Describe(reason))
+	}
+}
+
+func (r *root) NewHttpContext(id uint32) types.HttpContext { //nolint:revive // the SDK's name
+	s := &stream{host: &r.vm.host, id: id}
+	s.attempt = r.gateway.NewAttempt(s)
+	return s
+}

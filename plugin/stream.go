@@ -1,0 +1,141 @@
+//go:build wasip1
+
+package main
+
+import (
+	"encoding/binary"
+	"runtime"
+	"unsafe"
+
+	"github.com/proxy-wasm/proxy-wasm-go-sdk/proxywasm"
+	"github.com/proxy-wasm/proxy-wasm-go-sdk/proxywasm/types"
+
+	"github.com/outrigger-dev/outrigger/internal/attempt"
+	"github.com/outrigger-dev/outrigger/internal/header"
+)
+
+// stream passes Envoy's callbacks to an attempt, and implements attempt.Stream for it.
+// Host calls fail only for a stream that is going away, and its last callback then cleans up.
+type stream struct {
+	host    *host
+	id      uint32
+	attempt *attempt.Attempt
+}
+
+// act is a conversion, since attempt.Flow is numbered as the ABI numbers its actions.
+func act(flow attempt.Flow) types.Action { return types.Action(flow) }
+
+func (s *stream) OnHttpRequestHeaders(_ int, end bool) (action types.Action) {
+	defer s.attempt.Recover()
+	action, s.host.active = types.ActionPause, s.id
+	return act(s.attempt.RequestHeaders(end))
+}
+
+func (s *stream) OnHttpRequestBody(size int, end bool) (action types.Action) {
+	defer s.attempt.Recover()
+	action, s.host.active = types.ActionPause, s.id
+	return act(s.attempt.RequestBody(size, end))
+}
+
+func (s *stream) OnHttpRequestTrailers(int) (action types.Action) {
+	defer s.attempt.Recover()
+	action, s.host.active = types.ActionPause, s.id
+	return act(s.attempt.RequestTrailers())
+}
+
+func (s *stream) OnHttpResponseHeaders(_ int, end bool) (action types.Action) {
+	defer s.attempt.Recover()
+	action, s.host.active = types.ActionPause, s.id
+	return act(s.attempt.ResponseHeaders(end))
+}
+
+func (s *stream) OnHttpResponseBody(size int, end bool) (action types.Action) {
+	defer s.attempt.Recover()
+	action, s.host.active = types.ActionPause, s.id
+	return act(s.attempt.ResponseBody(size, end))
+}
+
+func (s *stream) OnHttpResponseTrailers(int) (action types.Action) {
+	defer s.attempt.Recover()
+	action, s.host.active = types.ActionPause, s.id
+	return act(s.attempt.ResponseTrailers())
+}
+
+func (s *stream) OnHttpStreamDone() {
+	defer s.attempt.Recover()
+	s.host.active = s.id
+	s.attempt.Done()
+	runtime.Gosched() // the collector gets no other turn
+}
+
+func (s *stream) Enter() {
+	s.host.active = s.id
+	_ = proxywasm.SetEffectiveContext(s.id)
+}
+
+func (*stream) Headers(side attempt.Side) header.List {
+	get := proxywasm.GetHttpRequestHeaders
+	if side == attempt.Response {
+		get = proxywasm.GetHttpResponseHeaders
+	}
+	h, _ := get()
+	return h
+}
+
+func (*stream) SetHeaders(side attempt.Side, h header.List) {
+	if side == attempt.Request {
+		_ = proxywasm.ReplaceHttpRequestHeaders(h)
+	} else {
+		_ = proxywasm.ReplaceHttpResponseHeaders(h)
+	}
+}
+
+func (s *stream) Body(side attempt.Side, from, size int) []byte {
+	get := proxywasm.GetHttpRequestBody
+	if side == attempt.Response {
+		get = proxywasm.GetHttpResponseBody
+	}
+	if size > maxLent {
+		runtime.Gosched() // many large bodies may come before any stream is done
+	}
+	s.host.bodies.offer(size)
+	body, _ := get(from, size)
+	withdraw()
+	return body
+}
+
+func (*stream) Splice(side attempt.Side, n int, with []byte) {
+	buffer := uint32(requestBody)
+	if side == attempt.Response {
+		buffer = responseBody
+	}
+	setBufferBytes(buffer, 0, uint32(n), unsafe.SliceData(with), uint32(len(with))) //nolint:gosec // sizes of 32-bit memory
+}
+
+func (*stream) Resume(side attempt.Side) {
+	if side == attempt.Request {
+		_ = proxywasm.ResumeHttpRequest()
+	} else {
+		_ = proxywasm.ResumeHttpResponse()
+	}
+}
+
+func (*stream) Answer(status int, h header.List, body []byte) {
+	const notGRPC = -1
+	_ = proxywasm.SendHttpResponse(uint32(status), h, body, notGRPC) //nolint:gosec // an HTTP status
+}
+
+func (*stream) Reset() { closeStream(uint32(attempt.Response)) }
+
+func (*stream) Details() string {
+	details, _ := proxywasm.GetProperty([]string{"response", "code_details"})
+	return string(details)
+}
+
+// upstreamFaults are Envoy's response flags LR, UR, UC, SI and UPE: those for which the attempts listener asks for a retry.
+const upstreamFaults = 1<<3 | 1<<4 | 1<<6 | 1<<16 | 1<<23
+
+func (*stream) Cut() bool {
+	flags, _ := proxywasm.GetProperty([]string{"response", "flags"})
+	return len(flags) == 8 && binary.LittleEndian.Uint64(flags)&upstreamFaults != 0
+}
