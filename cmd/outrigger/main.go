@@ -37,6 +37,7 @@ It is a Wasm filter for Envoy. Applications keep their SDK and change only its b
 	root.AddCommand(
 		demoCommand(),
 		runCommand(),
+		checkCommand(),
 		renderCommand(),
 		statusCommand(),
 		imageCommand(),

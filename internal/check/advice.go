@@ -1,0 +1,99 @@
+// Package check finds what would let a route down before an outage does: by reading its plan, and by calling
+// its targets.
+package check
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/outrigger-dev/outrigger/config/plan"
+)
+
+// Warnings names each route that no call reaches, and each target that could not serve its route.
+// It takes a route's clients to speak an API of its first provider.
+func Warnings(p *plan.Plan) []string {
+	var warnings []string
+	for i := range p.Routes {
+		route := &p.Routes[i]
+		if earlier := slices.IndexFunc(p.Routes[:i], func(r plan.Route) bool { return shadows(&r, route) }); earlier >= 0 {
+			warnings = append(warnings, fmt.Sprintf("route %s is never used, since route %s comes first and matches all its calls; move it up",
+				route.Name, p.Routes[earlier].Name))
+		}
+		for stage, targets := range route.Stages {
+			for _, target := range targets {
+				for _, flaw := range flaws(p, route, stage, target) {
+					warnings = append(warnings, fmt.Sprintf("route %s: %s %s", route.Name, p.Label(target), flaw))
+				}
+			}
+		}
+	}
+	return warnings
+}
+
+func shadows(earlier, later *plan.Route) bool {
+	return covers(earlier.Model, later.Model) && covers(earlier.Host, later.Host)
+}
+
+// covers reports whether a glob surely matches all that another does. An empty one matches the absence of text too.
+func covers(wide, narrow string) bool {
+	if wide == "" || wide == narrow {
+		return true
+	}
+	starForOne := strings.Contains(wide, "?") && strings.Contains(narrow, "*")
+	return narrow != "" && !starForOne && plan.Match(wide, narrow)
+}
+
+func flaws(p *plan.Plan, route *plan.Route, stage int, target plan.Target) []string {
+	first, provider := firstProvider(p, route), &p.Providers[target.Provider]
+	_, translated, reachable := way(first, provider)
+	var found []string
+	note := func(format string, args ...any) { found = append(found, fmt.Sprintf(format, args...)) }
+	switch {
+	case !reachable:
+		note("can never serve: it speaks only the %s API, and %s calls cannot be translated to that", provider.Bases[0].API, first.Bases[0].API)
+	case target.Model == "" && translated:
+		note("can never serve: it speaks another API and names no model; write %s/MODEL", provider.Name)
+	case target.Model == "" && strangers(first.Vendor, provider.Vendor):
+		note("will be asked for a model of %s, which it is unlikely to know; write %s/MODEL", first.Name, provider.Name)
+	}
+	switch {
+	case provider.KeyEnv != "" || !needsKey(provider):
+	case p.Access.ClientKeysEnv != "":
+		note("can never serve: it has no key_env, and a key of client_keys_env goes to no provider; give it one")
+	case stage > 0 && provider != first:
+		note("can never serve: it has no key_env, and the client's key goes only to %s; give it one", first.Name)
+	}
+	switch attempts := route.Policy.Retry.MaxAttempts; {
+	case stage > 0 && route.Policy.FallbackOn == 0:
+		note("can never serve: fallback_on is empty")
+	case stage >= attempts:
+		note("gets no attempt once those before it have failed, since max_attempts is %d; raise that to %d", attempts, len(route.Stages))
+	}
+	return found
+}
+
+func firstProvider(p *plan.Plan, route *plan.Route) *plan.Provider {
+	return &p.Providers[route.Stages[0][0].Provider]
+}
+
+// way returns where a provider takes the calls that were meant for first, and whether they must be translated.
+func way(first, provider *plan.Provider) (base plan.Base, translated, ok bool) {
+	for _, theirs := range first.Bases {
+		if base, ok := provider.Base(theirs.API); ok {
+			return base, false, true
+		}
+	}
+	translatable := func(b plan.Base) bool { return b.API != plan.Gemini }
+	if i := slices.IndexFunc(provider.Bases, translatable); i >= 0 && slices.ContainsFunc(first.Bases, translatable) {
+		return provider.Bases[i], true, true
+	}
+	return provider.Bases[0], false, false
+}
+
+// strangers reports whether two vendors surely name their models differently. Azure's names are the user's.
+func strangers(a, b plan.Vendor) bool {
+	return a != b && a != "" && b != "" && a != "azure" && b != "azure"
+}
+
+func needsKey(p *plan.Provider) bool { return p.Vendor != "" && p.Vendor != "ollama" }
