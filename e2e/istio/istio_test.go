@@ -1,0 +1,230 @@
+//go:build istio
+
+package istio
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/pem"
+	"fmt"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"net/netip"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-containerregistry/pkg/registry"
+
+	"github.com/outrigger-dev/outrigger/e2e/istio/stage"
+	"github.com/outrigger-dev/outrigger/e2e/rig"
+	"github.com/outrigger-dev/outrigger/internal/class"
+	"github.com/outrigger-dev/outrigger/internal/fake"
+	"github.com/outrigger-dev/outrigger/internal/header"
+	"github.com/outrigger-dev/outrigger/internal/journal"
+	"github.com/outrigger-dev/outrigger/internal/status"
+)
+
+// world is what lies outside the mesh.
+type world struct {
+	public          *fake.Authority // in the system's roots
+	primary, backup *fake.Provider  // with certificates of the public authority and of a private one
+	impostor        *fake.Provider  // with a good certificate for another name
+	privateRoots    string
+	image           string
+}
+
+func newWorld(t *testing.T) *world {
+	t.Helper()
+	public, private := stage.Must(fake.NewAuthority()), stage.Must(fake.NewAuthority())
+	furnish(t, public.PEM(), "primary.test", "backup.test", "impostor.test", "redis.test")
+	images := httptest.NewServer(registry.New(registry.Logger(log.New(io.Discard, "", 0))))
+	t.Cleanup(images.Close)
+	t.Setenv("DOCKER_CONFIG", t.TempDir())
+	return &world{
+		public:       public,
+		primary:      stage.Provider(t, "primary", stage.Must(public.Issue("primary.test"))),
+		backup:       stage.Provider(t, "backup", stage.Must(private.Issue("backup.test"))),
+		impostor:     stage.Provider(t, "impostor", stage.Must(public.Issue("elsewhere.test"))),
+		privateRoots: stage.WriteFile(t, filepath.Join(t.TempDir(), "ca.pem"), private.PEM()),
+		image:        command(t, "", stage.Built("outrigger"), "image", "--push", images.Listener.Addr().String()+"/outrigger:test"),
+	}
+}
+
+func port(address string) uint16 { return netip.MustParseAddrPort(address).Port() }
+
+// render runs outrigger render istio. The file's providers take their keys from variables if keyed is set.
+func (w *world) render(t *testing.T, keyed bool, more string, args ...string) string {
+	t.Helper()
+	providers := ""
+	for _, p := range []*fake.Provider{w.primary, w.backup, w.impostor} {
+		providers += fmt.Sprintf("  %s:\n    api: openai\n    url: https://%[1]s.test:%d/v1\n", p.Name(), port(p.Addr()))
+		if keyed {
+			providers += "    key_env: " + strings.ToUpper(p.Name()) + "_KEY\n"
+		}
+		if p == w.backup {
+			providers += "    ca_file: " + w.privateRoots + "\n"
+		}
+	}
+	file := stage.WriteFile(t, filepath.Join(t.TempDir(), "outrigger.yaml"), []byte("providers:\n"+providers+`
+routes: [{model: routed, targets: [primary, backup]}]
+retry: {base: 1ms}
+breaker: {threshold: 100}
+`+more))
+	return command(t, "", stage.Built("outrigger"), append([]string{"render", "istio", "-c", file, "--image", w.image}, args...)...)
+}
+
+var providerKeys = []string{"PRIMARY_KEY=key-one", "BACKUP_KEY=key-two", "IMPOSTOR_KEY=key-three"}
+
+func TestIstio(t *testing.T) {
+	w := newWorld(t)
+	startKubernetes(t)
+	istiod := startIstiod(t)
+	t.Run("egress", w.testEgress)
+	t.Run("ingress", w.testIngress)
+	t.Run("sidecar", w.testSidecar)
+	// Envoy says that it is ready even after it has refused a listener.
+	for line := range strings.Lines(istiod.Log()) {
+		if strings.Contains(line, "ACK ERROR") {
+			t.Errorf("a proxy refused its configuration: %s", line)
+		}
+	}
+}
+
+// fromApplication is a call to http://HOST, as iptables would hand it to the sidecar.
+func fromApplication(host, model string) stage.Call {
+	return stage.Call{URL: "http://127.0.0.1", Host: host, Model: model, Headers: stage.Steering()}
+}
+
+func (w *world) testEgress(t *testing.T) {
+	redis := stage.Must(rig.StartRedis("--requirepass", "key-four"))
+	t.Cleanup(redis.Stop)
+	manifest := w.render(t, true, fmt.Sprintf("redis: {url: 'redis://redis.test:%d', password_env: REDIS_PASSWORD}", port(redis.Addr)), "--namespace=edge")
+	apply(t, manifest)
+	other := otherService(t)
+	gateway := startGateway(t, "egressgateway", manifest, append(providerKeys, "REDIS_PASSWORD=key-four")...)
+	sidecar := startSidecar(t)
+
+	w.checkCalls(t, fromApplication("primary.test", "routed"), "Bearer key-two")
+	w.checkHosts(t)
+	checkOtherTraffic(t, other)
+	t.Run("keys are in no dump", func(t *testing.T) {
+		for _, p := range []proxy{gateway, sidecar} {
+			if text := manifest + stage.Get("http://"+p.admin+"/config_dump").Body + p.Log(); strings.Contains(text, "key-one") || strings.Contains(text, "key-four") {
+				t.Errorf("a key shows at %s", p.admin)
+			}
+		}
+	})
+	t.Run("the gateway serves the mesh alone", func(t *testing.T) {
+		for _, scheme := range []string{"http", "https"} {
+			call := stage.Call{URL: scheme + "://" + gatewayIP + ":8787", Host: "backup.test", TLS: &tls.Config{InsecureSkipVerify: true}}
+			if reply := call.Send(); reply.Status != 0 {
+				t.Errorf("a caller with no certificate got %v", reply)
+			}
+		}
+	})
+	t.Run("metrics have labels, Redis is up, and failures are logged", func(t *testing.T) {
+		stage.Await(t, "the primary's retries and Redis", func() bool {
+			report, err := status.Read(t.Context(), gateway.admin)
+			return err == nil && report.RedisUp != nil && *report.RedisUp &&
+				slices.ContainsFunc(report.Targets, func(target status.Target) bool { return target.Name == "primary" && target.Retries > 0 })
+		})
+		stage.Await(t, "a line of the journal", func() bool { return strings.Contains(gateway.Log(), journal.Start) })
+	})
+}
+
+func (w *world) testIngress(t *testing.T) {
+	manifest := w.render(t, true, "client_keys_env: CLIENT_KEYS", "--mode=ingress", "--namespace=edge", "--host=llm.test", "--tls-secret=llm")
+	apply(t, manifest)
+	certificate := stage.Must(w.public.Issue("llm.test"))
+	kubectl(t, "", "-n", "edge", "create", "secret", "generic", "llm",
+		"--from-literal=tls.crt="+string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate.Certificate[0]})),
+		"--from-literal=tls.key="+string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: stage.Must(x509.MarshalPKCS8PrivateKey(certificate.PrivateKey))})))
+	startGateway(t, "ingressgateway", manifest, append(providerKeys, "CLIENT_KEYS=team-a-0123456789")...)
+
+	roots := x509.NewCertPool()
+	roots.AppendCertsFromPEM(w.public.PEM())
+	call := stage.Call{URL: "https://" + gatewayIP, Host: "llm.test", Model: "routed", Headers: stage.Steering(), TLS: &tls.Config{ServerName: "llm.test", RootCAs: roots}}
+	if reply := call.Send(); reply.Status != http.StatusUnauthorized {
+		t.Errorf("a call with no client key got %v", reply)
+	}
+	call.Headers["Authorization"] = "Bearer team-a-0123456789"
+	w.checkCalls(t, call, "Bearer key-two")
+}
+
+func (w *world) testSidecar(t *testing.T) {
+	apply(t, w.render(t, false, "", "--mode=sidecar"))
+	other := otherService(t)
+	startSidecar(t)
+
+	call := fromApplication("primary.test", "routed")
+	call.Headers["Authorization"] = "Bearer own"
+	w.checkCalls(t, call, "") // the application's key is for the first provider alone
+	w.checkHosts(t)
+	checkOtherTraffic(t, other)
+}
+
+// checkCalls plays outages to a call that has a route.
+func (w *world) checkCalls(t *testing.T, call stage.Call, backupKey string) {
+	t.Run("a stream falls back", func(t *testing.T) {
+		if hit := call.FallsBack(t, w.primary, w.backup, 4); hit.Header.Get("Authorization") != backupKey || hit.ServerName != "backup.test" {
+			t.Errorf("the backup got the key %q and the server name %q", hit.Header.Get("Authorization"), hit.ServerName)
+		}
+	})
+	t.Run("a large request is sent again", func(t *testing.T) {
+		large := call
+		large.Prompt = strings.Repeat("8 bytes ", 1<<20)
+		large.FallsBack(t, w.primary, w.backup, 4)
+	})
+	t.Run("no retries stack on ours", func(t *testing.T) {
+		w.primary.Play(fake.Fail(class.ServerError))
+		w.backup.Play(fake.Fail(class.ServerError))
+		before := w.primary.Count() + w.backup.Count()
+		reply := call.Send()
+		if made := w.primary.Count() + w.backup.Count() - before; reply.Status != http.StatusInternalServerError || made != 4 {
+			t.Errorf("%d attempts ended in %v", made, reply)
+		}
+	})
+}
+
+// checkHosts makes calls that match no route.
+func (w *world) checkHosts(t *testing.T) {
+	t.Run("the host picks the provider", func(t *testing.T) {
+		w.backup.Play(fake.OK)
+		if reply := fromApplication("backup.test", "unrouted").Send(); reply.Text() != fake.Greeting("backup") {
+			t.Errorf("got %v", reply)
+		}
+	})
+	t.Run("a certificate for another name is refused", func(t *testing.T) {
+		reply := fromApplication("impostor.test", "unrouted").Send()
+		if w.impostor.Count() != 0 || !strings.Contains(reply.Header.Get(header.Trail), class.Connection.String()) {
+			t.Errorf("the impostor got %d requests, and the client %v", w.impostor.Count(), reply)
+		}
+	})
+}
+
+// otherService puts a service that has nothing to do with Outrigger on the same port of every sidecar.
+func otherService(t *testing.T) *fake.Provider {
+	t.Helper()
+	other := stage.Provider(t, "other", nil)
+	apply(t, fmt.Sprintf(`{apiVersion: networking.istio.io/v1, kind: ServiceEntry, metadata: {name: other, namespace: apps}, spec: {
+		hosts: [other.test], resolution: STATIC, ports: [{number: 80, name: http, protocol: HTTP}],
+		endpoints: [{address: 127.0.0.1, ports: {http: %d}}]}}`, port(other.Addr())))
+	return other
+}
+
+func checkOtherTraffic(t *testing.T, other *fake.Provider) {
+	t.Run("other traffic keeps its headers and the mesh's retries", func(t *testing.T) {
+		other.Play(fake.Fail(class.ServerError), fake.OK)
+		reply := stage.Call{URL: "http://127.0.0.1", Host: "other.test", Headers: map[string]string{"x-envoy-note": "kept"}}.Send()
+		if reply.Status != http.StatusOK || other.Count() != 2 {
+			t.Fatalf("%d requests ended in %v", other.Count(), reply)
+		}
+		if got := other.Hits()[1].Header; got.Get("x-envoy-note") != "kept" || got.Get(header.Call) != "" || got.Get(header.AttemptCount) != "" {
+			t.Errorf("the service got %v", got)
+		}
+	})
+}
