@@ -32,7 +32,7 @@ func TestMaxBody(t *testing.T) {
 
 func TestMaxBufferedRefusesUntilThereIsRoom(t *testing.T) {
 	gate, open := newGate()
-	s := start(t, setup{on: &pool{settings: "max_body: 1MiB, max_buffered: 4MiB"}, a: fake.Gated(gate, fake.OK)})
+	s := start(t, setup{on: private, a: fake.Gated(gate, fake.OK)})
 	large := ask{prompt: strings.Repeat("x", 900<<10)}
 	held := s.begin(4, large)
 	s.untilHits(s.a, 4)
@@ -44,7 +44,7 @@ func TestMaxBufferedRefusesUntilThereIsRoom(t *testing.T) {
 	s.together(4, large).from(s.a)
 }
 
-// wantNothingLeft is for a scene with a gateway of its own.
+// wantNothingLeft is for a scene on the private gateway.
 func (s *scene) wantNothingLeft() {
 	s.t.Helper()
 	for _, metric := range []metrics.Metric{metrics.Buffered, metrics.OpenAttempts, metrics.CallStates, metrics.Panics} {

@@ -16,7 +16,6 @@ import (
 	openaioption "github.com/openai/openai-go/v3/option"
 
 	"github.com/outrigger-dev/outrigger/config/plan"
-	"github.com/outrigger-dev/outrigger/e2e/rig"
 )
 
 // ask is one call. Its zero value is a short question that is answered whole.
@@ -40,7 +39,7 @@ type object = map[string]any
 
 // exchange has send make a call through an HTTP client that records the reply.
 func (s *scene) exchange(q ask, send func(ctx context.Context, client *http.Client, r *reply) error) *reply {
-	ctx, cancel := context.WithTimeout(s.t.Context(), rig.Patience)
+	ctx, cancel := context.WithTimeout(s.t.Context(), longestCall)
 	defer cancel()
 	go func() {
 		select {
@@ -132,7 +131,7 @@ func (s *scene) chatParams(prompt string) openai.ChatCompletionNewParams {
 
 func (s *scene) messageParams(prompt string) anthropic.MessageNewParams {
 	return anthropic.MessageNewParams{
-		Model: anthropic.Model(s.name), MaxTokens: 16,
+		Model: s.name, MaxTokens: 16,
 		Messages: []anthropic.MessageParam{anthropic.NewUserMessage(anthropic.NewTextBlock(prompt))},
 	}
 }

@@ -36,14 +36,19 @@ func TestEqualsShareCallsByWeight(t *testing.T) {
 }
 
 func TestAConversationStaysWithItsMember(t *testing.T) {
-	s := start(t, setup{a: fake.OK, b: fake.OK, route: twoEquals})
-	for i := range 5 {
-		opening := fmt.Sprint("Conversation ", i)
-		member := s.call(turn(opening, 0)).ok().text
-		for n := range 4 {
-			s.call(turn(opening, n+1)).says(member)
-		}
+	tests := table{t: t}
+	for name, tokens := range map[string]int{"short_opening": 0, "long_opening": 2_000} {
+		tests.add(name, setup{a: fake.OK, b: fake.OK, route: twoEquals}, func(_ *testing.T, s *scene) {
+			for i := range 8 {
+				opening := fmt.Sprint("Conversation ", i, promptOf(tokens))
+				member := s.call(turn(opening, 0)).ok().text
+				for n := range 3 {
+					s.call(turn(opening, n+1)).says(member)
+				}
+			}
+		})
 	}
+	tests.run()
 }
 
 func TestEqualsStandInForEachOther(t *testing.T) {

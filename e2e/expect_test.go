@@ -22,6 +22,8 @@ import (
 const (
 	// soon bounds what should take no time at all, on however busy a machine.
 	soon = 15 * time.Second
+	// longestCall is when a client gives up.
+	longestCall = 45 * time.Second
 	// settle is how long a test watches for something that must not happen, or lets a call reach its queue.
 	settle = 500 * time.Millisecond
 )
@@ -85,7 +87,7 @@ func (r *reply) fails(statuses ...int) *reply {
 // breaks wants the SDK to raise, after that much of a stream which does not look complete.
 func (r *reply) breaks(text string) *reply {
 	r.t.Helper()
-	r.want(r.status == http.StatusOK && r.text == text && r.err != nil && r.took < rig.Patience, "%q and then an error", text)
+	r.want(r.status == http.StatusOK && r.text == text && r.err != nil && r.took < longestCall, "%q and then an error", text)
 	return r.lacks("message_stop").lacks(`"finish_reason":"`).lacks("response.completed")
 }
 

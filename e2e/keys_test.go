@@ -106,8 +106,7 @@ func TestClientKeysAreRequiredAndGoNowhere(t *testing.T) {
 			for _, wrong := range []string{"sk-wrong", clientKey[:len(clientKey)-1], clientKey + "x", clientKey + "," + otherClientKey, keyA} {
 				s.call(ask{key: wrong}).fails(http.StatusUnauthorized)
 			}
-			name, _ := keyHeader(api, "")
-			s.call(ask{headers: map[string]string{name: ""}}).fails(http.StatusUnauthorized)
+			s.call(ask{headers: map[string]string{"Authorization": "", "X-Api-Key": ""}}).fails(http.StatusUnauthorized)
 			s.wantHits(0)
 
 			s.call(ask{}).from(s.a)

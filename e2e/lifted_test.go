@@ -36,9 +36,9 @@ func TestOver1024CallsAreOpenAndRetriedAtOnce(t *testing.T) {
 	allSent, fail := newGate()
 	allRetried, answer := newGate()
 	s := start(t, setup{
-		on: &pool{settings: "retry: {max_attempts: 2}"},
-		a:  fake.Gated(allSent, down),
-		b:  fake.Gated(allRetried, fake.OK),
+		on: private, route: "retry: {max_attempts: 2}",
+		a: fake.Gated(allSent, down),
+		b: fake.Gated(allRetried, fake.OK),
 	})
 	calls := s.begin(n, streamed)
 	s.untilHits(s.a, n)

@@ -38,11 +38,14 @@ const steadyRetries = "retry: {base: 10ms, patience: 10s}"
 var (
 	common  = &pool{settings: steadyRetries}
 	guarded = &pool{settings: steadyRetries + ", client_keys_env: CLIENT_KEYS, max_body: 1MiB"}
+	// private is for tests that fill, read or change a whole gateway.
+	private = &pool{settings: "max_body: 1MiB, max_buffered: 4MiB", inTurn: &sync.Mutex{}}
 )
 
 // pool gathers the scenes that share a gateway.
 type pool struct {
-	settings string // top-level keys, in YAML's flow style
+	settings string      // top-level keys, in YAML's flow style
+	inTurn   *sync.Mutex // if set, its scenes run one at a time
 
 	mu      sync.Mutex
 	filling *gateway
@@ -59,8 +62,8 @@ type gateway struct {
 	err       error
 }
 
-// join adds a scene's providers and routes to the pool's next gateway.
-func (p *pool) join(t *testing.T, providers rig.Map, routes []rig.Map) *gateway {
+// join adds a scene's providers and route to the pool's next gateway.
+func (p *pool) join(t *testing.T, providers, route rig.Map) *gateway {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.filling == nil {
@@ -68,7 +71,7 @@ func (p *pool) join(t *testing.T, providers rig.Map, routes []rig.Map) *gateway 
 	}
 	g := p.filling
 	maps.Copy(g.providers, providers)
-	g.routes = append(g.routes, routes...)
+	g.routes = append(g.routes, route)
 	g.scenes++
 	t.Cleanup(func() {
 		p.mu.Lock()
@@ -84,19 +87,29 @@ func (p *pool) join(t *testing.T, providers rig.Map, routes []rig.Map) *gateway 
 	return g
 }
 
-// await returns once the gateway serves.
-func (p *pool) await(t *testing.T, g *gateway) {
+// config returns the file of one of the pool's gateways.
+func (p *pool) config(t *testing.T, g *gateway) rig.Map {
 	t.Helper()
 	config := parse(t, p.settings)
+	config["providers"], config["routes"] = g.providers, g.routes
+	return config
+}
+
+// await returns once the gateway serves, and it is the test's turn.
+func (p *pool) await(t *testing.T, g *gateway) {
+	t.Helper()
 	g.once.Do(func() {
 		p.mu.Lock()
 		p.filling = nil
 		p.mu.Unlock()
-		config["providers"], config["routes"] = g.providers, g.routes
-		g.Gateway, g.err = rig.Start(rig.Options{Config: config, Env: environment})
+		g.Gateway, g.err = rig.Start(rig.Options{Config: p.config(t, g), Env: environment})
 	})
 	if g.err != nil {
 		t.Fatal(g.err)
+	}
+	if p.inTurn != nil {
+		p.inTurn.Lock()
+		t.Cleanup(p.inTurn.Unlock)
 	}
 }
 

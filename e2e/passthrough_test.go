@@ -13,7 +13,6 @@ import (
 	"github.com/openai/openai-go/v3"
 
 	"github.com/outrigger-dev/outrigger/config/plan"
-	"github.com/outrigger-dev/outrigger/e2e/rig"
 	"github.com/outrigger-dev/outrigger/internal/fake"
 )
 
@@ -71,7 +70,7 @@ func TestWebSocket(t *testing.T) {
 		}
 	})
 	s := start(t, setup{a: echo, byHost: true})
-	ctx, cancel := context.WithTimeout(t.Context(), rig.Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), soon)
 	defer cancel()
 	conn, _, err := websocket.Dial(ctx, s.gateway.URL()+"/v1/realtime?intent=test", &websocket.DialOptions{ //nolint:bodyclose // Dial closes it
 		Host: s.host, HTTPHeader: http.Header{"Authorization": {"Bearer " + clientKey}},

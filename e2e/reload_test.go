@@ -4,13 +4,12 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/outrigger-dev/outrigger/e2e/rig"
 	"github.com/outrigger-dev/outrigger/internal/fake"
 )
 
 func TestAReloadKeepsStreamsAndBreakers(t *testing.T) {
 	reloaded, finish := newGate()
-	s := start(t, setup{on: &pool{}, a: down, b: fake.OK, c: fake.OK, route: "targets: [$a, $b], " + staysOpen})
+	s := start(t, setup{on: private, a: down, b: fake.OK, c: fake.OK, route: "targets: [$a, $b], " + staysOpen})
 	envoy := must(s.gateway.EnvoyPID())
 	s.trip()
 	s.b.Play(fake.Answer{Gate: reloaded})
@@ -18,8 +17,8 @@ func TestAReloadKeepsStreamsAndBreakers(t *testing.T) {
 	stream := s.begin(1, ask{stream: true, onText: func() { flowing.Store(true) }})
 	s.until("the stream flows", flowing.Load)
 
-	s.gateway.routes[0]["targets"] = []string{s.a.Name(), s.c.Name()}
-	if err := s.gateway.Reload(rig.Map{"providers": s.gateway.providers, "routes": s.gateway.routes}); err != nil {
+	s.route["targets"] = []string{s.a.Name(), s.c.Name()}
+	if err := s.gateway.Reload(private.config(t, s.gateway)); err != nil {
 		t.Fatal(err)
 	}
 	s.b.Play(fake.OK)

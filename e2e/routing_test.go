@@ -44,6 +44,7 @@ func TestWhereCallsGoByRouteAndWithoutOne(t *testing.T) {
 	first := prepare(t, setup{on: own, a: fake.OK, b: fake.OK, bWith: "api: anthropic", route: `model: "gpt-?-mini", targets: [$a]`})
 	second := prepare(t, setup{on: own, a: fake.OK, aWith: `url: "http://localhost:$port/v1"`, route: `model: "gpt-*"`})
 	third := prepare(t, setup{on: own, a: fake.OK, route: `model: "*", host: "*.team.test"`})
+	keyless := prepare(t, setup{on: own, api: plan.Gemini, a: fake.OK, aWith: "key_env: null", b: fake.OK, bWith: "key_env: null"})
 	s := first
 	s.enter(t)
 	named := func(name string) object { return object{"model": name} }
@@ -59,10 +60,8 @@ func TestWhereCallsGoByRouteAndWithoutOne(t *testing.T) {
 	s.api = plan.OpenAI
 	_, port, _ := net.SplitHostPort(second.a.Addr())
 	s.call(ask{fields: named("other"), host: "localhost:" + port}).from(second.a)
-}
 
-func TestAClientsKeyIsNotSentOnAGuess(t *testing.T) {
-	s := start(t, setup{on: &pool{}, a: fake.OK, aWith: "key_env: null", b: fake.OK, bWith: "key_env: null", route: "targets: [$a]"})
-	s.call(ask{fields: object{"model": "unrouted"}}).fails(http.StatusBadRequest, http.StatusNotFound)
-	s.wantHits(0, 0)
+	s.api = plan.Gemini // two providers take the client's key, and nothing says whose it is
+	s.post("/v1beta/models/other:generateContent", geminiQuestion).fails(http.StatusBadRequest, http.StatusNotFound)
+	keyless.wantHits(0, 0)
 }

@@ -43,6 +43,7 @@ type scene struct {
 	api     plan.API
 	host    string // the Host header of its calls, if its route needs one
 	a, b, c *fake.Provider
+	route   rig.Map
 	pool    *pool
 	gateway *gateway
 }
@@ -94,13 +95,13 @@ func prepare(t *testing.T, with setup) *scene {
 	s.c = s.provider(providers, "c", with.c, with.cWith, nil)
 
 	targets := []string{s.name + "-a", s.name + "-b/backup", s.name + "-c/third"}[:len(providers)]
-	route := rig.Map{"model": s.name + "*", "targets": targets}
+	s.route = rig.Map{"model": s.name + "*", "targets": targets}
 	if with.byHost {
 		s.host = s.name + ".test"
-		route = rig.Map{"host": s.host, "targets": targets}
+		s.route = rig.Map{"host": s.host, "targets": targets}
 	}
-	maps.Copy(route, parse(t, os.Expand(with.route, func(side string) string { return s.name + "-" + side })))
-	s.gateway = s.pool.join(t, providers, []rig.Map{route})
+	maps.Copy(s.route, parse(t, os.Expand(with.route, func(side string) string { return s.name + "-" + side })))
+	s.gateway = s.pool.join(t, providers, s.route)
 	return s
 }
 

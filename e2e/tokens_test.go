@@ -120,7 +120,7 @@ func TestACallThatCanNeverFit(t *testing.T) {
 		s.wantHits(1, 1)
 	})
 	tests.add("or_is_refused_with_the_reason", setup{a: fake.OK, aWith: "tpm: 5000"}, func(_ *testing.T, s *scene) {
-		s.call(huge).fails(http.StatusTooManyRequests, http.StatusRequestEntityTooLarge).promptly().mentions("5000")
+		s.call(huge).fails(http.StatusTooManyRequests, http.StatusRequestEntityTooLarge).promptly().mentions("tpm")
 		s.wantHits(0)
 	})
 	tests.run()

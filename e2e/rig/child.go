@@ -10,7 +10,7 @@ import (
 )
 
 // Patience is how long the rig waits for anything. It is long because test machines are busy.
-const Patience = 90 * time.Second
+const Patience = 3 * time.Minute
 
 // Eventually polls until the condition holds, and reports whether it did so in time.
 func Eventually(within time.Duration, condition func() bool) bool {

@@ -3,6 +3,7 @@ package fake
 import (
 	"compress/gzip"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"sync/atomic"
@@ -135,9 +136,7 @@ func record(x *Exchange, step Step) *httptest.ResponseRecorder {
 	x.Writer = recorder
 	step.Play(x)
 	x.Writer = wire
-	for name, values := range recorder.Header() {
-		wire.Header()[name] = values
-	}
+	maps.Copy(wire.Header(), recorder.Header())
 	wire.Header().Del("Content-Length")
 	return recorder
 }
