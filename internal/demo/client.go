@@ -73,7 +73,11 @@ func (c *client) ask(ctx context.Context, o *outcome) error {
 		o.target, o.attempts = reply.Header.Get(header.Target), reply.Header.Get(header.Attempts)
 		if reply.StatusCode == http.StatusOK {
 			o.text, err = readStream(reply.Body)
-			return errors.Join(err, reply.Body.Close())
+			reply.Body.Close()
+			if err == nil && o.text != answer.Text {
+				return fmt.Errorf("the answer came as %q", o.text)
+			}
+			return err
 		}
 		reply.Body.Close()
 		if retry == sdkRetries || !retryable(reply) {

@@ -12,7 +12,7 @@ type score struct {
 	answered []bool // by call
 	served   int
 	attempts int // as the providers counted them
-	wasted   int // those of them that failed
+	failed   int // those of them that failed
 }
 
 // tally is for when all of the client's calls have ended.
@@ -31,7 +31,7 @@ func tally(c *client, providers ...*fake.Provider) score {
 			}
 			s.attempts++
 			if hit.Status >= http.StatusBadRequest {
-				s.wasted++
+				s.failed++
 			}
 		}
 	}

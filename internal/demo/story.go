@@ -131,8 +131,8 @@ func providerOf(target string) string {
 }
 
 func (s *story) conclude(scores ...score) {
-	const row = "%-14s  %12s  %8s  %6s   %s"
-	fmt.Fprintf(s.out, "\n%s\n", s.paint(bold, fmt.Sprintf(row, "", "calls served", "attempts", "failed", "call by call")))
+	const row = "%-14s  %12s  %8s  %15s   %s"
+	fmt.Fprintf(s.out, "\n%s\n", s.paint(bold, fmt.Sprintf(row, "", "calls served", "attempts", "failed attempts", "call by call")))
 	for _, score := range scores {
 		var marks strings.Builder
 		for _, answered := range score.answered {
@@ -143,7 +143,7 @@ func (s *story) conclude(scores ...score) {
 			}
 		}
 		served := fmt.Sprint(score.served, " of ", len(score.answered))
-		fmt.Fprintf(s.out, row+"\n", score.name, served, fmt.Sprint(score.attempts), fmt.Sprint(score.wasted), &marks)
+		fmt.Fprintf(s.out, row+"\n", score.name, served, fmt.Sprint(score.attempts), fmt.Sprint(score.failed), &marks)
 	}
 	fmt.Fprintln(s.out, "\nTo put it in front of your own calls: outrigger run")
 }
