@@ -16,6 +16,8 @@ import (
 type host struct {
 	roots  []uint32 // oldest first; the newest has the tick
 	active uint32   // the context that host calls act on
+	queue  uint32   // whose messages nudge the worker
+	nudged bool
 	values lender
 	bodies lender
 }
@@ -64,11 +66,27 @@ func (*host) Getenv(name string) string { return os.Getenv(name) }
 
 func (*host) Log(line string) { proxywasm.LogWarn(line) }
 
-func (h *host) TickEvery(period time.Duration) {
-	if len(h.roots) == 0 {
-		return
+// Nudge sends the worker a message, since Envoy has no timer shorter than a millisecond.
+func (h *host) Nudge() {
+	if !h.nudged {
+		h.nudged = proxywasm.EnqueueSharedQueue(h.queue, []byte{0}) == nil
 	}
-	_ = proxywasm.SetEffectiveContext(h.roots[len(h.roots)-1])
-	_ = proxywasm.SetTickPeriodMilliSeconds(uint32(period.Milliseconds())) //nolint:gosec // at most a second
-	_ = proxywasm.SetEffectiveContext(h.active)
+}
+
+// listen points the worker's queue at the newest root.
+func (h *host) listen(name string) {
+	h.asRoot(func() { h.queue, _ = proxywasm.RegisterSharedQueue(name) })
+	h.nudged = false
+}
+
+func (h *host) TickEvery(period time.Duration) {
+	h.asRoot(func() { _ = proxywasm.SetTickPeriodMilliSeconds(uint32(period.Milliseconds())) }) //nolint:gosec // at most a second
+}
+
+func (h *host) asRoot(do func()) {
+	if len(h.roots) > 0 {
+		_ = proxywasm.SetEffectiveContext(h.roots[len(h.roots)-1])
+		do()
+		_ = proxywasm.SetEffectiveContext(h.active)
+	}
 }

@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"runtime"
 	"slices"
+	"strconv"
 
 	"github.com/proxy-wasm/proxy-wasm-go-sdk/proxywasm"
 	"github.com/proxy-wasm/proxy-wasm-go-sdk/proxywasm/types"
@@ -23,6 +24,7 @@ func init() { proxywasm.SetVMContext(&vm{}) }
 // vm is one worker's instance of the module. It outlives reloads, each of which adds a root.
 type vm struct {
 	types.DefaultVMContext
+	name   string // of its queue
 	host   host
 	worker *attempt.Worker
 }
@@ -50,23 +52,36 @@ func (r *root) OnPluginStart(int) types.OnPluginStartStatus {
 	v := r.vm
 	v.host.active = r.id
 	if v.worker == nil {
+		v.name = strconv.FormatUint(rand.Uint64(), 36)                                             //nolint:gosec // a name
 		v.worker = attempt.NewWorker(&v.host, rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64()))) //nolint:gosec // jitter
 	}
 	r.gateway = v.worker.Load(&p)
-	v.host.TickEvery(0)
-	v.host.roots = append(v.host.roots, r.id)
-	v.worker.Rearm()
+	v.setRoots(append(v.host.roots, r.id))
 	return types.OnPluginStartStatusOK
 }
 
 func (r *root) OnPluginDone() bool {
 	v := r.vm
 	v.host.active = r.id
-	v.host.roots = slices.DeleteFunc(v.host.roots, func(id uint32) bool { return id == r.id })
-	if v.worker != nil {
-		v.worker.Rearm()
+	if r.gateway != nil {
+		v.setRoots(slices.DeleteFunc(slices.Clone(v.host.roots), func(id uint32) bool { return id == r.id }))
 	}
 	return true
+}
+
+// setRoots moves the worker's one tick and its queue to the newest root.
+func (v *vm) setRoots(roots []uint32) {
+	v.host.TickEvery(0)
+	v.host.roots = roots
+	v.host.listen(v.name)
+	v.worker.Rearm()
+}
+
+func (r *root) OnQueueReady(queue uint32) {
+	defer r.recover()
+	r.vm.host.active, r.vm.host.nudged = r.id, false
+	_, _ = proxywasm.DequeueSharedQueue(queue)
+	r.vm.worker.RingDue()
 }
 
 func (r *root) OnTick() {

@@ -53,7 +53,9 @@ func (a *Attempt) heldAlarm() {
 	}
 	flow, outOfTime := Hold, w.now >= min(a.attemptEnd(), c.dispatch.Deadline())
 	switch {
-	case a.status >= 400:
+	case a.ripe:
+		a.commitEvents(false)
+	case a.status >= 400 && (outOfTime || w.now >= a.stalledAt()):
 		flow = a.judge(a.read(0, a.held), false)
 	case w.now >= a.stalledAt():
 		a.fail(timedOut("The provider's stream went silent for longer than timeouts.idle."))
@@ -70,6 +72,7 @@ func (a *Attempt) heldAlarm() {
 	if flow == Continue {
 		a.stream.Resume(Response)
 	}
+	a.resumed = a.phase == relaying || a.phase == passing
 	if a.phase == sent || a.phase == holding {
 		w.ringBy(&a.timer, a.heldUntil())
 	}

@@ -20,6 +20,7 @@ const (
 	holding                // the reply's headers are held while its body is read
 	relaying               // committed, and every event is read
 	passing                // committed, and nothing is read
+	flushing               // the reply has ended, and Envoy holds its last bytes
 	closing                // an error has gone into the stream, which is about to be reset
 	over
 )
@@ -62,6 +63,9 @@ func (a *Attempt) Ring(clock.Instant) {
 		a.heldAlarm()
 	case relaying, passing:
 		a.idleAlarm()
+	case flushing:
+		a.phase = over
+		a.stream.Resume(Response)
 	case closing:
 		a.phase = over
 		a.stream.Reset()
@@ -73,7 +77,7 @@ func (a *Attempt) Ring(clock.Instant) {
 func (a *Attempt) Done() {
 	w := a.worker
 	w.open--
-	if a.phase < closing && a.call != nil {
+	if a.phase < flushing && a.call != nil {
 		w.now = w.host.Now()
 		a.interrupted(a.phase >= sent && a.stream.Cut())
 	}

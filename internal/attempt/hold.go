@@ -41,6 +41,9 @@ type reply struct {
 	readings     limiter.Readings
 	shape        shape
 	held         int   // bytes that Envoy holds
+	pieces       int   // how often Envoy has shown them
+	resumed      bool  // by a timer, since the last piece
+	ripe         bool  // the stream is to commit at the next chance
 	seen         int   // how many of those have been read
 	buffered     int64 // its share of max_buffered
 	usage        wire.Usage
@@ -108,18 +111,31 @@ func (a *Attempt) shapeOfReply() (s shape, readable bool) {
 func (a *Attempt) ResponseBody(size int, end bool) Flow {
 	w := a.worker
 	w.now = w.host.Now()
+	flow, resumed := Continue, a.resumed
+	a.resumed = false
 	switch a.phase {
 	case holding:
-		return a.hold(size, end)
+		flow = a.hold(size, end)
 	case relaying:
-		return a.relayOn(size, end)
+		flow = a.relayOn(size, end)
 	case passing:
-		return a.passOn(size, end)
+		flow = a.passOn(size, end)
 	case closing:
 		a.stream.Splice(Response, size, nil)
+		return Hold // a clean end would make it look complete
 	default:
 	}
-	return Continue
+	if flow != Continue || !resumed {
+		return flow
+	}
+	// After a timer has resumed a stream, Envoy still moves the next piece into its buffer, and Continue leaves it there.
+	if !end {
+		a.stream.Resume(Response)
+		return Continue
+	}
+	a.phase = flushing
+	w.ringNow(&a.timer)
+	return Hold
 }
 
 // ResponseTrailers ends a reply whose last body callback did not.
@@ -132,6 +148,7 @@ func (a *Attempt) ResponseTrailers() Flow {
 
 func (a *Attempt) hold(size int, end bool) Flow {
 	a.held = size
+	a.pieces++
 	if a.shape == undecided {
 		a.sniff()
 	}
@@ -192,7 +209,7 @@ func (a *Attempt) holdEvents(end bool) Flow {
 
 	// A token commits even if the provider's error follows it in the same read.
 	due := r.Stream.Started() && !a.holdsToEnd()
-	if why, failed := r.Failure(); failed && (!due || r.Garbled()) {
+	if why, failed := r.Failure(); failed && !a.ripe && (!due || r.Garbled()) {
 		if a.refusedInProse(why) && a.movesOnRefusal() && !end && a.held < maxError {
 			return Hold // the rest is needed, should this be the answer after all
 		}
@@ -206,8 +223,12 @@ func (a *Attempt) holdEvents(end bool) Flow {
 		limit = maxHeld
 		w.ringBy(&a.timer, a.heldUntil())
 	}
-	if due || end || !a.mayHold(limit) || !w.keep(&a.kept, len(a.out)+r.Pending()) {
+	a.ripe = a.ripe || due || !a.mayHold(limit) || !w.keep(&a.kept, len(a.out)+r.Pending())
+	switch {
+	case end, a.ripe && a.pieces > 1:
 		return a.commitEvents(end)
+	case a.ripe:
+		w.ringNow(&a.timer) // Envoy buffers a first piece only once this callback returns, too late for flowOn
 	}
 	return Hold
 }

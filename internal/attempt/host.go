@@ -24,6 +24,8 @@ type Host interface {
 	Log(line string)
 	// TickEvery asks for Worker.Tick after each period, counted from now.
 	TickEvery(period time.Duration)
+	// Nudge asks for Worker.RingDue as soon as Envoy is through with the current event.
+	Nudge()
 }
 
 // Side is a direction of a stream.

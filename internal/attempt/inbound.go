@@ -83,9 +83,10 @@ func (a *Attempt) RequestBody(size int, end bool) Flow {
 		return Hold
 	case waiting:
 		return Throttle // an upload
-	case over:
-		return Hold
 	default:
+		if a.sentAt == 0 {
+			return Hold // it was answered here
+		}
 		return Continue
 	}
 }

@@ -100,7 +100,7 @@ func (a *Attempt) send(target int) {
 	base, native := t.Server.Base(c.endpoint.API)
 	if native {
 		a.format = c.endpoint.Format
-		h.Set(":path", c.endpoint.PathOn(base, t.Model, a.keepsQueryKey()))
+		h.Set(":path", c.endpoint.PathOn(base, a.pathModel(), a.keepsQueryKey()))
 		a.edit(&h)
 	} else {
 		base, _ = foreignBase(t.Server)
@@ -148,6 +148,14 @@ func isInternal(name string) bool {
 func (a *Attempt) holdsGatewayKey(text string) bool {
 	c := a.call
 	return slices.ContainsFunc(c.credentials.Keys, func(key string) bool { return c.guard.Owns(key) && strings.Contains(text, key) })
+}
+
+// pathModel returns the model for the target's path, or "" to keep the one that the client's path names.
+func (a *Attempt) pathModel() string {
+	if c := a.call; c.endpoint.Model != "" {
+		return c.route.Targets[a.target].Model
+	}
+	return a.call.modelOn(a.target)
 }
 
 func (a *Attempt) keepsQueryKey() bool {

@@ -67,8 +67,10 @@ func (c *call) Eligible(target int) bool {
 		return target == c.nextNative(0)
 	case !native:
 		return c.home == 0 && c.endpoint.Conversation && c.translatable(target) && !traits.AccountState
-	case traits.AccountState || c.home > 0:
+	case traits.AccountState:
 		return target == c.nextNative(c.home)
+	case c.home > 0: // whatever the provider did not know, it was no id of this request
+		return false
 	}
 	return c.endpoint.Kind != endpoint.Embed || c.modelOn(target) == c.modelOn(c.nextNative(0))
 }
@@ -172,4 +174,4 @@ func (c *call) Conversation() store.Fingerprint {
 }
 
 // Wake implements dispatch.Request.
-func (c *call) Wake() { c.worker.ringBy(&c.attempt.timer, c.worker.now) }
+func (c *call) Wake() { c.worker.ringNow(&c.attempt.timer) }

@@ -56,15 +56,25 @@ func NewWorker(host Host, dice *rand.Rand) *Worker {
 	return w
 }
 
-// Tick rings the timers that are due.
+// Tick rings the timers that are due, and sets the next tick for the next timer.
 func (w *Worker) Tick() {
-	w.now = w.host.Now()
+	w.tickAt = 0 // nothing need bring it forward meanwhile
+	w.RingDue()
 	w.tickAt = w.now.Add(w.period)
-	for n := 0; n < ringsPerTick && w.timers.Ring(w.now); n++ { //nolint:revive // the condition does the work
-	}
 	if period := w.untilNextTimer(); period != w.period {
 		w.tickIn(period)
 	}
+}
+
+// RingDue rings the timers that are due.
+func (w *Worker) RingDue() {
+	w.now = w.host.Now()
+	for range ringsPerTick {
+		if !w.timers.Ring(w.now) {
+			return
+		}
+	}
+	w.host.Nudge()
 }
 
 // Ring does the housekeeping of each second.
@@ -94,6 +104,12 @@ func (w *Worker) ringBy(t *timer.Timer, at clock.Instant) {
 	if at < w.tickAt.Add(-time.Millisecond) {
 		w.tickIn(w.untilNextTimer())
 	}
+}
+
+// ringNow rings a timer without waiting for a tick.
+func (w *Worker) ringNow(t *timer.Timer) {
+	w.timers.RingBy(t, w.now)
+	w.host.Nudge()
 }
 
 func (w *Worker) untilNextTimer() time.Duration {

@@ -4,6 +4,7 @@ package relay
 
 import (
 	"bytes"
+	"encoding/json"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -60,7 +61,7 @@ func (r *Relay) Feed(dst, chunk []byte) (out []byte, progress bool) {
 func (r *Relay) Close(dst []byte) []byte {
 	if ev, ok := r.reader.Flush(); ok {
 		r.Stream.Observe(ev)
-		if _, failed := r.Stream.Failure(); failed || r.Stream.Finished() { // otherwise it is a torn fragment
+		if _, failed := r.Stream.Failure(); failed || (r.Stream.Finished() && intact(ev)) {
 			dst = r.pass(dst, ev)
 		}
 	}
@@ -71,6 +72,11 @@ func (r *Relay) Close(dst []byte) []byte {
 		return dst
 	}
 	return r.translated(r.Exchange.Finish(dst))
+}
+
+// intact reports whether an event with no terminator is whole all the same.
+func intact(ev sse.Event) bool {
+	return len(ev.Data) == 0 || bytes.HasPrefix(ev.Data, []byte("[DONE]")) || json.Valid(ev.Data)
 }
 
 // Break ends the stream with an error, unless the client has had one.

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"strconv"
 	"time"
 
@@ -31,5 +32,6 @@ func ReplyID(now time.Time) string { return "outrigger" + strconv.FormatInt(now.
 
 // Problem returns the failure as an error to write for a client.
 func (v Verdict) Problem() Problem {
-	return Problem{Class: v.Class, Status: v.Status, Message: v.Message, Code: v.Code}
+	message := cmp.Or(v.Message, "The provider answered with status "+strconv.Itoa(v.Status)+".")
+	return Problem{Class: v.Class, Status: v.Status, Message: message, Code: v.Code}
 }
