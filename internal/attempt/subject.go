@@ -163,11 +163,12 @@ func (c *call) Conversation() store.Fingerprint {
 		if body := c.requestBody(); body != nil {
 			c.conversation, fleeting = c.summary.Conversation(body)
 		}
-		recent := &w.openings[c.conversation.Spread()%uint64(len(w.openings))]
-		if c.conversation == 0 || (fleeting && *recent == c.conversation) {
+		opening := c.conversation.With(c.model)
+		recent := &w.openings[opening.Spread()%uint64(len(w.openings))]
+		if c.conversation == 0 || (fleeting && *recent == opening) {
 			c.conversation = store.Fingerprint(w.dice.Uint64())
 		} else if fleeting {
-			*recent = c.conversation
+			*recent = opening
 		}
 	}
 	return c.conversation

@@ -51,6 +51,10 @@ func (w *Worker) Tend(now clock.Instant) {
 // Survey returns the status of the routes' targets by label: the worst over the models and keys that this worker
 // has lately used on each.
 func (w *Worker) Survey(now clock.Instant, routes []*Route) map[string]Status {
+	w.surveyed = 0
+	for _, route := range routes {
+		w.surveyed += len(route.Targets)
+	}
 	for _, route := range routes {
 		for i := range route.Targets {
 			w.station(now, &route.Targets[i], Demand{Model: route.Targets[i].Model})
@@ -58,7 +62,9 @@ func (w *Worker) Survey(now clock.Instant, routes []*Route) map[string]Status {
 	}
 	statuses := map[string]Status{}
 	for _, s := range w.stations {
-		statuses[s.label] = statuses[s.label].Merge(s.status(now))
+		status := s.status(now)
+		s.notable = status.Breaker != BreakerClosed || status.Parked > 0 || status.Pause > 0
+		statuses[s.label] = statuses[s.label].Merge(status)
 	}
 	return statuses
 }

@@ -32,6 +32,7 @@ type Worker struct {
 	stations map[store.Fingerprint]*station
 	lanes    map[store.Fingerprint]*lane
 	quotas   map[store.Fingerprint]*quota
+	surveyed int // stations that the configuration itself names
 }
 
 // NewWorker returns a worker that draws its identity and its jitter from dice.
@@ -55,6 +56,7 @@ type station struct {
 	quotas  []*quota // the provider's and the target's, where they state limits
 	usedAt  clock.Instant
 	waiting int
+	notable bool // the latest survey found it open, paused or parked
 }
 
 type breakerRecord = store.Plain[breaker.Breaker, struct{}]
@@ -65,9 +67,7 @@ func (w *Worker) station(now clock.Instant, t *Target, d Demand) *station {
 	id := model.Mix(account).Mix(t.self)
 	s := w.stations[id]
 	if s == nil {
-		if len(w.stations) >= maxStations {
-			w.forget(func(s *station) bool { return s.usedAt != now })
-		}
+		w.makeRoom(now)
 		fixed := d.Model == t.Model
 		s = &station{
 			label:   t.Label,
@@ -87,6 +87,17 @@ func (w *Worker) station(now clock.Instant, t *Target, d Demand) *station {
 		s.quotas = append(s.quotas, w.quota(t.self, t.Limits))
 	}
 	return s
+}
+
+// makeRoom bounds the stations. Those that the gauges should go on showing are the last to go.
+func (w *Worker) makeRoom(now clock.Instant) {
+	if len(w.stations) < w.surveyed+maxStations {
+		return
+	}
+	w.forget(func(s *station) bool { return s.usedAt != now && !s.notable })
+	if len(w.stations) > w.surveyed+maxStations/2 {
+		w.forget(func(s *station) bool { return s.usedAt != now })
+	}
 }
 
 // forget drops the stations that stale picks and no call waits at.
