@@ -36,6 +36,8 @@ func CallsListener(address netip.AddrPort, routes Object) Object {
 		"normalize_path":                   true,
 		"merge_slashes":                    true,
 		"common_http_protocol_options":     Object{"max_headers_count": maxHeaders},
+		// This timer would also cut a large reply to a client that sent Connection: close, at its first pause in reading.
+		"delayed_close_timeout": "0s",
 	})}
 }
 
@@ -51,7 +53,8 @@ func AttemptsListener(routes, filter Object) Object {
 		"codec_type":             "HTTP1",
 		"generate_request_id":    false,
 		"local_reply_config":     Object{"mappers": []Object{markCuts}},
-		"max_request_headers_kb": 96, // whatever the outer listener took, and what it added
+		"delayed_close_timeout":  "0.02s", // time for the outer router to read an early refusal; a cut waits as long
+		"max_request_headers_kb": 96,      // whatever the outer listener took, and what it added
 		// Only the calling side closes an idle connection, so that no attempt meets one that is closing.
 		"common_http_protocol_options": Object{"max_headers_count": 2 * maxHeaders, "idle_timeout": "0s"},
 	}, filter)}
@@ -66,7 +69,6 @@ func httpChains(name string, routes, settings Object, filters ...Object) []Objec
 	manager := Object{
 		"stat_prefix":                  name,
 		"stream_idle_timeout":          "0s",
-		"delayed_close_timeout":        "0.02s",
 		"server_header_transformation": "PASS_THROUGH",
 		"upgrade_configs":              []Object{{"upgrade_type": "websocket"}},
 		"http_filters":                 append(filters, router),

@@ -10,6 +10,7 @@ import (
 	"os"
 	"strconv"
 	"syscall"
+	"time"
 
 	"github.com/outrigger-dev/outrigger/config"
 	"github.com/outrigger-dev/outrigger/envoy"
@@ -146,10 +147,17 @@ func (g *Gateway) Drain(ctx context.Context) error {
 	if err := g.publish(ctx, update{feed: envoy.ListenerFeed}); err != nil {
 		return err
 	}
+	// Envoy counts the last bytes on a closing connection only once the client reads again, and does not tell
+	// such a connection from an idle one. So connections that seem idle get a moment to show otherwise.
+	const moment = 500 * time.Millisecond
+	lastBusy := time.Now()
 	return g.await(ctx, forever, func(ctx context.Context) (bool, error) {
 		const prefix = "http." + envoy.CallsName + ".downstream_"
 		stats, err := g.admin.stats(ctx, "^"+prefix)
-		return err == nil && stats[prefix+"rq_active"] == 0 && stats[prefix+"cx_tx_bytes_buffered"] == 0, nil
+		if err != nil || stats[prefix+"rq_active"] > 0 || stats[prefix+"cx_tx_bytes_buffered"] > 0 {
+			lastBusy = time.Now()
+		}
+		return err == nil && stats[prefix+"cx_active"] == 0 || time.Since(lastBusy) > moment, nil
 	})
 }
 
