@@ -15,7 +15,8 @@ ENVOY := $(abspath $(or $(ENVOY_PATH),.cache/envoy-$(ENVOY_VERSION)))
 LINT := .cache/golangci-lint-$(LINT_VERSION)/golangci-lint
 EMBEDDED := internal/module/built/outrigger.wasm
 WASM := GOOS=wasip1 GOARCH=wasm
-GO_BUILD := CGO_ENABLED=0 go build -trimpath -ldflags='-s -w'
+GO_BUILD := CGO_ENABLED=0 go build -trimpath -buildvcs=false
+GO_BUILD_CLI = $(GO_BUILD) -ldflags='-s -w -X main.version=$(VERSION)'
 # Every build tag that a test stands behind, so that lint sees those tests too.
 TAGS = $(shell sed -n 's|^//go:build \([a-z0-9]*\)$$|\1|p' $$(find e2e -name '*.go') | grep -vx -e linux -e unix | sort -u | paste -sd, -)
 
@@ -61,7 +62,7 @@ dist: $(EMBEDDED) ## Build the release archives, the bare module and their check
 	rm -rf dist
 	set -e; for platform in $(PLATFORMS); do \
 		name=outrigger-$(VERSION)-$$platform; \
-		GOOS=$${platform%-*} GOARCH=$${platform#*-} $(GO_BUILD) -o dist/$$name/outrigger ./cmd/outrigger; \
+		GOOS=$${platform%-*} GOARCH=$${platform#*-} $(GO_BUILD_CLI) -o dist/$$name/outrigger ./cmd/outrigger; \
 		cp $(EMBEDDED) LICENSE README.md dist/$$name; \
 		tar -C dist/$$name -czf dist/$$name.tar.gz outrigger outrigger.wasm LICENSE README.md; \
 		rm -r dist/$$name; \
@@ -77,13 +78,13 @@ help: ## List the targets
 
 # Go knows best what is out of date, so it is always asked.
 bin/outrigger.wasm: always
-	@$(call replace,$(WASM) $(GO_BUILD) -buildvcs=false -buildmode=c-shared -o $$new ./plugin)
+	@$(call replace,$(WASM) $(GO_BUILD) -ldflags='-s -w' -buildmode=c-shared -o $$new ./plugin)
 
 $(EMBEDDED): bin/outrigger.wasm
 	@$(call replace,cp $< $$new)
 
 bin/outrigger: $(EMBEDDED) always
-	@$(call replace,$(GO_BUILD) -o $$new ./cmd/outrigger)
+	@$(call replace,$(GO_BUILD_CLI) -o $$new ./cmd/outrigger)
 
 bin/envoy: always $(if $(ENVOY_PATH),,.cache/envoy-$(ENVOY_VERSION))
 	@[ -x "$(ENVOY)" ] || { echo "ENVOY_PATH names $(ENVOY), which is not a program." >&2; exit 1; }

@@ -27,7 +27,7 @@ func rootCommand() *cobra.Command {
 It is a Wasm filter for Envoy. Applications keep their SDK and change only its base URL.`,
 		Example: `  outrigger demo
   outrigger run -c outrigger.yaml`,
-		Version:       currentVersion(),
+		Version:       version,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
