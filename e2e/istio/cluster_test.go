@@ -89,7 +89,7 @@ func apply(t *testing.T, manifest string) {
 		}
 	}
 	kubectl(t, manifest, "apply", "--validate=strict", "--warnings-as-errors", "-f", "-")
-	t.Cleanup(func() { kubectl(t, manifest, "delete", "-f", "-") })
+	t.Cleanup(func() { kubectl(t, manifest, "delete", "--ignore-not-found", "-f", "-") })
 }
 
 func admit(t *testing.T, resource gjson.Result) {

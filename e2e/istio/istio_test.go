@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -102,13 +103,15 @@ func fromApplication(host, model string) stage.Call {
 func (w *world) testEgress(t *testing.T) {
 	redis := stage.Must(rig.StartRedis("--requirepass", "key-four"))
 	t.Cleanup(redis.Stop)
-	manifest := w.render(t, true, fmt.Sprintf("redis: {url: 'redis://redis.test:%d', password_env: REDIS_PASSWORD}", port(redis.Addr)), "--namespace=edge")
+	shared := fmt.Sprintf("redis: {url: 'redis://redis.test:%d', password_env: REDIS_PASSWORD}\n", port(redis.Addr))
+	manifest := w.render(t, true, shared, "--namespace=edge")
 	apply(t, manifest)
 	other := otherService(t)
 	gateway := startGateway(t, "egressgateway", manifest, append(providerKeys, "REDIS_PASSWORD=key-four")...)
 	sidecar := startSidecar(t)
 
-	w.checkCalls(t, fromApplication("primary.test", "routed"), "Bearer key-two")
+	call := fromApplication("primary.test", "routed")
+	w.checkCalls(t, call, "Bearer key-two")
 	w.checkHosts(t)
 	checkOtherTraffic(t, other)
 	t.Run("keys are in no dump", func(t *testing.T) {
@@ -120,8 +123,8 @@ func (w *world) testEgress(t *testing.T) {
 	})
 	t.Run("the gateway serves the mesh alone", func(t *testing.T) {
 		for _, scheme := range []string{"http", "https"} {
-			call := stage.Call{URL: scheme + "://" + gatewayIP + ":8787", Host: "backup.test", TLS: &tls.Config{InsecureSkipVerify: true}}
-			if reply := call.Send(); reply.Status != 0 {
+			direct := stage.Call{URL: scheme + "://" + gatewayIP + ":8787", Host: "backup.test", TLS: &tls.Config{InsecureSkipVerify: true}}
+			if reply := direct.Send(); reply.Status != 0 {
 				t.Errorf("a caller with no certificate got %v", reply)
 			}
 		}
@@ -134,6 +137,44 @@ func (w *world) testEgress(t *testing.T) {
 		})
 		stage.Await(t, "a line of the journal", func() bool { return strings.Contains(gateway.Log(), journal.Start) })
 	})
+	t.Run("a new configuration cuts no stream", func(t *testing.T) {
+		applied := make(chan struct{})
+		w.primary.Play(fake.Answer{Gate: applied})
+		reply := call.SendAnd(func() {
+			kubectl(t, w.render(t, true, shared+"max_buffered: 123456789", "--namespace=edge"), "apply", "-f", "-")
+			stage.Await(t, "the new plan", func() bool { return strings.Contains(stage.Get("http://"+gateway.admin+"/config_dump").Body, "123456789") })
+			close(applied)
+		})
+		if reply.Text() != fake.Greeting("primary") {
+			t.Errorf("got %v", reply)
+		}
+	})
+	t.Run("the example's policy admits its namespace alone", func(t *testing.T) {
+		policy := strings.ReplaceAll(string(stage.Must(os.ReadFile("../../examples/istio/only-agents.yaml"))), "istio-system", "edge")
+		apply(t, policy)
+		awaitReply(t, call, http.StatusForbidden, "RBAC: access denied")
+		kubectl(t, strings.ReplaceAll(policy, "[agents]", "[apps]"), "apply", "-f", "-")
+		awaitReply(t, call, http.StatusOK, "[DONE]")
+	})
+	t.Run("no call passes without the filter", func(t *testing.T) {
+		host, _, _ := strings.Cut(w.image, "/")
+		kubectl(t, w.render(t, true, shared, "--namespace=edge", "--image="+host+"/missing:1"), "apply", "-f", "-")
+		awaitReply(t, call, http.StatusForbidden, "RBAC: access denied")
+		kubectl(t, "", "-n", "edge", "delete", "envoyfilter", "outrigger-egress")
+		awaitReply(t, call, http.StatusServiceUnavailable, "has not reached this proxy")
+	})
+}
+
+// awaitReply repeats a call until a change has reached the proxies.
+func awaitReply(t *testing.T, call stage.Call, status int, text string) {
+	t.Helper()
+	var reply stage.Reply
+	if !rig.Eventually(rig.Patience, func() bool {
+		reply = call.Send()
+		return reply.Status == status && strings.Contains(reply.Body, text)
+	}) {
+		t.Fatalf("got %v, want %d with %q", reply, status, text)
+	}
 }
 
 func (w *world) testIngress(t *testing.T) {

@@ -49,9 +49,10 @@ func Get(url string) Reply {
 }
 
 // Send makes the call.
-func (c Call) Send() Reply { return c.send(func() {}) }
+func (c Call) Send() Reply { return c.SendAnd(func() {}) }
 
-func (c Call) send(onHeaders func()) Reply {
+// SendAnd makes the call, and does something between the reply's headers and its body.
+func (c Call) SendAnd(onHeaders func()) Reply {
 	body := fmt.Sprintf(`{"model":%q,"stream":true,"messages":[{"role":"user","content":%q}]}`, c.Model, "Hello. "+c.Prompt)
 	request := Must(http.NewRequest(http.MethodPost, c.URL+"/v1/chat/completions", strings.NewReader(body)))
 	request.Host = c.Host
@@ -95,7 +96,7 @@ func (c Call) FallsBack(t *testing.T, primary, backup *fake.Provider, attempts i
 	primary.Play(fake.Fail(class.Overloaded))
 	backup.Play(fake.Answer{Gate: committed})
 	before := primary.Count() + backup.Count()
-	reply := c.send(func() { close(committed) })
+	reply := c.SendAnd(func() { close(committed) })
 	if reply.Status != http.StatusOK || reply.Text() != fake.Greeting(backup.Name()) {
 		t.Fatalf("the backup did not answer: %v", reply)
 	}

@@ -1,0 +1,122 @@
+package examples
+
+import (
+	"encoding/json"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/outrigger-dev/outrigger/e2e/istio/stage"
+	"github.com/outrigger-dev/outrigger/e2e/rig"
+	"github.com/outrigger-dev/outrigger/envoy"
+	"github.com/outrigger-dev/outrigger/internal/metrics"
+	"github.com/outrigger-dev/outrigger/internal/status"
+)
+
+const dashboard, alerts, manual = "monitoring/dashboard.json", "monitoring/alerts.yaml", "../docs/operating.md"
+
+var (
+	selector = regexp.MustCompile(`\b(` + metrics.Prefix + `[a-z_]+)(?:\{(.*?)\})?`)
+	matcher  = regexp.MustCompile(`(\w+)[=!~]+\\?"(.*?)\\?"`)
+)
+
+// afterAnOutage returns a gateway with Redis that has served one call from its fallback.
+func afterAnOutage(t *testing.T) *rig.Gateway {
+	t.Helper()
+	primary, backup, redis := stage.Provider(t, "primary", nil), stage.Provider(t, "backup", nil), stage.Must(rig.StartRedis())
+	t.Cleanup(redis.Stop)
+	gateway := stage.Must(rig.Start(rig.Options{Config: rig.Map{
+		"providers": rig.Map{"primary": rig.Map{"url": primary.URL()}, "backup": rig.Map{"url": backup.URL()}},
+		"routes":    []rig.Map{{"targets": []string{"primary", "backup/small"}}},
+		"retry":     rig.Map{"base": "1ms"},
+		"breaker":   rig.Map{"threshold": 3, "reset": "1h"},
+		"redis":     rig.Map{"url": redis.URL()},
+	}}))
+	t.Cleanup(func() {
+		if err := gateway.Stop(); err != nil {
+			t.Error(err)
+		}
+	})
+	stage.Call{URL: gateway.URL(), Model: "large"}.FallsBack(t, primary, backup, 4)
+	return gateway
+}
+
+func TestMonitoringOnRealEnvoy(t *testing.T) {
+	gateway := afterAnOutage(t)
+
+	t.Run("status shows the outage", func(t *testing.T) {
+		want := []status.Target{
+			{Name: "backup", Breaker: status.Closed, HeadroomPercent: 100},
+			{Name: "backup/small", Breaker: status.Closed, HeadroomPercent: 100, Attempts: 1, AttemptsPerCall: 1},
+			{Name: "primary", Breaker: status.Open, HeadroomPercent: 100, Attempts: 3, Retries: 2, AttemptsPerCall: 3},
+		}
+		var report status.Report
+		if !rig.Eventually(rig.Patience, func() bool {
+			line := stage.Must(exec.Command(stage.Built("outrigger"), "status", "--admin", gateway.AdminAddr, "--json").Output())
+			return json.Unmarshal(line, &report) == nil && slices.Equal(report.Targets, want)
+		}) {
+			t.Errorf("got %+v", report.Targets)
+		}
+	})
+
+	page := stage.Must(gateway.Admin("/stats/prometheus?filter=" + metrics.Prefix))
+	t.Run("every series that is named is served", func(t *testing.T) {
+		for _, file := range slices.Concat(stage.Must(filepath.Glob("../*.md")), stage.Must(filepath.Glob("../docs/*.md")), []string{dashboard, alerts}) {
+			for _, named := range selector.FindAllStringSubmatch(read(file), -1) {
+				if name := named[1]; name != envoy.CallsName && name != envoy.AttemptsName && !serves(page, name, named[2]) {
+					t.Errorf("%s names %s, which is not served", file, named[0])
+				}
+			}
+		}
+	})
+	t.Run("every metric that is served is in the manual", func(t *testing.T) {
+		for name := range stage.Must(gateway.Metrics()) {
+			if strings.HasPrefix(name, metrics.Prefix) && !strings.Contains(read(manual), "`"+name+"`") {
+				t.Errorf("%s does not name %s", manual, name)
+			}
+		}
+	})
+}
+
+// serves reports whether the page has the metric with each label and value that the matchers spell out.
+func serves(page, name, matchers string) bool {
+	has := func(labels string) bool {
+		return regexp.MustCompile(`(?m)^` + name + `(_count)?\{.*` + labels).MatchString(page)
+	}
+	for _, m := range matcher.FindAllStringSubmatch(matchers, -1) {
+		for value := range strings.SplitSeq(m[2], "|") {
+			if strings.HasPrefix(value, "$") { // a variable of the dashboard
+				value = ".*"
+			}
+			if !has(`\b` + m[1] + `="` + value + `"`) {
+				return false
+			}
+		}
+	}
+	return has("")
+}
+
+func TestMonitoringFilesAreWellFormed(t *testing.T) {
+	if !json.Valid([]byte(read(dashboard))) {
+		t.Errorf("%s is not JSON", dashboard)
+	}
+	var rules struct {
+		Groups []struct {
+			Name  string
+			Rules []struct {
+				Alert, Expr, For    string
+				Labels, Annotations map[string]string
+			}
+		}
+	}
+	decoder := yaml.NewDecoder(strings.NewReader(read(alerts)))
+	decoder.KnownFields(true)
+	if err := decoder.Decode(&rules); err != nil {
+		t.Errorf("%s: %v", alerts, err)
+	}
+}
