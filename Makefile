@@ -54,6 +54,10 @@ lint: $(LINT) ## Run go vet and golangci-lint, for the host and for the module
 corpus: ## Check how each labelled provider reply in CORPUS=FILE is read
 	@go run ./internal/wire/corpus $(if $(CORPUS),"$(CORPUS)")
 
+.PHONY: bench
+bench: build ## Measure the cost of a call beside Envoy alone; needs Linux; ARGS='-column 1KB -time 30s -profile'
+	@ENVOY_PATH="$(ENVOY)" go run -tags bench ./e2e/bench $(ARGS)
+
 install: bin/outrigger ## Install outrigger in PREFIX/bin, by default ~/.local/bin
 	install -d "$(DESTDIR)$(PREFIX)/bin"
 	install -m 755 bin/outrigger "$(DESTDIR)$(PREFIX)/bin/outrigger"

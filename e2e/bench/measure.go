@@ -1,0 +1,88 @@
+//go:build bench
+
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/outrigger-dev/outrigger/e2e/load"
+	"github.com/outrigger-dev/outrigger/internal/header"
+)
+
+const (
+	warmUp = 500 * time.Millisecond
+	// turn is long enough to hold the module's collections, and short enough that neighbours meet the same noise.
+	turn = 400 * time.Millisecond
+)
+
+// cost is that of one call: the mean of Envoy's CPU time, and the median of the client's wait, for an
+// answer or for a stream's next event.
+type cost struct{ cpu, latency time.Duration }
+
+// result is a column's rounds. In each, every subject has had one turn.
+type result struct {
+	column
+	rounds [][subjects]cost
+}
+
+func (s *stage) measure(c column) (result, error) {
+	for _, subject := range s.subjects {
+		if _, err := s.round(subject, c, warmUp); err != nil {
+			return result{}, err
+		}
+	}
+	r := result{c, make([][subjects]cost, max(1, *span/(subjects*turn)))}
+	for n := range r.rounds {
+		for place := range subjects {
+			i := (n + place) % subjects // no subject always goes first
+			var err error
+			if r.rounds[n][i], err = s.round(s.subjects[i], c, turn); err != nil {
+				return result{}, err
+			}
+		}
+	}
+	return r, nil
+}
+
+// round makes calls, one at a time, for as long as given.
+func (s *stage) round(subject subject, c column, length time.Duration) (cost, error) {
+	request := load.NewConversation(load.Chat, c.size).Ask(subject.model, "What next?", c.stream)
+	var latencies []time.Duration
+	before, err1 := subject.envoy.CPU()
+	for began := time.Now(); len(latencies) == 0 || time.Since(began) < length; {
+		reply := subject.client.Do(context.Background(), request, func() { s.received <- struct{}{} })
+		if err := subject.check(reply); err != nil {
+			return cost{}, fmt.Errorf("%s: %w", c.name, err)
+		}
+		if c.stream {
+			reply.Took /= events
+		}
+		latencies = append(latencies, reply.Took)
+	}
+	after, err2 := subject.envoy.CPU()
+	return cost{(after - before) / time.Duration(len(latencies)), load.Median(latencies)}, errors.Join(err1, err2)
+}
+
+func (s subject) check(reply load.Reply) error {
+	switch target, attempts := reply.Header.Get(header.Target), reply.Header.Get(header.Attempts); {
+	case reply.Err != nil:
+		return reply.Err
+	case reply.Text != answer:
+		return fmt.Errorf("the answer was %q", reply.Text)
+	case target != s.target || target != "" && attempts != "1":
+		return fmt.Errorf("%q served after %s attempts; want %q at the first", target, attempts, s.target)
+	}
+	return nil
+}
+
+// median returns the middle value of a figure over the rounds.
+func (r result) median(figure func([subjects]cost) float64) float64 {
+	values := make([]float64, len(r.rounds))
+	for i, round := range r.rounds {
+		values[i] = figure(round)
+	}
+	return load.Median(values)
+}

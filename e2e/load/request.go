@@ -1,0 +1,77 @@
+// Package load is what the benchmark, the chaos run and the soak share: realistic requests in every API, a client
+// that judges their answers, loops that make many calls, and a look at the Envoy that serves them.
+package load
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strings"
+)
+
+// Sizes in bytes.
+const (
+	KB = 1 << 10
+	MB = 1 << 20
+)
+
+// Conversation is an agent's session so far: questions, tool calls, and files that the tool has read.
+type Conversation struct {
+	API     *API
+	History []byte // the start of every request's body
+}
+
+// NewConversation returns a conversation whose requests have about that many bytes.
+func NewConversation(api *API, size int) Conversation {
+	history := []byte(api.opening)
+	for round := 1; ; round++ {
+		room := size - len(history) - len(api.round) - len(api.closing) - 64
+		if room <= 0 {
+			return Conversation{api, history}
+		}
+		question := fmt.Sprintf("Why does \"step %d\" fail?", round)
+		file := sourceFile[:min(room*3/4, len(sourceFile)/(1+round%4))]
+		history = fmt.Appendf(history, api.round, quote(question), quote(fmt.Sprintf("call_%08d", round)), quote(file))
+	}
+}
+
+// sourceFile has the quotes, backslashes, brackets and line ends that make a tool's result slow to scan.
+var sourceFile = strings.Repeat(`// load reads the settings of a café and reports each line that it cannot use, with the reason.
+func load(path string) (map[string]string, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("reading %q: %w", path, err)
+	}
+	return parse(strings.Split(string(text), "\n")[1:])
+}
+
+`, 12)
+
+// Request is a call that is ready to be sent, any number of times.
+type Request struct {
+	API    *API
+	Path   string
+	Header http.Header
+	Body   []byte
+}
+
+// Ask continues the conversation with a question. The model comes after the messages, as the SDKs write it.
+func (c Conversation) Ask(model, question string, stream bool) Request {
+	return Request{
+		API:  c.API,
+		Path: c.API.path(model, stream),
+		Header: http.Header{
+			"Accept":            {"application/json"},
+			"Anthropic-Version": {"2023-06-01"},
+			"Authorization":     {"Bearer sk-load"},
+			"Content-Type":      {"application/json"},
+		},
+		Body: fmt.Appendf(bytes.Clone(c.History), c.API.closing, quote(question), quote(model), stream),
+	}
+}
+
+func quote(text string) []byte {
+	quoted, _ := json.Marshal(text) // a string always marshals
+	return quoted
+}
