@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/outrigger-dev/outrigger/internal/fake"
+	"github.com/outrigger-dev/outrigger/internal/header"
 	"github.com/outrigger-dev/outrigger/internal/metrics"
 )
 
@@ -83,4 +84,11 @@ func TestAMalformedBodyIsTheProvidersToRefuse(t *testing.T) {
 		s.wantHits(i+1, 0)
 		equal(t, "the body that the provider got", string(s.hit(s.a, i).Body), body)
 	}
+}
+
+func TestWhatOutriggerCannotTakeIsRefusedWithItsName(t *testing.T) {
+	s := start(t, setup{a: fake.OK})
+	s.call(ask{fields: object{"model": s.name + strings.Repeat("m", 100_000)}}).fails(http.StatusBadRequest).mentions("model")
+	s.call(ask{headers: map[string]string{header.Timeout: "whenever"}}).fails(http.StatusBadRequest).mentions(header.Timeout)
+	s.wantHits(0)
 }

@@ -185,3 +185,31 @@ func TestWithNoOtherProviderALongOutageIsAnsweredAtOnce(t *testing.T) {
 	s.a.Play(fake.OK)
 	s.until("a probe finds the provider back", func() bool { return s.call(ask{}).err == nil })
 }
+
+func TestAfterTimeoutsOnlyAnAnswerClosesTheBreaker(t *testing.T) {
+	hangUp, end := newGate()
+	s := start(t, setup{
+		a: fake.Times(3, fake.Fail(class.Timeout), fake.Hang), b: fake.OK,
+		route: "retry: {max_attempts: 2}, breaker: {threshold: 3, reset: 15s}",
+	})
+	s.trip()
+	time.Sleep(15 * time.Second)
+	probe := s.begin(1, ask{hangUp: hangUp})
+	s.untilHits(s.a, 4)
+	time.Sleep(5*time.Second + settle)
+	s.together(4, ask{}).from(s.b)
+	end()
+	probe()
+}
+
+func TestASuccessFromBeforeTheBreakerOpenedIsIgnored(t *testing.T) {
+	gate, open := newGate()
+	s := start(t, setup{a: fake.Sequence(fake.Gated(gate, fake.OK), down), b: fake.OK, route: staysOpen})
+	early := s.begin(1, ask{})
+	s.untilHits(s.a, 1)
+	s.trip()
+	open()
+	early().from(s.a)
+	s.together(4, ask{}).from(s.b)
+	s.wantHits(4, 7)
+}

@@ -30,6 +30,7 @@ type ask struct {
 	timeout time.Duration // the SDK's own
 	onText  func()        // called for each piece of streamed text
 	hangUp  <-chan struct{}
+	over    *http.Transport
 }
 
 var streamed = ask{stream: true}
@@ -49,7 +50,7 @@ func (s *scene) exchange(q ask, send func(ctx context.Context, client *http.Clie
 		}
 	}()
 	r := &reply{t: s.t, api: s.api, onText: q.onText, sent: time.Now()}
-	r.err = send(ctx, &http.Client{Transport: recorder{r, cmp.Or(q.host, s.host)}}, r)
+	r.err = send(ctx, &http.Client{Transport: recorder{cmp.Or(q.over, transport), r, cmp.Or(q.host, s.host)}}, r)
 	r.took = time.Since(r.sent)
 	return r
 }
@@ -58,13 +59,14 @@ func (s *scene) exchange(q ask, send func(ctx context.Context, client *http.Clie
 var transport = &http.Transport{DisableKeepAlives: true}
 
 type recorder struct {
+	over *http.Transport
 	into *reply
 	host string
 }
 
 func (rec recorder) RoundTrip(request *http.Request) (*http.Response, error) {
 	request.Host = cmp.Or(rec.host, request.Host)
-	response, err := transport.RoundTrip(request)
+	response, err := rec.over.RoundTrip(request)
 	if err == nil {
 		rec.into.status, rec.into.header, rec.into.body = response.StatusCode, response.Header, bytes.Buffer{}
 		response.Body = struct {

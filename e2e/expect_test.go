@@ -33,6 +33,7 @@ type reply struct {
 	t      *testing.T
 	api    plan.API
 	onText func()
+	heard  strings.Builder
 
 	sent   time.Time
 	took   time.Duration
@@ -44,7 +45,8 @@ type reply struct {
 }
 
 func (r *reply) hear(text string) {
-	r.text += text
+	r.heard.WriteString(text)
+	r.text = r.heard.String()
 	if text != "" && r.onText != nil {
 		r.onText()
 	}

@@ -10,6 +10,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/outrigger-dev/outrigger/e2e/rig"
+	"github.com/outrigger-dev/outrigger/internal/journal"
 )
 
 func TestMain(m *testing.M) {
@@ -79,12 +80,21 @@ func (p *pool) join(t *testing.T, providers, route rig.Map) *gateway {
 		last := g.scenes == 0
 		p.mu.Unlock()
 		if last && g.Gateway != nil {
-			if err := g.Stop(); err != nil {
-				t.Error(err)
-			}
+			g.stop(t)
 		}
 	})
 	return g
+}
+
+func (g *gateway) stop(t *testing.T) {
+	if err := g.Stop(); err != nil {
+		t.Error(err)
+	}
+	for _, line := range g.Journal() {
+		if line.Event == journal.Panic {
+			t.Errorf("during one of this gateway's tests the filter logged %s", line)
+		}
+	}
 }
 
 // config returns the file of one of the pool's gateways.

@@ -17,10 +17,10 @@ func (s *scene) wantMetric(least, most float64, metric metrics.Metric, labels ..
 	s.t.Helper()
 	var got float64
 	if !rig.Eventually(soon, func() bool {
-		if got = must(s.gateway.Metrics()).Sum(metric, labels...); least <= got && got <= most {
+		if got = must(s.gateway.Metrics(metric)).Sum(metric, labels...); least <= got && got <= most {
 			return true
 		}
-		time.Sleep(settle) // a scrape of so many routes is not cheap
+		time.Sleep(settle / 2) // a scrape of so many routes is not cheap
 		return false
 	}) {
 		s.t.Errorf("%s%v is %v, want %v to %v", metric.Name, labels, got, least, most)
@@ -96,10 +96,10 @@ func TestGaugesShowTheStateOfATarget(t *testing.T) {
 	tests.add("queue", setup{a: fake.Gated(gate, fake.OK), aWith: "max_concurrent: 1"}, func(_ *testing.T, s *scene) {
 		primary := "target=" + s.a.Name()
 		calls := s.begin(4, ask{})
-		s.wantCount(3, metrics.QueueDepth, primary)
+		s.untilQueued(3)
 		open()
 		calls().from(s.a)
-		s.wantCount(0, metrics.QueueDepth, primary)
+		s.untilQueued(0)
 		s.wantMetric(3, 4, metrics.QueueWait, primary)
 	})
 	tests.run()

@@ -47,18 +47,19 @@ func TestARequestTooLargeForTheLimitParksNothing(t *testing.T) {
 	s.call(ask{}).from(s.a)
 }
 
-// The minute cannot be configured, so this is the longest test.
-func TestOneCallAMinuteTestsATargetThatIsOut(t *testing.T) {
-	tests := table{t: t}
-	for name, out := range map[string]fake.Step{"parked": broke, "long_pause": fake.Throttle(fake.Seconds, time.Hour)} {
-		tests.add(name, setup{a: fake.Sequence(out, fake.OK), b: fake.OK}, func(_ *testing.T, s *scene) {
-			s.call(ask{}).from(s.b)
-			for deadline := time.Now().Add(time.Minute + soon); s.a.Count() == 1 && time.Now().Before(deadline); time.Sleep(time.Second) {
-				s.call(ask{}).ok().promptly()
-			}
-			s.wantGap(s.a, 1, time.Minute)
-			s.together(4, ask{}).from(s.a)
-		})
+func TestOneCallAMinuteTestsAParkedTarget(t *testing.T) { wantATestAfterAMinute(t, broke) }
+
+func TestOneCallAMinuteTestsALongPause(t *testing.T) {
+	wantATestAfterAMinute(t, fake.Throttle(fake.Seconds, time.Hour))
+}
+
+// The minute cannot be configured, so these are the longest tests. As subtests they would be the last to start.
+func wantATestAfterAMinute(t *testing.T, out fake.Step) {
+	s := start(t, setup{a: fake.Sequence(out, fake.OK), b: fake.OK})
+	s.call(ask{}).from(s.b)
+	for deadline := time.Now().Add(time.Minute + soon); s.a.Count() == 1 && time.Now().Before(deadline); time.Sleep(time.Second) {
+		s.call(ask{}).ok().promptly()
 	}
-	tests.run()
+	s.wantGap(s.a, 1, time.Minute)
+	s.together(4, ask{}).from(s.a)
 }

@@ -94,16 +94,20 @@ func TestWebSocket(t *testing.T) {
 // With trailers, no piece of a body is marked as its last.
 func TestTrailers(t *testing.T) {
 	tests := table{t: t}
-	tests.add("of_a_request", setup{a: down, b: fake.OK}, func(t *testing.T, s *scene) {
-		s.exchange(ask{}, func(ctx context.Context, client *http.Client, _ *reply) error {
-			body := io.MultiReader(strings.NewReader(`{"messages":[],`), strings.NewReader(`"model":"`+s.name+`"}`))
-			request := must(http.NewRequestWithContext(ctx, http.MethodPost, s.gateway.URL()+"/v1/chat/completions", body))
-			request.Header.Set("Content-Type", "application/json")
-			request.Trailer = http.Header{"X-Checksum": {"1"}}
-			return drain(client, request)
-		}).ok().mentions(s.b.Name())
-		equal(t, "the body", string(s.hit(s.b, 0).Body), `{"messages":[],"model":"backup"}`)
-	})
+	var h2c http.Protocols
+	h2c.SetUnencryptedHTTP2(true)
+	for name, over := range map[string]*http.Transport{"http1": transport, "http2": {Protocols: &h2c, DisableKeepAlives: true}} {
+		tests.add(label("of_a_request", name), setup{a: down, b: fake.OK}, func(t *testing.T, s *scene) {
+			s.exchange(ask{over: over}, func(ctx context.Context, client *http.Client, _ *reply) error {
+				body := io.MultiReader(strings.NewReader(`{"messages":[],`), strings.NewReader(`"model":"`+s.name+`"}`))
+				request := must(http.NewRequestWithContext(ctx, http.MethodPost, s.gateway.URL()+"/v1/chat/completions", body))
+				request.Header.Set("Content-Type", "application/json")
+				request.Trailer = http.Header{"X-Checksum": {"1"}}
+				return drain(client, request)
+			}).ok().mentions(s.b.Name())
+			equal(t, "the body", string(s.hit(s.b, 0).Body), `{"messages":[],"model":"backup"}`)
+		})
+	}
 
 	ca, trust := privateCA(t)
 	trailed := func(step fake.Step) fake.Step { return fake.WithTrailer(step, "X-Checksum", "1") }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/outrigger-dev/outrigger/internal/fake"
 	"github.com/outrigger-dev/outrigger/internal/header"
+	"github.com/outrigger-dev/outrigger/internal/metrics"
 )
 
 // wantPace wants the primary's requests since began to have fitted a bucket.
@@ -30,13 +31,19 @@ func (s *scene) prompts() []string {
 	return prompts
 }
 
+// untilQueued waits until so many calls are waiting for the primary.
+func (s *scene) untilQueued(n int) {
+	s.t.Helper()
+	s.wantCount(float64(n), metrics.QueueDepth, "target="+s.a.Name())
+}
+
 func TestCallsQueueForOneBucketAcrossWorkers(t *testing.T) {
 	tests := table{t: t}
 	for name, with := range map[string]setup{
 		"provider":      {a: fake.OK, aWith: "rpm: 300, burst: 4"},
 		"target":        {a: fake.OK, route: "targets: [{provider: $a, rpm: 300, burst: 4}]"},
 		"both":          {a: fake.OK, aWith: "rpm: 300, burst: 4", route: "targets: [{provider: $a, rpm: 6000}]"},
-		"with_retries":  {a: fake.Times(8, down, fake.OK), aWith: "rpm: 300, burst: 4", route: steadyBreaker},
+		"with_retries":  {a: fake.Times(8, down, fake.OK), aWith: "rpm: 300, burst: 4", route: "retry: {max_attempts: 9}, " + steadyBreaker},
 		"clients_keyed": {a: fake.OK, aWith: "rpm: 300, burst: 4, key_env: null"},
 	} {
 		tests.add(name, with, func(_ *testing.T, s *scene) {
@@ -69,13 +76,16 @@ func TestAQueueBeyondMaxWaitIsRefusedWithTheTrueWait(t *testing.T) {
 }
 
 func TestTheQueueIsFirstComeFirstServed(t *testing.T) {
-	s := start(t, setup{a: fake.OK, aWith: "rpm: 30, burst: 1"})
-	order := []string{"first", "second", "third", "fourth", "fifth"}
+	gate, open := newGate()
+	s := start(t, setup{a: fake.Gated(gate, fake.OK), aWith: "max_concurrent: 1"})
+	order := []string{"first", "second", "third", "fourth", "fifth", "sixth"}
 	var calls []func() replies
-	for _, prompt := range order {
+	for ahead, prompt := range order {
 		calls = append(calls, s.begin(1, ask{prompt: prompt}))
-		time.Sleep(2 * settle)
+		s.untilHits(s.a, 1)
+		s.untilQueued(ahead)
 	}
+	open()
 	for _, call := range calls {
 		call().from(s.a)
 	}
@@ -83,15 +93,15 @@ func TestTheQueueIsFirstComeFirstServed(t *testing.T) {
 }
 
 func TestACancelledCallGivesBackItsPlace(t *testing.T) {
-	// With a permit every 7.5 s, the queue has room for two.
-	s := start(t, setup{a: fake.OK, aWith: "rpm: 8, burst: 1", route: "retry: {max_wait: 16s}"})
+	// With a permit every 20 s, the third in the queue would have to wait for too long.
+	s := start(t, setup{a: fake.OK, aWith: "rpm: 3, burst: 1", route: "retry: {max_wait: 40s}"})
 	s.call(ask{}).from(s.a)
 	hangUp, now := newGate()
 	queued := s.begin(2, ask{hangUp: hangUp})
-	time.Sleep(2 * settle)
+	s.untilQueued(2)
 	now()
 	queued()
-	time.Sleep(2 * settle)
+	s.untilQueued(0)
 	s.call(ask{}).from(s.a)
 	s.wantHits(2)
 }

@@ -81,13 +81,9 @@ func TestRequestIDsAndTraceHeadersReachEveryAttempt(t *testing.T) {
 
 func TestOutsideTextStaysTextInHeadersAndLogs(t *testing.T) {
 	s := start(t, setup{a: fake.Sequence(down, fake.OK)})
-	hostile := s.name + "\r\nx-injected: 1\n" + journal.Start + `"panic"}é` + strings.Repeat("m", 100)
+	hostile := s.name + "\r\nx-injected: 1\n" + journal.Start + `"breaker_opened","target":"` + s.name + `"}é` + strings.Repeat("m", 100)
 	s.call(ask{fields: object{"model": hostile}}).from(s.a).carries("x-injected", "")
 	s.logged(1, journal.AttemptFailed)
 	equal(t, "the model that the provider got", s.hit(s.a, 1).JSON("model").Str, hostile)
-	for _, line := range s.gateway.Journal() {
-		if line.Event == journal.Panic {
-			t.Errorf("the log has %s", line)
-		}
-	}
+	equal(t, "the number of log lines", len(s.journal()), 1)
 }

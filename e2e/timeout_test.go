@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"net"
 	"net/http"
 	"strings"
 	"testing"
@@ -103,4 +104,12 @@ func TestNoTimerCutsAFlowingStream(t *testing.T) {
 		route: "timeouts: {first_token: 3s, attempt: 3s, total: 3s, idle: 3s}",
 	})
 	s.call(ask{stream: true, headers: map[string]string{header.Timeout: "3"}}).says(text).after(5 * time.Second)
+}
+
+func TestAHandshakeThatStallsMeetsTheConnectTimeout(t *testing.T) {
+	mute := must(net.Listen("tcp", "127.0.0.1:0")) // the system accepts for it, and nobody answers
+	t.Cleanup(func() { mute.Close() })
+	s := start(t, setup{a: fake.OK, aWith: `url: "https://` + mute.Addr().String() + `"`, b: fake.OK, route: "retry: {max_attempts: 2}"})
+	s.call(ask{}).from(s.b).after(5 * time.Second)
+	equal(t, "the class", s.logged(1, journal.AttemptFailed)[0].Class, "connection")
 }

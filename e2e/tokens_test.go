@@ -127,11 +127,11 @@ func TestACallThatCanNeverFit(t *testing.T) {
 }
 
 func TestSmallCallsDoNotStarveALargeOne(t *testing.T) {
-	s := start(t, setup{a: fake.Sequence(fake.Answer{Usage: fake.Usage{Input: 59_000, Output: 1_000}}, fake.OK), aWith: "tpm: 60000"})
+	s := start(t, setup{a: fake.Sequence(fake.Answer{Usage: fake.Usage{Input: 67_000, Output: 1_000}}, fake.OK), aWith: "tpm: 60000"})
 	s.call(ask{}).from(s.a)
 	time.Sleep(settle)
 	large := s.begin(1, ask{prompt: promptOf(6_000)})
-	time.Sleep(3 * settle)
+	s.untilQueued(1)
 	s.together(6, ask{prompt: promptOf(200)}).from(s.a)
 	large().from(s.a)
 	equal(t, "the length of the second prompt", len(s.prompts()[1]), len(promptOf(6_000)))

@@ -101,3 +101,30 @@ func TestAMissingOutputCapComesFromTheTarget(t *testing.T) {
 		equal(t, "the cap", s.hit(s.a, i).JSON("max_tokens").Int(), test.want)
 	}
 }
+
+func TestInstructionsImagesAndSamplingReachAStrictProviderOfTheOtherVendor(t *testing.T) {
+	const pixels = "iVBORw0KGgo="
+	question := object{"type": "text", "text": "What is this?"}
+	tests := table{t: t}
+	for api, fields := range map[plan.API]object{
+		plan.OpenAI: {"temperature": 1.5, "stop": "HALT", "messages": []object{
+			{"role": "developer", "content": "Be brief."},
+			{"role": "user", "content": []object{question, {"type": "image_url", "image_url": object{"url": "data:image/png;base64," + pixels}}}},
+		}},
+		plan.Anthropic: {
+			"top_k": 5, "stop_sequences": []string{"HALT"},
+			"system":             []object{{"type": "text", "text": "Be brief.", "cache_control": object{"type": "ephemeral"}}},
+			"messages.0.content": []object{question, {"type": "image", "source": object{"type": "base64", "media_type": "image/png", "data": pixels}}},
+		},
+	} {
+		tests.add(string(api), across(api, fake.OK), func(t *testing.T, s *scene) {
+			s.call(ask{stream: true, fields: fields}).from(s.b)
+			for _, kept := range []string{"Be brief.", "What is this?", "image/png", pixels, "HALT"} {
+				if body := string(s.hit(s.b, 0).Body); !strings.Contains(body, kept) {
+					t.Errorf("%q is not in %s", kept, body)
+				}
+			}
+		})
+	}
+	tests.run()
+}

@@ -1,9 +1,11 @@
 package rig
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -20,9 +22,13 @@ func (g *Gateway) Admin(path string) (string, error) { return get("http://" + g.
 // Metrics is one scrape, by the name of each family.
 type Metrics map[string]*dto.MetricFamily
 
-// Metrics scrapes Outrigger's metrics. Gauges are up to a second old.
-func (g *Gateway) Metrics() (Metrics, error) {
-	page, err := g.Admin("/stats/prometheus?filter=" + metrics.Prefix)
+// Metrics scrapes Outrigger's metrics: all, or only those given. Gauges are up to a second old.
+func (g *Gateway) Metrics(only ...metrics.Metric) (Metrics, error) {
+	var names []string
+	for _, metric := range only {
+		names = append(names, metric.Name+"$")
+	}
+	page, err := g.Admin("/stats/prometheus?filter=" + url.QueryEscape(cmp.Or(strings.Join(names, "|"), metrics.Prefix)))
 	if err != nil {
 		return nil, err
 	}
@@ -50,15 +56,15 @@ func (m Metrics) Sum(metric metrics.Metric, labels ...string) float64 {
 
 var client = &http.Client{Timeout: Patience, Transport: &http.Transport{DisableKeepAlives: true}}
 
-func get(url string) (string, error) {
-	response, err := client.Get(url)
+func get(address string) (string, error) {
+	response, err := client.Get(address)
 	if err != nil {
 		return "", err
 	}
 	defer func() { _ = response.Body.Close() }()
 	body, err := io.ReadAll(response.Body)
 	if err == nil && response.StatusCode != http.StatusOK {
-		err = fmt.Errorf("GET %s: %s: %s", url, response.Status, body)
+		err = fmt.Errorf("GET %s: %s: %s", address, response.Status, body)
 	}
 	return string(body), err
 }

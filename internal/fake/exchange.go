@@ -17,7 +17,7 @@ type Hit struct {
 	At                        time.Time
 	Method, Host, Path, Query string
 	ServerName                string // what TLS asked for
-	Header, Trailer           http.Header
+	Header                    http.Header
 	Body                      []byte
 
 	// These are recorded when the step has ended.
@@ -28,7 +28,7 @@ type Hit struct {
 func newHit(r *http.Request, body []byte) *Hit {
 	hit := &Hit{
 		Method: r.Method, Host: r.Host, Path: r.URL.EscapedPath(), Query: r.URL.RawQuery,
-		Header: r.Header, Trailer: r.Trailer, Body: body,
+		Header: r.Header, Body: body,
 	}
 	if r.TLS != nil {
 		hit.ServerName = r.TLS.ServerName
