@@ -8,18 +8,22 @@ import (
 
 	"github.com/proxy-wasm/proxy-wasm-go-sdk/proxywasm"
 
+	"github.com/outrigger-dev/outrigger/internal/attempt"
 	"github.com/outrigger-dev/outrigger/internal/clock"
+	"github.com/outrigger-dev/outrigger/internal/fleet"
+	"github.com/outrigger-dev/outrigger/internal/header"
 	"github.com/outrigger-dev/outrigger/internal/metrics"
 )
 
 // host implements attempt.Host.
 type host struct {
-	roots  []uint32 // oldest first; the newest has the tick
-	active uint32   // the context that host calls act on
-	queue  uint32   // whose messages nudge the worker
-	nudged bool
-	values lender
-	bodies lender
+	roots   []uint32 // oldest first; the newest has the tick
+	active  uint32   // the context that host calls act on
+	ringing uint32   // the root in whose callback timers ring
+	queue   uint32   // whose messages nudge the worker
+	nudged  bool
+	values  lender
+	bodies  lender
 }
 
 // absent is a version that no key has. It creates a key only if there is none, where 0 would overwrite.
@@ -65,6 +69,31 @@ func (*host) Date() time.Time { return time.Now().Round(0) }
 func (*host) Getenv(name string) string { return os.Getenv(name) }
 
 func (*host) Log(line string) { proxywasm.LogWarn(line) }
+
+func (h *host) Post(cluster string, request []byte, done func([]byte)) {
+	// The cluster sends the body alone, but Envoy insists on headers. The SDK expects the answer at the ringing root.
+	headers := [][2]string{{":method", "POST"}, {":path", "/"}, {":authority", "redis"}}
+	h.active = h.ringing
+	_ = proxywasm.SetEffectiveContext(h.active)
+	_, err := proxywasm.DispatchHttpCall(cluster, headers, request, nil, uint32(fleet.Timeout.Milliseconds()), func(_, size, _ int) {
+		defer h.recover()
+		var reply []byte
+		if answered, _ := proxywasm.GetHttpCallResponseHeaders(); header.List(answered).Get(":status") == "200" {
+			reply, _ = proxywasm.GetHttpCallResponseBody(0, size)
+		}
+		done(reply)
+	})
+	if err != nil {
+		done(nil)
+	}
+}
+
+// recover keeps a panic outside any stream from ending the VM.
+func (h *host) recover() {
+	if reason := recover(); reason != nil {
+		attempt.ReportPanic(h, reason)
+	}
+}
 
 // Nudge sends the worker a message, since Envoy has no timer shorter than a millisecond.
 func (h *host) Nudge() {

@@ -78,23 +78,19 @@ func (v *vm) setRoots(roots []uint32) {
 }
 
 func (r *root) OnQueueReady(queue uint32) {
-	defer r.recover()
-	r.vm.host.active, r.vm.host.nudged = r.id, false
+	h := &r.vm.host
+	defer h.recover()
+	h.active, h.ringing, h.nudged = r.id, r.id, false
 	_, _ = proxywasm.DequeueSharedQueue(queue)
 	r.vm.worker.RingDue()
 }
 
 func (r *root) OnTick() {
-	defer r.recover()
-	r.vm.host.active = r.id
+	h := &r.vm.host
+	defer h.recover()
+	h.active, h.ringing = r.id, r.id
 	r.vm.worker.Tick()
 	runtime.Gosched() // the collector gets no other turn
-}
-
-func (r *root) recover() {
-	if reason := recover(); reason != nil {
-		r.vm.worker.Panicked(attempt.Describe(reason))
-	}
 }
 
 func (r *root) NewHttpContext(id uint32) types.HttpContext { //nolint:revive // the SDK's name

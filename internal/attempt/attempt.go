@@ -1,12 +1,10 @@
 package attempt
 
 import (
-	"github.com/outrigger-dev/outrigger/internal/class"
 	"github.com/outrigger-dev/outrigger/internal/clock"
 	"github.com/outrigger-dev/outrigger/internal/header"
 	"github.com/outrigger-dev/outrigger/internal/metrics"
 	"github.com/outrigger-dev/outrigger/internal/timer"
-	"github.com/outrigger-dev/outrigger/internal/wire"
 )
 
 // phase is where an attempt stands. It only moves forward.
@@ -102,43 +100,6 @@ func (a *Attempt) interrupted(cut bool) {
 		c.finish(metrics.Cancelled)
 	}
 	a.stop()
-}
-
-// Recover must be deferred by every callback. After a panic it fails this call alone.
-func (a *Attempt) Recover() {
-	if reason := recover(); reason != nil {
-		a.worker.Panicked(Describe(reason))
-		a.abort()
-	}
-}
-
-func (a *Attempt) abort() {
-	defer func() { _ = recover() }() // the state that caused one panic may cause another
-	was, c := a.phase, a.call
-	a.stop()
-	switch {
-	case was >= relaying || c == nil:
-		a.stream.Reset()
-	default:
-		a.answer(c.problem(wire.Problem{Class: class.ServerError, Status: 500, Message: "internal error; see the gateway's log"}))
-	}
-	if a.permitted {
-		a.endCancelled()
-	}
-	if c != nil && c.attempt == a {
-		c.finish(metrics.Failed)
-	}
-}
-
-// Describe returns what may be logged of a panic. The runtime's own errors hold no input; another value might.
-func Describe(reason any) string {
-	if fault, isRuntime := reason.(interface {
-		error
-		RuntimeError()
-	}); isRuntime {
-		return fault.Error()
-	}
-	return "a panic that did not come from the runtime"
 }
 
 // stop ends the attempt's part in its call, and frees what it holds. It may be called again.

@@ -58,6 +58,7 @@ func (w *Worker) Load(p *plan.Plan) *Gateway {
 	w.now = w.host.Now()
 	w.epoch = w.host.Date().Add(-w.now.Sub(0))
 	w.timers.RingBy(&w.tending, w.now)
+	w.exchange.follow(w, g)
 	return g
 }
 

@@ -19,7 +19,7 @@ type gauges struct {
 	targets map[string]*targetSeries
 	totals  board[totals]
 
-	open, calls, buffered, panics metrics.Series
+	open, calls, buffered metrics.Series
 }
 
 type totals struct{ open, calls, buffered int64 }
@@ -40,10 +40,11 @@ type targetSeries struct {
 }
 
 func newGauges(host Host, worker lease.Holder) *gauges {
+	metrics.Panics.Series(host) // served from the start, so that an alert can watch it
 	return &gauges{
 		host: host, worker: worker, targets: map[string]*targetSeries{}, totals: newBoard[totals](host, "totals", ""),
 		open: metrics.OpenAttempts.Series(host), calls: metrics.CallStates.Series(host),
-		buffered: metrics.Buffered.Series(host), panics: metrics.Panics.Series(host),
+		buffered: metrics.Buffered.Series(host),
 	}
 }
 

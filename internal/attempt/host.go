@@ -8,20 +8,17 @@ package attempt
 import (
 	"time"
 
-	"github.com/outrigger-dev/outrigger/internal/clock"
+	"github.com/outrigger-dev/outrigger/internal/fleet"
 	"github.com/outrigger-dev/outrigger/internal/header"
 	"github.com/outrigger-dev/outrigger/internal/metrics"
-	"github.com/outrigger-dev/outrigger/internal/store"
 )
 
 // Host is Envoy, as one worker sees it.
 type Host interface {
-	store.Shared
+	fleet.Host
 	metrics.Sink
-	Now() clock.Instant
 	Date() time.Time
 	Getenv(name string) string
-	Log(line string)
 	// TickEvery asks for Worker.Tick after each period, counted from now.
 	TickEvery(period time.Duration)
 	// Nudge asks for Worker.RingDue as soon as Envoy is through with the current event.

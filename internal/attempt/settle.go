@@ -65,6 +65,7 @@ func (a *Attempt) announce(shift dispatch.Shift) {
 	if shift != dispatch.Steady {
 		event := map[dispatch.Shift]journal.Event{dispatch.Opened: journal.BreakerOpened, dispatch.Closed: journal.BreakerClosed}[shift]
 		a.worker.log(journal.Line{Event: event, Target: a.call.name(a.target)})
+		a.call.dispatch.TellShift(a.worker.now, shift)
 	}
 }
 

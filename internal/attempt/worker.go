@@ -31,6 +31,7 @@ type Worker struct {
 	gauges   *gauges
 	gateway  *Gateway // the newest
 	calls    map[string]*call
+	exchange exchange
 
 	timers  timer.Queue
 	tending timer.Timer
@@ -90,12 +91,6 @@ func (w *Worker) Ring(now clock.Instant) {
 func (w *Worker) Rearm() {
 	w.now = w.host.Now()
 	w.tickIn(w.untilNextTimer())
-}
-
-// Panicked reports a panic that the host has recovered from.
-func (w *Worker) Panicked(reason string) {
-	w.gauges.panics.Record(1)
-	w.log(journal.Line{Event: journal.Panic, Reason: reason})
 }
 
 // ringBy sets a timer, and brings the tick forward if that is needed. Setting the tick restarts it.

@@ -18,14 +18,16 @@ type (
 // lane is a worker's handle on a limiter.Lane, with the calls that wait there.
 type lane struct {
 	queue
-	id    store.Fingerprint
-	entry *store.Entry[*laneRecord]
+	worker     *Worker
+	id         store.Fingerprint
+	configured bool
+	entry      *store.Entry[*laneRecord]
 }
 
 func (w *Worker) lane(id store.Fingerprint, configured bool) *lane {
 	l := w.lanes[id]
 	if l == nil {
-		l = &lane{id: id, entry: store.Open(w.shared, place("lane", id, configured), &laneRecord{Keep: keepLane})}
+		l = &lane{worker: w, id: id, configured: configured, entry: w.openLane(id, configured)}
 		l.announce = announcer(w.id, &l.queue, l.entry)
 		w.lanes[id] = l
 	}
@@ -48,16 +50,20 @@ func (l *lane) take(now clock.Instant, claim limiter.Claim, receipt *limiter.Rec
 }
 
 func (l *lane) change(now clock.Instant, change func(*limiter.Lane)) {
+	var was limiter.Pause
 	l.entry.Update(now, func(r *laneRecord) bool {
+		was = r.State.Pause
 		change(&r.State)
 		return true
 	})
+	l.tellPause(now, was, l.entry.Value.State.Pause)
 }
 
 // quota is a worker's handle on a limiter.Quota, with the calls that wait there.
 type quota struct {
 	queue
-	worker lease.Holder
+	worker *Worker
+	id     store.Fingerprint
 	limits plan.Limits
 	entry  *store.Entry[*quotaRecord]
 }
@@ -66,7 +72,7 @@ func (w *Worker) quota(id store.Fingerprint, limits plan.Limits) *quota {
 	q := w.quotas[id]
 	if q == nil {
 		keep := func(*limiter.Quota, clock.Instant) time.Duration { return keepInformed }
-		q = &quota{worker: w.id, entry: store.Open(w.shared, store.Own("quota", id), &quotaRecord{Keep: keep})}
+		q = &quota{worker: w, id: id, entry: store.Open(w.shared, store.Own("quota", id), &quotaRecord{Keep: keep})}
 		q.announce = announcer(w.id, &q.queue, q.entry)
 		w.quotas[id] = q
 	}
@@ -76,8 +82,18 @@ func (w *Worker) quota(id store.Fingerprint, limits plan.Limits) *quota {
 
 func (q *quota) read(now clock.Instant) *quotaRecord {
 	r := q.entry.Read(now)
+	if q.worker.outbox == nil {
+		r.State.Share = limiter.Share{}
+	}
 	r.State.State(now, q.limits)
 	return r
+}
+
+func (q *quota) change(now clock.Instant, change func(*quotaRecord)) {
+	q.entry.Update(now, func(*quotaRecord) bool {
+		change(q.read(now))
+		return true
+	})
 }
 
 func (q *quota) readyAt(now clock.Instant, claim limiter.Claim) clock.Instant {
@@ -99,7 +115,7 @@ func (q *quota) take(now clock.Instant, claim limiter.Claim) (hold, bool) {
 			return false
 		}
 		r.State.Take(now, claim.Load)
-		r.Seats.Put(q.worker, q.presence(), now)
+		r.Seats.Put(q.worker.id, q.presence(), now)
 		return true
 	})
 	if !taken {
@@ -111,10 +127,9 @@ func (q *quota) take(now clock.Instant, claim limiter.Claim) (hold, bool) {
 // release ends the hold, and settles its permit with change.
 func (h hold) release(now clock.Instant, change func(*limiter.Quota)) {
 	h.count(-1)
-	h.quota.entry.Update(now, func(r *quotaRecord) bool {
+	h.quota.change(now, func(r *quotaRecord) {
 		change(&r.State)
-		r.Seats.Put(h.quota.worker, h.quota.presence(), now)
-		return true
+		r.Seats.Put(h.quota.worker.id, h.quota.presence(), now)
 	})
 }
 

@@ -32,7 +32,8 @@ type Worker struct {
 	stations map[store.Fingerprint]*station
 	lanes    map[store.Fingerprint]*lane
 	quotas   map[store.Fingerprint]*quota
-	surveyed int // stations that the configuration itself names
+	outbox   *store.Entry[*outbox] // nil outside a fleet
+	surveyed int                   // stations that the configuration itself names
 }
 
 // NewWorker returns a worker that draws its identity and its jitter from dice.
@@ -50,13 +51,15 @@ func (w *Worker) ID() lease.Holder { return w.id }
 
 // station is all that stands between a call and one target, for one model and key.
 type station struct {
-	label   string
-	breaker *store.Entry[*breakerRecord]
-	lane    *lane
-	quotas  []*quota // the provider's and the target's, where they state limits
-	usedAt  clock.Instant
-	waiting int
-	notable bool // the latest survey found it open, paused or parked
+	label      string
+	breaker    *store.Entry[*breakerRecord]
+	breakerID  store.Fingerprint
+	configured bool // the configuration names its model
+	lane       *lane
+	quotas     []*quota // the provider's and the target's, where they state limits
+	usedAt     clock.Instant
+	waiting    int
+	notable    bool // the latest survey found it open, paused or parked
 }
 
 type breakerRecord = store.Plain[breaker.Breaker, struct{}]
@@ -71,22 +74,33 @@ func (w *Worker) station(now clock.Instant, t *Target, d Demand) *station {
 		fixed := d.Model == t.Model
 		s = &station{
 			label:   t.Label,
-			breaker: store.Open(w.shared, place("breaker", model, fixed), &breakerRecord{Keep: keepBreaker}),
-			lane:    w.lane(model.Mix(account), fixed && d.ClientKey == 0),
+			breaker: w.openBreaker(model, fixed), breakerID: model, configured: fixed,
+			lane: w.lane(model.Mix(account), fixed && d.ClientKey == 0),
 		}
 		w.stations[id] = s
 	}
 	s.usedAt = now
+	s.quotas = w.quotasOf(t, s.quotas[:0])
+	return s
+}
 
-	// Limits are handed over each time, since a reload may have changed them.
-	s.quotas = s.quotas[:0]
+// quotasOf appends a target's quotas. They get their limits anew each time, since a reload may have changed them.
+func (w *Worker) quotasOf(t *Target, quotas []*quota) []*quota {
 	if t.Server.Limits != (plan.Limits{}) {
-		s.quotas = append(s.quotas, w.quota(t.provider, t.Server.Limits))
+		quotas = append(quotas, w.quota(t.provider, t.Server.Limits))
 	}
 	if t.Limits != (plan.Limits{}) {
-		s.quotas = append(s.quotas, w.quota(t.self, t.Limits))
+		quotas = append(quotas, w.quota(t.self, t.Limits))
 	}
-	return s
+	return quotas
+}
+
+func (w *Worker) openBreaker(id store.Fingerprint, configured bool) *store.Entry[*breakerRecord] {
+	return store.Open(w.shared, place("breaker", id, configured), &breakerRecord{Keep: keepBreaker})
+}
+
+func (w *Worker) openLane(id store.Fingerprint, configured bool) *store.Entry[*laneRecord] {
+	return store.Open(w.shared, place("lane", id, configured), &laneRecord{Keep: keepLane})
 }
 
 // makeRoom bounds the stations. Those that the gauges should go on showing are the last to go.

@@ -23,13 +23,18 @@ type Quota struct {
 	// Unused is the share of recent reservations that came back, since few answers reach their output cap.
 	// It makes a forecast of the wait realistic; permits are always taken in full.
 	Unused float64
+	Share  Share
 }
 
-// State applies the stated limits, which a new configuration may have changed.
+// State applies this Envoy's share of the stated limits, which a new configuration may have changed.
 func (q *Quota) State(now clock.Instant, limits plan.Limits) {
-	q.Requests.resize(now, float64(limits.RPM)/60, float64(limits.Burst))
-	q.Tokens.resize(now, float64(limits.TPM)/60, float64(limits.TPM))
+	part, whole := q.Share.part(), wholeBuckets(limits)
+	q.Requests.resize(now, whole[0].Rate*part, max(1, whole[0].Capacity*part))
+	q.Tokens.resize(now, whole[1].Rate*part, whole[1].Capacity*part)
 	q.MaxConcurrent = int64(limits.MaxConcurrent)
+	if q.MaxConcurrent > 0 {
+		q.MaxConcurrent = max(1, int64(float64(q.MaxConcurrent)*part+0.5))
+	}
 }
 
 // ReadyAt returns now if the claim can have its permit, and otherwise a forecast.
@@ -42,13 +47,14 @@ func (q *Quota) ReadyAt(now clock.Instant, crowd Crowd, claim Claim) clock.Insta
 	if q.MaxConcurrent > 0 && inFlight(crowd)+int64(before.Calls) >= q.MaxConcurrent {
 		at = max(at, now.Add(Soon))
 	}
-	return at
+	return q.Share.forecast(now, at)
 }
 
 // Take takes the permit for a load.
 func (q *Quota) Take(now clock.Instant, load Load) {
 	q.Requests.take(now, load.Calls)
 	q.Tokens.take(now, load.Tokens)
+	q.Share.Taken = q.Share.Taken.Plus(load, 1)
 }
 
 // Return gives back the permit of an attempt that was never sent.
@@ -56,7 +62,7 @@ func (q *Quota) Return(now clock.Instant, load Load) { q.Take(now, Load{}.Plus(l
 
 // Settle replaces an attempt's reservation with the tokens that it used.
 func (q *Quota) Settle(now clock.Instant, reserved, used float64) {
-	q.Tokens.take(now, used-reserved)
+	q.Take(now, Load{Tokens: used - reserved})
 	if reserved > 0 && used > 0 {
 		q.Unused = drift(q.Unused, max(0, 1-used/reserved))
 	}

@@ -1,0 +1,127 @@
+package fleet
+
+import (
+	_ "embed"
+	"errors"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/outrigger-dev/outrigger/internal/class"
+	"github.com/outrigger-dev/outrigger/internal/clock"
+	"github.com/outrigger-dev/outrigger/internal/dispatch"
+	"github.com/outrigger-dev/outrigger/internal/limiter"
+	"github.com/outrigger-dev/outrigger/internal/resp"
+	"github.com/outrigger-dev/outrigger/internal/store"
+)
+
+//go:embed exchange.lua
+var script string
+
+// keyPrefix holds the version of what is stored. The braces put every key in one slot of a Redis Cluster.
+const keyPrefix = "outrigger:{v1}:"
+
+// message is what one exchange tells Redis. exchange.lua describes its form and that of the answer.
+type message struct {
+	envoy uint64
+	lease time.Duration
+	place float64
+	news  []dispatch.News
+	asks  []dispatch.Ask
+}
+
+// answer is what Redis says back.
+type answer struct {
+	size   int
+	place  float64
+	grants []limiter.Grant
+	news   []dispatch.News
+}
+
+func (m *message) command(now clock.Instant) []string {
+	args := []string{"EVAL", script, strconv.Itoa(2 + 2*len(m.asks)), keyPrefix + "roster", keyPrefix + "news"}
+	for _, ask := range m.asks {
+		args = append(args, keyPrefix+"ledger:"+ask.ID.String(), keyPrefix+"roster:"+ask.ID.String())
+	}
+	args = append(args, strconv.FormatUint(m.envoy, 16))
+	numbers := func(values ...float64) {
+		for _, value := range values {
+			args = append(args, strconv.FormatFloat(value, 'f', -1, 64))
+		}
+	}
+	numbers(float64(m.lease.Milliseconds()), m.place, dispatch.MaxNews, float64(len(m.news)))
+	for _, n := range m.news {
+		configured := byte('0')
+		if n.Configured {
+			configured++
+		}
+		args = append(args, string([]byte{'a' + byte(n.What), 'a' + byte(n.Cause), configured})+n.ID.String())
+		numbers(n.Until.Sub(now).Seconds() * 1000)
+	}
+	for _, ask := range m.asks {
+		numbers(ask.Held, ask.Demand, ask.Stock[0], ask.Stock[1], ask.Refill[0], ask.Refill[1])
+	}
+	return args
+}
+
+var errAnswer = errors.New("the script's answer cannot be read")
+
+// readAnswer reads the replies to the given number of commands, the last of which is the script.
+func readAnswer(now clock.Instant, replies []byte, commands, quotas int) (answer, error) {
+	var text string
+	for range commands {
+		var err error
+		if text, replies, err = resp.Read(replies); err != nil {
+			return answer{}, err
+		}
+	}
+	w := words{rest: strings.Fields(text)}
+	a := answer{size: int(w.number(1, 1e6)), place: w.number(0, math.MaxInt64)}
+	for range quotas {
+		a.grants = append(a.grants, limiter.Grant{
+			Part: w.number(1e-12, 1.001), Prospect: w.number(0, 1), Stock: [2]float64{w.number(-2, 2), w.number(-2, 2)},
+		})
+	}
+	for len(w.rest) > 0 && !w.bad {
+		until := now.Add(clock.Seconds(w.number(0, math.MaxInt64) / 1000))
+		if news, known := readNews(w.next(), until); known {
+			a.news = append(a.news, news)
+		}
+	}
+	if w.bad {
+		return answer{}, errAnswer
+	}
+	return a, nil
+}
+
+func readNews(word string, until clock.Instant) (dispatch.News, bool) {
+	if len(word) < 4 {
+		return dispatch.News{}, false
+	}
+	id, err := strconv.ParseUint(word[3:], 16, 64)
+	news := dispatch.News{
+		What: dispatch.Happening(word[0] - 'a'), Cause: class.Class(word[1] - 'a'), Configured: word[2] == '1',
+		ID: store.Fingerprint(id), Until: until,
+	}
+	return news, err == nil && news.What < dispatch.Happenings && news.Cause < class.Count
+}
+
+// words reads an answer from the front, and remembers whether anything was amiss.
+type words struct {
+	rest []string
+	bad  bool
+}
+
+func (w *words) next() (word string) {
+	if len(w.rest) > 0 {
+		word, w.rest = w.rest[0], w.rest[1:]
+	}
+	return word
+}
+
+func (w *words) number(least, most float64) float64 {
+	n, err := strconv.ParseFloat(w.next(), 64)
+	w.bad = w.bad || err != nil || !(least <= n && n <= most)
+	return n
+}
