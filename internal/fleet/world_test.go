@@ -1,0 +1,217 @@
+package fleet
+
+import (
+	"bufio"
+	"bytes"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/outrigger-dev/outrigger/config/plan"
+	"github.com/outrigger-dev/outrigger/e2e/rig"
+	"github.com/outrigger-dev/outrigger/internal/class"
+	"github.com/outrigger-dev/outrigger/internal/clock"
+	"github.com/outrigger-dev/outrigger/internal/dispatch"
+	"github.com/outrigger-dev/outrigger/internal/limiter"
+	"github.com/outrigger-dev/outrigger/internal/policy"
+	"github.com/outrigger-dev/outrigger/internal/resp"
+	"github.com/outrigger-dev/outrigger/internal/store"
+	"github.com/outrigger-dev/outrigger/internal/timer"
+)
+
+// world is a fleet in virtual time. Its Envoys run the real exchange against a real Redis, whose clock alone is replaced.
+type world struct {
+	t      *testing.T
+	now    clock.Instant
+	timers timer.Queue
+	dice   *rand.Rand
+	plan   plan.Plan
+	envoys []*envoy
+
+	conn      net.Conn
+	replies   *bufio.Reader
+	down      bool
+	exchanges int
+
+	tokens  float64                         // of each call
+	outcome func(e *envoy) dispatch.Outcome // of each attempt
+	sent    int                             // attempts
+}
+
+func newWorld(t *testing.T, limits plan.Limits, envoys int) *world {
+	t.Helper()
+	redis, err := rig.StartRedis()
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(redis.Stop)
+	w := &world{t: t, now: clock.Instant(time.Hour), dice: rand.New(rand.NewPCG(1, 2))}
+	if w.conn, err = new(net.Dialer).DialContext(t.Context(), "tcp", redis.Addr); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = w.conn.Close() })
+	w.replies = bufio.NewReader(w.conn)
+	w.outcome = func(*envoy) dispatch.Outcome { return dispatch.Outcome{Use: limiter.Use{Input: w.tokens}} }
+	w.plan = plan.Plan{
+		Providers: []plan.Provider{{Name: "a", Bases: []plan.Base{{API: plan.OpenAI}}, Limits: limits}},
+		Routes: []plan.Route{{Stages: [][]plan.Target{{{Weight: 1}}}, Policy: plan.Policy{
+			Retry:   plan.Retry{MaxAttempts: 1, MaxWait: 3 * time.Second},
+			Breaker: plan.Breaker{Threshold: 2, Reset: 30 * time.Second},
+		}}},
+	}
+	for range envoys {
+		w.addEnvoy()
+	}
+	return w
+}
+
+type ringer func(clock.Instant)
+
+func (r ringer) Ring(now clock.Instant) { r(now) }
+
+func (w *world) at(at clock.Instant, do func()) {
+	w.timers.RingBy(&timer.Timer{Ringer: ringer(func(clock.Instant) { do() })}, at)
+}
+
+// run lets time pass, and returns the attempts that were sent meanwhile.
+func (w *world) run(d time.Duration) int {
+	end, before := w.now.Add(d), w.sent
+	for w.timers.Next() <= end {
+		w.now = max(w.now, w.timers.Next())
+		w.timers.Ring(w.now)
+	}
+	w.now = end
+	return w.sent - before
+}
+
+// do sends one command to Redis, and returns its reply as it came.
+func (w *world) do(command []byte) []byte {
+	_, err := w.conn.Write(command)
+	reply, _ := w.replies.ReadBytes('\n')
+	if size, sizeErr := strconv.Atoi(strings.TrimSpace(string(reply[min(1, len(reply)):]))); sizeErr == nil && reply[0] == '$' {
+		body := make([]byte, size+2)
+		_, err = io.ReadFull(w.replies, body)
+		reply = append(reply, body...)
+	}
+	if err != nil {
+		w.t.Fatal(err)
+	}
+	return reply
+}
+
+func (w *world) restartRedis() { w.do(resp.Append(nil, "FLUSHALL")) }
+
+var virtualScript = strings.Replace(script, "redis.call('TIME')", "cjson.decode(redis.call('GET', 'time'))", 1)
+
+// envoy is one Envoy with one worker.
+type envoy struct {
+	store.Memory
+	*world
+	worker  *dispatch.Worker
+	route   *dispatch.Route
+	link    *Link
+	offered float64 // calls a second
+	log     []string
+	dead    bool
+}
+
+func (w *world) addEnvoy() *envoy {
+	e := &envoy{world: w, route: dispatch.NewRoute(&w.plan, &w.plan.Routes[0], func(string) string { return "" })}
+	e.worker = dispatch.NewWorker(&e.Memory, w.dice)
+	e.worker.JoinFleet(true)
+	e.link = Join(e, &plan.Redis{}, "", e.worker, []*dispatch.Route{e.route})
+	e.repeat(func() clock.Instant { return e.link.Poll(w.now) })
+	e.repeat(func() clock.Instant {
+		e.worker.Tend(w.now)
+		return w.now.Add(time.Second)
+	})
+	e.repeat(func() clock.Instant {
+		if e.offered == 0 {
+			return w.now.Add(100 * time.Millisecond)
+		}
+		e.call()
+		return w.now.Add(clock.Seconds(w.dice.ExpFloat64() / e.offered))
+	})
+	w.envoys = append(w.envoys, e)
+	return e
+}
+
+func (e *envoy) repeat(step func() clock.Instant) {
+	var again func()
+	again = func() {
+		if !e.dead {
+			e.at(step(), again)
+		}
+	}
+	e.at(e.now.Add(time.Duration(e.dice.Int64N(int64(quickest)))), again)
+}
+
+func (e *envoy) Now() clock.Instant { return e.now }
+
+func (e *envoy) Log(line string) { e.log = append(e.log, line) }
+
+func (e *envoy) Post(_ string, request []byte, done func([]byte)) {
+	var reply []byte
+	if !e.down {
+		e.exchanges++
+		e.do(resp.Append(nil, "SET", "time", fmt.Sprintf("[%d,%d]", e.now/1e9, e.now%1e9/1e3)))
+		request = bytes.TrimSuffix(request, resp.Append(nil, "QUIT"))
+		reply = e.do(bytes.Replace(request, resp.Append(nil, script)[4:], resp.Append(nil, virtualScript)[4:], 1))
+	}
+	e.at(e.now.Add(2*time.Millisecond), func() { done(reply) })
+}
+
+// caller is a call that any target can take.
+type caller struct {
+	*envoy
+	call  *dispatch.Call
+	timer timer.Timer
+}
+
+func (e *envoy) call() {
+	c := &caller{envoy: e}
+	c.timer.Ringer = c
+	c.call = e.worker.Begin(e.now, e.route, c, dispatch.Terms{Deadline: clock.Never})
+	c.Ring(e.now)
+}
+
+func (c *caller) Ring(now clock.Instant) {
+	switch d := c.call.Next(now); d.Action {
+	case policy.Wait:
+		c.timers.RingBy(&c.timer, d.Review)
+	case policy.Send:
+		c.sent++
+		outcome := c.outcome(c.envoy)
+		if outcome.Class == class.OK {
+			c.tell(c.call.Commit(now))
+		}
+		c.tell(c.call.End(now, &outcome))
+	case policy.GiveUp:
+	}
+}
+
+func (c *caller) tell(shift dispatch.Shift) {
+	if shift != dispatch.Steady {
+		c.call.TellShift(c.now, shift)
+	}
+}
+
+func (*caller) Eligible(int) bool               { return true }
+func (*caller) Repeatable() bool                { return true }
+func (*caller) HasResort() bool                 { return false }
+func (*caller) Conversation() store.Fingerprint { return 1 }
+func (c *caller) Wake()                         { c.timers.RingBy(&c.timer, c.now) }
+
+func (c *caller) Demand(int) dispatch.Demand {
+	return dispatch.Demand{Model: "m", Load: limiter.Load{Calls: 1, Tokens: c.tokens, Input: c.tokens}}
+}
+
+func (e *envoy) status() dispatch.Status {
+	e.call()
+	return e.worker.Survey(e.now, nil)["a"]
+}
