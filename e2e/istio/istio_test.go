@@ -142,7 +142,9 @@ func (w *world) testEgress(t *testing.T) {
 		w.primary.Play(fake.Answer{Gate: applied})
 		reply := call.SendAnd(func() {
 			kubectl(t, w.render(t, true, shared+"max_buffered: 123456789", "--namespace=edge"), "apply", "-f", "-")
-			stage.Await(t, "the new plan", func() bool { return strings.Contains(stage.Get("http://"+gateway.admin+"/config_dump").Body, "123456789") })
+			stage.Await(t, "the new plan", func() bool {
+				return strings.Contains(stage.Get("http://"+gateway.admin+"/config_dump").Body, "123456789")
+			})
 			close(applied)
 		})
 		if reply.Text() != fake.Greeting("primary") {
