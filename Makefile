@@ -50,6 +50,11 @@ lint: $(LINT) ## Run go vet and golangci-lint, for the host and for the module
 	$(LINT) run --allow-parallel-runners --build-tags '$(TAGS)' ./...
 	$(WASM) $(LINT) run --allow-parallel-runners ./plugin/...
 
+.PHONY: bench-fleet
+bench-fleet: build ## Measure how much of one rpm a fleet uses: three real Envoys, then 200 simulated
+	ENVOY_PATH="$(ENVOY)" go test -count=1 -tags bench -run Measure -v ./e2e/fleet
+	go test -count=1 -parallel 1 -run UsesOneLimit/200 -v ./internal/fleet
+
 .PHONY: corpus
 corpus: ## Check how each labelled provider reply in CORPUS=FILE is read
 	@go run ./internal/wire/corpus $(if $(CORPUS),"$(CORPUS)")
