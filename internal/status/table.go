@@ -9,15 +9,13 @@ import (
 
 // Table returns the report as aligned text.
 func (r Report) Table() string {
-	rows := "TARGET\tBREAKER\tPAUSE\tHEADROOM\tQUEUE\tATTEMPTS\tPER CALL\n"
-	for _, t := range r.Targets {
-		rows += fmt.Sprintf("%s\t%s\t%s\t%d%%\t%d\t%d\t%s\n",
-			t.Name, t.Breaker, t.pause(), t.HeadroomPercent, t.Queue, t.Attempts, t.perCall())
-	}
 	var text strings.Builder
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	_, _ = table.Write([]byte(rows)) // a strings.Builder takes everything
-	_ = table.Flush()
+	fmt.Fprintln(table, "TARGET\tBREAKER\tPAUSE\tHEADROOM\tQUEUE\tATTEMPTS\tPER CALL")
+	for _, t := range r.Targets {
+		fmt.Fprintf(table, "%s\t%s\t%s\t%d%%\t%d\t%d\t%s\n", t.Name, t.Breaker, t.pause(), t.HeadroomPercent, t.Queue, t.Attempts, t.perCall())
+	}
+	_ = table.Flush() // a strings.Builder takes everything
 	return text.String() + r.redis()
 }
 
