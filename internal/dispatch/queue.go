@@ -47,6 +47,9 @@ func (w *waiter) leave(now clock.Instant) {
 	q.lines[priority].Remove(w.element)
 	w.station.waiting--
 	q.loads[priority] = q.loads[priority].Plus(w.claim.Load, -1)
+	if q.lines[priority].Len() == 0 {
+		q.loads[priority] = limiter.Load{} // or the rounding that a huge claim caused would stay for good
+	}
 	q.announce(now)
 	if next := q.lines[priority].Front(); wasHead && next != nil {
 		waiterIn(next).wake()

@@ -30,7 +30,7 @@ type Call struct {
 
 	cause      class.Class // the failure that the client would get; OK before any
 	causeFrom  int         // its target
-	justFailed bool        // no wait was chosen since the latest failure
+	justFailed bool        // it has neither waited nor sent since the latest failure
 	abandoned  bool        // the latest attempt was dropped for another target
 	mayHaveRun bool
 }
@@ -91,6 +91,7 @@ func (c *Call) Deadline() clock.Instant { return c.deadline }
 // Sent records that an attempt went to the target.
 func (c *Call) Sent(target int) {
 	c.attempts++
+	c.justFailed = false
 	c.targets[target].attempts++
 	if c.lead == NoTarget && c.targets[target].stage == c.primary {
 		c.lead = target
@@ -110,7 +111,7 @@ func (c *Call) Fail(now clock.Instant, target int, f Failure, jitter float64) Fa
 	}
 	switch {
 	case f.Class.Transient():
-		t.notBefore = now.Add(c.delay(t.attempts, f, jitter))
+		t.notBefore = now.Add(c.delay(now, t.attempts, f, jitter))
 	case target != c.lead:
 		return PassedOver
 	case seeking, f.Class == class.QuotaExhausted, f.Class == class.TooLargeForLimit:
@@ -124,10 +125,11 @@ func (c *Call) Fail(now clock.Instant, target int, f Failure, jitter float64) Fa
 }
 
 // delay returns the wait before a target's nth retry.
-func (c *Call) delay(n int, f Failure, jitter float64) time.Duration {
+func (c *Call) delay(now clock.Instant, n int, f Failure, jitter float64) time.Duration {
 	if f.HasWait {
 		// Jitter spreads the callers that were told the same time, but must not be why a wait does not fit.
-		spread := min(f.Wait/12+100*time.Millisecond, max(0, c.rules.Retry.MaxWait-c.waited-f.Wait))
+		room := min(c.rules.Retry.MaxWait-c.waited-f.Wait, (c.deadline.Sub(now)-f.Wait)/2)
+		spread := min(f.Wait/12+100*time.Millisecond, max(0, room))
 		return f.Wait + time.Duration(jitter*float64(spread))
 	}
 	ceiling := min(float64(c.rules.Retry.Max), float64(c.rules.Retry.Base)*float64(uint64(1)<<(n-1)))

@@ -67,8 +67,9 @@ func (c *Call) Next(now clock.Instant, s Situation) Decision {
 		c.waited += max(0, now.Sub(c.waitingSince))
 		c.waitingSince = 0
 	}
+	v := view{c, s, now}
 	if c.attempts >= c.rules.Retry.MaxAttempts || (c.mayHaveRun && !s.Repeatable()) {
-		return c.stop(class.ServerError)
+		return c.giveUp(v.lastReason())
 	}
 	if !c.settle(now, s) {
 		return c.stop(class.BadRequest)
@@ -77,13 +78,15 @@ func (c *Call) Next(now clock.Instant, s Situation) Decision {
 		return c.stop(class.Timeout)
 	}
 
-	v := view{c, s, now}
 	here := v.best(c.stage, calm)
 	if here.open() && v.affords(c.stage) && v.content(here) {
 		return c.choose(now, here)
 	}
 	if other := v.nextReady(); other.open() {
 		return c.choose(now, other)
+	}
+	if here.at <= now && v.affords(c.stage) { // better than probing a target that is down
+		return c.choose(now, here)
 	}
 	if soonest := v.soonest(urgent); soonest.open() && c.fits(now, soonest.at) {
 		return c.choose(now, soonest)
@@ -126,11 +129,10 @@ func (c *Call) moveTo(now clock.Instant, stage int) {
 func (c *Call) choose(now clock.Instant, o option) Decision {
 	t := c.targets[o.target]
 	c.moveTo(now, t.stage)
-	c.justFailed = false
 	if o.at <= now {
 		return Decision{Action: Send, Target: o.target, Urgent: o.Down, At: now}
 	}
-	c.waitingSince = now
+	c.waitingSince, c.justFailed = now, false
 	review := min(c.deadline, now.Add(c.rules.Retry.MaxWait-c.waited))
 	if impatientAt := c.arrivedAt.Add(c.rules.Retry.Patience); impatientAt > now {
 		review = min(review, impatientAt)

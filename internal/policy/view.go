@@ -111,6 +111,17 @@ func (v view) soonest(m mood) option {
 	return soonest
 }
 
+// lastReason explains a call that may make no more attempts. One that has met only the refusals of fallbacks has
+// no failure to show, so it tells what keeps it from its primary.
+func (v view) lastReason() option {
+	if v.cause == class.OK && v.primary != unsettled {
+		if o := v.best(v.primary, hopeless); o.target != NoTarget && (o.Down || o.at > v.now) {
+			return o
+		}
+	}
+	return option{target: NoTarget, Outlook: Outlook{Why: class.ServerError}}
+}
+
 // reaches reports whether the fallback whitelist lets the call be at a stage.
 func (v view) reaches(stage int) bool {
 	if stage == v.primary || stage == v.stage {
