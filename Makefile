@@ -12,6 +12,7 @@ ISTIO_VERSION := v0.0.0-20260827124520-eed52ebb66ad
 ISTIO_TOOLS ?= .cache/istio-$(ISTIO_VERSION)
 
 ENVOY := $(abspath $(or $(ENVOY_PATH),.cache/envoy-$(ENVOY_VERSION)))
+CHAOS_ENVOYS := $(patsubst envoy/wheels/%.txt,.cache/envoy-%,$(wildcard envoy/wheels/*.txt))
 LINT := .cache/golangci-lint-$(LINT_VERSION)/golangci-lint
 EMBEDDED := internal/module/built/outrigger.wasm
 WASM := GOOS=wasip1 GOARCH=wasm
@@ -55,13 +56,25 @@ bench-fleet: build ## Measure how much of one rpm a fleet uses: three real Envoy
 	ENVOY_PATH="$(ENVOY)" go test -count=1 -tags bench -run Measure -v ./e2e/fleet
 	go test -count=1 -parallel 1 -run UsesOneLimit/200 -v ./internal/fleet
 
+.PHONY: sabotage
+sabotage: ## Break each rule in turn, and check that the simulation notices; ARGS picks faults by name
+	@go run ./internal/sim/sabotage $(ARGS)
+
 .PHONY: corpus
 corpus: ## Check how each labelled provider reply in CORPUS=FILE is read
 	@go run ./internal/wire/corpus $(if $(CORPUS),"$(CORPUS)")
 
-.PHONY: bench
+.PHONY: bench chaos soak
 bench: build ## Measure the cost of a call beside Envoy alone; needs Linux; ARGS='-column 1KB -time 30s -profile'
 	@ENVOY_PATH="$(ENVOY)" go run -tags bench ./e2e/bench $(ARGS)
+
+chaos: build $(if $(ENVOY_PATH),,$(CHAOS_ENVOYS)) ## Make 100,000 calls while all goes wrong, on each pinned Envoy; ARGS='-calls N -seed N'
+	@set -e; for envoy in $(abspath $(or $(ENVOY_PATH),$(CHAOS_ENVOYS))); do echo "$$envoy"; \
+		ENVOY_PATH=$$envoy go test -count=1 -timeout=2h -tags chaos -v -run LongStorm ./e2e/chaos $(ARGS); \
+	done
+
+soak: build ## Check memory over 20 minutes, and cost at the limits; needs Linux; ARGS='-time 2m', or '-run Streams' for one part
+	ENVOY_PATH="$(ENVOY)" go test -count=1 -timeout=0 -tags soak -v ./e2e/soak $(ARGS)
 
 install: bin/outrigger ## Install outrigger in PREFIX/bin, by default ~/.local/bin
 	install -d "$(DESTDIR)$(PREFIX)/bin"

@@ -1,0 +1,41 @@
+package sim_test
+
+import (
+	"flag"
+	"testing"
+
+	"github.com/outrigger-dev/outrigger/internal/sim"
+)
+
+var (
+	seed  = flag.Uint64("seed", 1, "the first seed")
+	calls = flag.Int("calls", 1_000_000, "go on to further seeds until this many calls have been made")
+)
+
+func TestTheRulesHoldInEveryWorld(t *testing.T) {
+	var total sim.Tally
+	next := *seed
+	for ; total[sim.Calls] < *calls; next++ {
+		tally, err := sim.Run(next)
+		if err != nil {
+			t.Fatalf("seed %d: %v\nrerun it with: go test ./internal/sim -seed %d -calls 1", next, err, next)
+		}
+		for event, count := range tally {
+			total[event] += count
+		}
+	}
+	t.Logf("%9d worlds", next-*seed)
+	for event, count := range total {
+		t.Logf("%9d %v", count, sim.Event(event))
+		if count == 0 && *calls >= 1_000_000 {
+			t.Errorf("there were no %v, so the rules on them were not put to the test", sim.Event(event))
+		}
+	}
+}
+
+func TestASeedAlwaysPlaysTheSame(t *testing.T) {
+	first, _ := sim.Run(*seed)
+	if second, _ := sim.Run(*seed); first != second {
+		t.Errorf("one run counted %v, the next %v", first, second)
+	}
+}
