@@ -54,9 +54,9 @@ func (r *route) takes(api plan.API, model string) bool {
 		slices.ContainsFunc(r.Targets, func(t dispatch.Target) bool { return speaks(t.Server, api) })
 }
 
-// names reports whether a Host header names the provider. In a mesh, clients call port 80 of a provider on 443.
+// names reports whether a Host header names the provider. In a mesh, clients call port 80 whatever its own port is.
 func names(authority string, p *plan.Provider) bool {
-	return strings.EqualFold(authority, p.Host) || access.Hostname(authority) == p.Host
+	return strings.EqualFold(authority, p.Host) || strings.EqualFold(strings.TrimSuffix(authority, ":80"), access.Hostname(p.Host))
 }
 
 func speaks(p *plan.Provider, api plan.API) bool {

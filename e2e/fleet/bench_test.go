@@ -1,0 +1,35 @@
+//go:build bench
+
+package fleet
+
+import (
+	"testing"
+	"time"
+
+	"github.com/outrigger-dev/outrigger/e2e/rig"
+	"github.com/outrigger-dev/outrigger/internal/fake"
+)
+
+func TestMeasureThreeEnvoysOnOneRPM(t *testing.T) {
+	const rpm, span = 3000, 20 * time.Second
+	for name, callers := range map[string][]int{"even": {10, 10, 10}, "lopsided": {40, 2, 0}} {
+		t.Run(name, func(t *testing.T) {
+			redis, provider := startRedis(t), startProvider(t, "a", fake.OK)
+			envoys := startEnvoys(t, 3, rig.Map{
+				"redis": rig.Map{"url": redis.URL()}, "providers": rig.Map{"a": entry(provider, rig.Map{"rpm": rpm})},
+			})
+			for _, e := range envoys {
+				e.awaitRedis(t, 1)
+			}
+			defer press(t, envoys, "m", callers...)()
+			time.Sleep(5 * time.Second) // the burst goes first
+			with := use(provider, rpm, span)
+			redis.Stop()
+			without := use(provider, rpm, span)
+			t.Logf("%.1f%% of rpm with Redis, %.1f%% after it was killed", with, without)
+			if with < 90 || with > 102 || without > 110 {
+				t.Error("want 90 to 102%, and then at most 110%")
+			}
+		})
+	}
+}

@@ -1,0 +1,2 @@
+// Package fleet tests several real Envoys on one real Redis.
+package fleet

@@ -1,0 +1,172 @@
+package fleet
+
+import (
+	"crypto/x509"
+	"encoding/pem"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/outrigger-dev/outrigger/e2e/rig"
+	"github.com/outrigger-dev/outrigger/internal/class"
+	"github.com/outrigger-dev/outrigger/internal/fake"
+	"github.com/outrigger-dev/outrigger/internal/journal"
+	"github.com/outrigger-dev/outrigger/internal/metrics"
+)
+
+func TestEnvoysOnOneRedis(t *testing.T) {
+	t.Parallel()
+	const rpm = 1200
+	redis := startRedis(t, "--requirepass", password)
+	limited, backup := startProvider(t, "limited", fake.OK), startProvider(t, "backup", fake.OK)
+	throttled := startProvider(t, "throttled", fake.Throttle(fake.Seconds, time.Hour))
+	failing := startProvider(t, "failing", fake.Fail(class.Overloaded))
+	envoys := startEnvoys(t, 3, rig.Map{
+		"redis": rig.Map{"url": redis.URL() + "/3", "password_env": "REDIS_PASSWORD"},
+		"providers": rig.Map{
+			"limited":   entry(limited, rig.Map{"rpm": rpm, "burst": 6}),
+			"throttled": entry(throttled, nil), "failing": entry(failing, nil), "backup": entry(backup, nil),
+		},
+		"routes": []rig.Map{
+			{"model": "limited", "targets": []string{"limited"}},
+			{"model": "throttled", "targets": []string{"throttled/m", "backup"}},
+			{"model": "failing", "targets": []string{"failing/m", "backup"}, "breaker": rig.Map{"threshold": 1, "reset": "1h"}},
+		},
+	})
+	for _, e := range envoys {
+		e.awaitRedis(t, 1)
+	}
+
+	for _, shared := range []struct {
+		provider *fake.Provider
+		gauge    metrics.Metric
+	}{{throttled, metrics.Pause}, {failing, metrics.BreakerState}} {
+		name := shared.provider.Name()
+		envoys[0].wantAnswer(t, name, backup)
+		for _, e := range envoys[1:] {
+			e.awaitMetric(t, shared.gauge, func(v float64) bool { return v > 0 }, "target="+name+"/m")
+			e.wantAnswer(t, name, backup)
+		}
+		if hits := shared.provider.Count(); hits != 1 {
+			t.Errorf("%s was tried %d times, want once for the whole fleet", name, hits)
+		}
+	}
+
+	// Three Envoys that did not share would use 300%. How near they come to 100% is for `make bench-fleet`.
+	within := func(when string) {
+		if used := use(limited, rpm, 4*time.Second); used == 0 || used > 115 {
+			t.Errorf("%s the fleet used %.0f%% of its rpm", when, used)
+		}
+	}
+	defer press(t, envoys, "limited", 4, 4, 4)()
+	within("with Redis")
+	redis.Stop()
+	within("without Redis")
+	for _, e := range envoys {
+		e.awaitRedis(t, 0)
+	}
+	if err := redis.Restart(); err != nil {
+		t.Fatal(err)
+	}
+	within("after its restart")
+	for _, e := range envoys {
+		e.awaitRedis(t, 1)
+		e.awaitLog(t, journal.RedisBack)
+		if lost := e.awaitLog(t, journal.RedisLost); len(lost) != 1 {
+			t.Errorf("one outage was logged as %v", lost)
+		}
+	}
+}
+
+// One Envoy meets each kind of Redis in turn, by reloading.
+func TestWaysToReachRedis(t *testing.T) {
+	t.Parallel()
+	provider := startProvider(t, "a", fake.OK)
+	config := func(redis rig.Map) rig.Map {
+		redis["password_env"] = "REDIS_PASSWORD"
+		return rig.Map{"redis": redis, "providers": rig.Map{"a": entry(provider, rig.Map{"rpm": 6000})}}
+	}
+	silent, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer silent.Close()
+	e := startEnvoys(t, 1, config(rig.Map{"url": "redis://" + silent.Addr().String()}))[0]
+	e.awaitLog(t, journal.RedisLost)
+	e.wantAnswer(t, "m", provider)
+
+	locked := startRedis(t, "--user", "default", "off", "--user", "gateway", "on", ">"+password, "~outrigger:*", "+@all")
+	secure, caFile := startTLSRedis(t)
+	for _, step := range []struct {
+		name  string
+		redis rig.Map
+		up    float64
+	}{
+		{"an ACL user", rig.Map{"url": "redis://gateway@" + locked.Addr}, 1},
+		{"the wrong user", rig.Map{"url": "redis://stranger@" + locked.Addr}, 0},
+		{"TLS", rig.Map{"url": "rediss://localhost:" + secure, "ca_file": caFile}, 1},
+		{"TLS with the wrong name", rig.Map{"url": "rediss://127.0.0.1:" + secure, "ca_file": caFile}, 0},
+		{"cluster mode", rig.Map{"url": startCluster(t).URL()}, 1},
+	} {
+		t.Log(step.name)
+		if err := e.Reload(config(step.redis)); err != nil {
+			t.Fatal(err)
+		}
+		e.awaitRedis(t, step.up)
+		e.wantAnswer(t, "m", provider)
+	}
+	if output := e.Output(); !strings.Contains(output, "WRONGPASS") || strings.Contains(output, "a password") {
+		t.Errorf("the log should give Redis's reason and not the password:\n%s", output)
+	}
+}
+
+// startTLSRedis returns the port of a Redis with a certificate for localhost, and the file of its authority.
+func startTLSRedis(t *testing.T) (port, caFile string) {
+	t.Helper()
+	check := func(err error) {
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	write := func(content []byte) string {
+		path := filepath.Join(t.TempDir(), "file.pem")
+		check(os.WriteFile(path, content, 0o600))
+		return path
+	}
+	authority, err := fake.NewAuthority()
+	check(err)
+	certificate, err := authority.Issue("localhost")
+	check(err)
+	key, err := x509.MarshalPKCS8PrivateKey(certificate.PrivateKey)
+	check(err)
+	addr, err := rig.FreeAddr()
+	check(err)
+	_, port, _ = strings.Cut(addr, ":")
+	startRedis(t, "--requirepass", password, "--tls-port", port, "--tls-auth-clients", "no",
+		"--tls-cert-file", write(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate.Certificate[0]})),
+		"--tls-key-file", write(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))
+	return port, write(authority.PEM())
+}
+
+// startCluster returns a cluster of one node, which refuses a script whose keys lie in several slots.
+func startCluster(t *testing.T) *rig.Redis {
+	t.Helper()
+	bus, err := rig.FreeAddr()
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, busPort, _ := strings.Cut(bus, ":")
+	redis := startRedis(t, "--requirepass", password, "--cluster-enabled", "yes", "--cluster-port", busPort,
+		"--cluster-config-file", filepath.Join(t.TempDir(), "nodes.conf"))
+	_, port, _ := strings.Cut(redis.Addr, ":")
+	cli := exec.CommandContext(t.Context(), "redis-cli", "-h", "127.0.0.1", "-p", port, "--no-auth-warning", "-a", password,
+		"CLUSTER", "ADDSLOTSRANGE", "0", "16383")
+	if output, err := cli.CombinedOutput(); err != nil || !strings.HasPrefix(string(output), "OK") {
+		t.Fatalf("%s: %v", output, err)
+	}
+	return redis
+}

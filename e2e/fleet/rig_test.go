@@ -1,0 +1,169 @@
+package fleet
+
+import (
+	"context"
+	"net/http"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/openai/openai-go/v3"
+	"github.com/openai/openai-go/v3/option"
+
+	"github.com/outrigger-dev/outrigger/e2e/rig"
+	"github.com/outrigger-dev/outrigger/internal/fake"
+	"github.com/outrigger-dev/outrigger/internal/journal"
+	"github.com/outrigger-dev/outrigger/internal/metrics"
+)
+
+const password = "a password\twith $ and *3 in it"
+
+func startRedis(t *testing.T, args ...string) *rig.Redis {
+	t.Helper()
+	redis, err := rig.StartRedis(args...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(redis.Stop)
+	return redis
+}
+
+func startProvider(t *testing.T, name string, step fake.Step) *fake.Provider {
+	t.Helper()
+	p, err := fake.Start(fake.Options{Name: name, Step: step})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(p.Close)
+	return p
+}
+
+// entry returns a provider's part of the configuration.
+func entry(p *fake.Provider, limits rig.Map) rig.Map {
+	keys := rig.Map{"api": "openai", "url": p.URL() + "/v1", "key_env": "PROVIDER_KEY"}
+	for key, value := range limits {
+		keys[key] = value
+	}
+	return keys
+}
+
+type envoy struct {
+	*rig.Gateway
+	client openai.Client
+}
+
+func startEnvoys(t *testing.T, count int, config rig.Map) []*envoy {
+	t.Helper()
+	envoys, errs := make([]*envoy, count), make([]error, count)
+	var started sync.WaitGroup
+	for i := range envoys {
+		started.Go(func() {
+			var g *rig.Gateway
+			if g, errs[i] = rig.Start(rig.Options{Config: config, Env: []string{"PROVIDER_KEY=sk-key", "REDIS_PASSWORD=" + password}}); errs[i] != nil {
+				return
+			}
+			pool := &http.Transport{MaxIdleConnsPerHost: 256}
+			envoys[i] = &envoy{g, openai.NewClient(option.WithBaseURL(g.URL()+"/v1"), option.WithAPIKey("unused"),
+				option.WithMaxRetries(0), option.WithHTTPClient(&http.Client{Transport: pool}))}
+			t.Cleanup(func() {
+				pool.CloseIdleConnections()
+				if err := g.Stop(); err != nil {
+					t.Error(err)
+				}
+			})
+		})
+	}
+	started.Wait()
+	for _, err := range errs {
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	return envoys
+}
+
+// ask returns the text of the answer.
+func (e *envoy) ask(ctx context.Context, model string) (string, error) {
+	answer, err := e.client.Chat.Completions.New(ctx, openai.ChatCompletionNewParams{
+		Model: model, Messages: []openai.ChatCompletionMessageParamUnion{openai.UserMessage("hi")},
+	})
+	if err != nil {
+		return "", err
+	}
+	return answer.Choices[0].Message.Content, nil
+}
+
+func (e *envoy) wantAnswer(t *testing.T, model string, from *fake.Provider) {
+	t.Helper()
+	if text, err := e.ask(t.Context(), model); text != fake.Greeting(from.Name()) {
+		t.Fatalf("got %q (%v), want the answer of %s", text, err, from.Name())
+	}
+}
+
+func (e *envoy) awaitMetric(t *testing.T, metric metrics.Metric, want func(float64) bool, labels ...string) {
+	t.Helper()
+	var got float64
+	if !rig.Eventually(30*time.Second, func() bool {
+		all, err := e.Metrics()
+		got = all.Sum(metric, labels...)
+		return err == nil && want(got)
+	}) {
+		t.Fatalf("%s%v stays at %v\n%s", metric.Name, labels, got, e.Output())
+	}
+}
+
+func (e *envoy) awaitRedis(t *testing.T, up float64) {
+	t.Helper()
+	e.awaitMetric(t, metrics.RedisUp, func(v float64) bool { return v == up })
+}
+
+// awaitLog returns the lines of one event, once there is one.
+func (e *envoy) awaitLog(t *testing.T, event journal.Event) (lines []journal.Line) {
+	t.Helper()
+	if !rig.Eventually(30*time.Second, func() bool {
+		for _, line := range e.Journal() {
+			if line.Event == event {
+				lines = append(lines, line)
+			}
+		}
+		return lines != nil
+	}) {
+		t.Fatalf("no %s was logged\n%s", event, e.Output())
+	}
+	return lines
+}
+
+// press keeps a number of calls open on each Envoy until the returned function is called, which waits for them.
+func press(t *testing.T, envoys []*envoy, model string, callers ...int) (stop func()) {
+	t.Helper()
+	done := make(chan struct{})
+	var running sync.WaitGroup
+	for i, e := range envoys {
+		for range callers[i] {
+			running.Go(func() {
+				for {
+					select {
+					case <-done:
+						return
+					default:
+					}
+					if _, err := e.ask(t.Context(), model); err != nil {
+						t.Errorf("a call was lost: %v", err)
+						return
+					}
+				}
+			})
+		}
+	}
+	return func() {
+		close(done)
+		running.Wait()
+	}
+}
+
+// use returns the attempts that reach a provider from now on for a while, as a percentage of rpm.
+func use(p *fake.Provider, rpm int, span time.Duration) float64 {
+	before, began := p.Count(), time.Now()
+	time.Sleep(span)
+	return 100 * float64(p.Count()-before) / (float64(rpm) * time.Since(began).Minutes())
+}
