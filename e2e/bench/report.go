@@ -74,12 +74,12 @@ func (s *stage) printFootprint(out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	_, envoy, err := s.gateway(2)
+	g, err := s.gateway(2)
 	if err != nil {
 		return err
 	}
 	time.Sleep(3 * time.Second) // Envoy gives back what compiling took
-	idle, err := envoy.Memory()
+	idle, err := g.Envoy.Memory()
 	if err != nil {
 		return err
 	}

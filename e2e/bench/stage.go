@@ -43,10 +43,7 @@ type stage struct {
 
 const events = 200
 
-var (
-	answer = strings.Repeat("word ", events-1) + "end"
-	keys   = []string{"BENCH_KEY=sk-bench"}
-)
+var answer = strings.Repeat("word ", events-1) + "end"
 
 func (s *stage) open() error {
 	s.received = make(chan struct{}, events)
@@ -63,21 +60,19 @@ func (s *stage) open() error {
 	if err := s.openStock(provider); err != nil {
 		return err
 	}
-	gateway, envoy, err := s.gateway(1)
+	g, err := s.gateway(1)
 	if err != nil {
 		return err
 	}
-	client := load.NewClient(gateway.URL())
-	s.closers = append(s.closers, func() error { client.Close(); return nil })
-	s.subjects[outrigger] = subject{client, envoy, "gpt-5", "primary/gpt-5"}
-	s.subjects[skipping] = subject{client, envoy, "gpt-4", "backup/gpt-5-mini"}
+	s.subjects[outrigger] = subject{g.Client, g.Envoy, "gpt-5", "primary/gpt-5"}
+	s.subjects[skipping] = subject{g.Client, g.Envoy, "gpt-4", "backup/gpt-5-mini"}
 	opensBreaker := load.NewConversation(load.Chat, load.KB).Ask(s.subjects[skipping].model, "Hello?", false)
-	return client.Do(context.Background(), opensBreaker, nil).Err
+	return g.Client.Do(context.Background(), opensBreaker, nil).Err
 }
 
 func fullRoutes(provider, dead *fake.Provider) rig.Map {
 	limited := func(p *fake.Provider) rig.Map {
-		return rig.Map{"url": p.URL() + "/v1", "api": "openai", "key_env": "BENCH_KEY", "rpm": 10_000_000, "tpm": 2_000_000_000}
+		return rig.Map{"url": p.URL() + "/v1", "api": "openai", "key_env": load.KeyEnv, "rpm": 10_000_000, "tpm": 2_000_000_000}
 	}
 	return rig.Map{
 		"providers": rig.Map{"primary": limited(provider), "backup": limited(provider), "dead": limited(dead)},
@@ -97,14 +92,12 @@ func (s *stage) provider(step fake.Step) (*fake.Provider, error) {
 	return p, err
 }
 
-func (s *stage) gateway(workers int) (*rig.Gateway, load.Process, error) {
-	gateway, err := rig.Start(rig.Options{Config: s.config, Env: keys, Workers: workers})
-	if err != nil {
-		return nil, 0, err
+func (s *stage) gateway(workers int) (*load.Gateway, error) {
+	g, err := load.Start(rig.Options{Config: s.config, Workers: workers})
+	if err == nil {
+		s.closers = append(s.closers, g.Close)
 	}
-	s.closers = append(s.closers, gateway.Stop)
-	pid, err := gateway.EnvoyPID()
-	return gateway, load.Process(pid), err
+	return g, err
 }
 
 func (s *stage) close() (err error) {

@@ -1,6 +1,10 @@
 package load
 
-import "github.com/tidwall/gjson"
+import (
+	"hash/crc32"
+
+	"github.com/tidwall/gjson"
+)
 
 // API is how clients of one wire format write a request and read its answer.
 type API struct {
@@ -11,8 +15,8 @@ type API struct {
 	// tool's result; closing takes the last question, the model, and whether to stream.
 	opening, round, closing string
 
-	wholeText, tokenText string // gjson paths
-	isEnd                func(event string) bool
+	toolResults, wholeText, tokenText string // gjson paths
+	isEnd                             func(event string) bool
 }
 
 const (
@@ -35,9 +39,10 @@ var (
 			`{"role":"tool","tool_call_id":%[2]s,"content":%[3]s},{"role":"assistant","content":"I have read it."},`,
 		closing: `{"role":"user","content":%[1]s}],"max_completion_tokens":1024,` +
 			`"tools":[{"type":"function","function":{` + tool + `,"parameters":` + schema + `}}],` + ending,
-		wholeText: "choices.0.message.content",
-		tokenText: "choices.0.delta.content",
-		isEnd:     func(event string) bool { return event == "[DONE]" },
+		toolResults: `messages.#(role=="tool")#.content`,
+		wholeText:   "choices.0.message.content",
+		tokenText:   "choices.0.delta.content",
+		isEnd:       func(event string) bool { return event == "[DONE]" },
 	}
 	Messages = &API{
 		Name:    "messages",
@@ -46,10 +51,11 @@ var (
 		round: `{"role":"user","content":%[1]s},` +
 			`{"role":"assistant","content":[{"type":"tool_use","id":%[2]s,"name":"read_file","input":` + input + `}]},` +
 			`{"role":"user","content":[{"type":"tool_result","tool_use_id":%[2]s,"content":%[3]s}]},{"role":"assistant","content":"I have read it."},`,
-		closing:   `{"role":"user","content":%[1]s}],"tools":[{` + tool + `,"input_schema":` + schema + `}],` + ending,
-		wholeText: "content.0.text",
-		tokenText: "delta.text",
-		isEnd:     has("type", "message_stop"),
+		closing:     `{"role":"user","content":%[1]s}],"tools":[{` + tool + `,"input_schema":` + schema + `}],` + ending,
+		toolResults: "messages.#.content.0.content",
+		wholeText:   "content.0.text",
+		tokenText:   "delta.text",
+		isEnd:       has("type", "message_stop"),
 	}
 	Responses = &API{
 		Name:    "responses",
@@ -57,10 +63,11 @@ var (
 		opening: `{"instructions":` + system + `,"input":[`,
 		round: `{"role":"user","content":%[1]s},{"type":"function_call","call_id":%[2]s,"name":"read_file","arguments":` + quoted + `},` +
 			`{"type":"function_call_output","call_id":%[2]s,"output":%[3]s},`,
-		closing:   `{"role":"user","content":%[1]s}],"tools":[{"type":"function",` + tool + `,"parameters":` + schema + `}],` + ending,
-		wholeText: "output.0.content.0.text",
-		tokenText: "delta",
-		isEnd:     has("type", "response.completed"),
+		closing:     `{"role":"user","content":%[1]s}],"tools":[{"type":"function",` + tool + `,"parameters":` + schema + `}],` + ending,
+		toolResults: "input.#.output",
+		wholeText:   "output.0.content.0.text",
+		tokenText:   "delta",
+		isEnd:       has("type", "response.completed"),
 	}
 	Gemini = &API{
 		Name:    "gemini",
@@ -68,12 +75,22 @@ var (
 		opening: `{"systemInstruction":{"parts":[{"text":` + system + `}]},"contents":[`,
 		round: `{"role":"user","parts":[{"text":%[1]s}]},{"role":"model","parts":[{"functionCall":{"id":%[2]s,"name":"read_file","args":` + input + `}}]},` +
 			`{"role":"user","parts":[{"functionResponse":{"id":%[2]s,"name":"read_file","response":{"output":%[3]s}}}]},`,
-		closing:   `{"role":"user","parts":[{"text":%[1]s}]}],"tools":[{"functionDeclarations":[{` + tool + `,"parameters":` + schema + `}]}]}`,
-		wholeText: "candidates.0.content.parts.0.text",
-		tokenText: "candidates.0.content.parts.0.text",
-		isEnd:     has("candidates.0.finishReason", "STOP"),
+		closing:     `{"role":"user","parts":[{"text":%[1]s}]}],"tools":[{"functionDeclarations":[{` + tool + `,"parameters":` + schema + `}]}]}`,
+		toolResults: "contents.#.parts.0.functionResponse.response.output",
+		wholeText:   "candidates.0.content.parts.0.text",
+		tokenText:   "candidates.0.content.parts.0.text",
+		isEnd:       has("candidates.0.finishReason", "STOP"),
 	}
 )
+
+// Checksum sums the tool results in a request's body. They are nearly all of it, and a translation keeps them.
+func (a *API) Checksum(body []byte) uint32 {
+	var sum uint32
+	for _, result := range gjson.GetBytes(body, a.toolResults).ForEach {
+		sum = crc32.Update(sum, crc32.IEEETable, []byte(result.String()))
+	}
+	return sum
+}
 
 func fixed(path string) func(string, bool) string { return func(string, bool) string { return path } }
 

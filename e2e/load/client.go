@@ -17,8 +17,13 @@ import (
 	"github.com/outrigger-dev/outrigger/e2e/rig"
 )
 
-// ErrUnfinished is a 200 that ended in good order with neither its end nor an error. An SDK takes it for an answer.
-var ErrUnfinished = errors.New("the answer stopped short with no error")
+// The ways in which a 200 can end in good order and be no answer.
+var (
+	// ErrUnfinished has neither its end nor an error. An SDK takes it for an answer.
+	ErrUnfinished = errors.New("the answer stopped short with no error")
+	// ErrNotJSON makes an SDK raise.
+	ErrNotJSON = errors.New("the answer is not JSON")
+)
 
 // Client calls one address. It keeps its connections, and never retries.
 type Client struct {
@@ -75,8 +80,10 @@ func (a *API) readWhole(response *http.Response) (string, error) {
 		return "", err
 	case response.StatusCode != http.StatusOK:
 		return "", fmt.Errorf("%s: %s", response.Status, body)
-	case !gjson.ValidBytes(body) || !text.Exists():
-		return "", fmt.Errorf("%w: %q", ErrUnfinished, body)
+	case !gjson.ValidBytes(body):
+		return "", fmt.Errorf("%w: %.200q", ErrNotJSON, body)
+	case !text.Exists():
+		return "", fmt.Errorf("%w: %.200q", ErrUnfinished, body)
 	}
 	return text.Str, nil
 }

@@ -19,7 +19,7 @@ const (
 // Conversation is an agent's session so far: questions, tool calls, and files that the tool has read.
 type Conversation struct {
 	API     *API
-	History []byte // the start of every request's body
+	history []byte // the start of every request's body
 }
 
 // NewConversation returns a conversation whose requests have about that many bytes.
@@ -67,7 +67,7 @@ func (c Conversation) Ask(model, question string, stream bool) Request {
 			"Authorization":     {"Bearer sk-load"},
 			"Content-Type":      {"application/json"},
 		},
-		Body: fmt.Appendf(bytes.Clone(c.History), c.API.closing, quote(question), quote(model), stream),
+		Body: fmt.Appendf(bytes.Clone(c.history), c.API.closing, quote(question), quote(model), stream),
 	}
 }
 

@@ -1,0 +1,172 @@
+package chaos
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/outrigger-dev/outrigger/e2e/load"
+	"github.com/outrigger-dev/outrigger/internal/class"
+	"github.com/outrigger-dev/outrigger/internal/fake"
+	"github.com/outrigger-dev/outrigger/internal/header"
+)
+
+// The providers' names. Each signs its answers.
+const (
+	primary = "primary"
+	backup  = "backup"
+)
+
+// ticket comes before a call's number in its last question. By that the providers know the call.
+const ticket = "ticket-"
+
+// call is what one client asks and what befalls it. All but the counts follow from the seed and its number.
+type call struct {
+	number      int
+	lane        lane
+	size, words int
+	stream      bool
+	held        bool // it asks for hold: complete
+	fault       fault
+	once        bool          // only the first attempt meets the fault
+	hangUp      time.Duration // if not zero, when the client leaves
+	// received, if set, has the primary wait after each token until the client has it.
+	received chan struct{}
+
+	primaryHits, backupHits atomic.Int32
+}
+
+func newCall(seed uint64, number int) *call {
+	dice := rand.New(rand.NewPCG(seed, uint64(number)))
+	oneIn := func(n int) bool { return dice.IntN(n) == 0 }
+	c := &call{
+		number: number, lane: lanes[dice.IntN(len(lanes))], size: sizes[0], words: 3 + dice.IntN(30),
+		stream: oneIn(2), held: oneIn(10), fault: healthy, once: oneIn(3),
+	}
+	for i := 1; i < len(sizes) && oneIn(6); i++ {
+		c.size = sizes[i]
+	}
+	if oneIn(100) {
+		c.words = 1000
+	}
+	// A stall keeps a client from other calls for seconds, so stalls are rarer than the rest.
+	if f := faults[dice.IntN(len(faults))]; !oneIn(3) && c.suits(f) && (!f.stalls || oneIn(4)) {
+		c.fault = f
+	}
+	if oneIn(20) {
+		c.hangUp = time.Microsecond << dice.IntN(21)
+	}
+	// A cut is always paced: its reset can overtake the tokens before it.
+	if c.expected() == broken && (oneIn(2) || c.fault.breaks == fake.Cut) {
+		c.received = make(chan struct{}, c.words)
+	}
+	return c
+}
+
+// sizes are those of the requests. Each is six times rarer than the last.
+var sizes = []int{load.KB, 10 * load.KB, 100 * load.KB, 1500 * load.KB}
+
+func (c *call) suits(f fault) bool {
+	if f.name == class.ContentFilter.String() {
+		return c.lane.primary != load.Gemini // Google has no such error
+	}
+	return !f.pauses || c.lane.takesClientKey()
+}
+
+func (c *call) expected() outcome {
+	switch {
+	case c.fault.breaks == fake.EarlyEnd && !c.stream && c.lane.primary == c.lane.client:
+		return garbled
+	case c.fault.then == broken && (!c.stream || c.held):
+		return served // nothing reaches the client before the end
+	}
+	return c.fault.then
+}
+
+func (c *call) String() string {
+	return fmt.Sprintf("call %d (%s, %d KB, stream %t, held %t, paced %t, fault %s, once %t, hang-up %s)",
+		c.number, c.lane, c.size/load.KB, c.stream, c.held, c.received != nil, c.fault.name, c.once, c.hangUp)
+}
+
+// make sends the call as the next turn of a conversation.
+func (c *call) make(client *load.Client, conversation load.Conversation) load.Reply {
+	request := conversation.Ask(c.lane.model(c.fault.stalls), fmt.Sprint(ticket, c.number), c.stream)
+	if c.fault.pauses {
+		request.Header.Set("Authorization", fmt.Sprint("Bearer sk-", c.number))
+	}
+	if c.held {
+		request.Header.Set(header.Hold, "complete")
+	}
+	patience := time.Minute
+	if c.hangUp > 0 {
+		patience = c.hangUp
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	return client.Do(ctx, request, func() {
+		select {
+		case c.received <- struct{}{}:
+		default:
+		}
+	})
+}
+
+// answer returns the text that a provider owes this call, given the checksum of the request that it got.
+func (c *call) answer(provider string, checksum uint32) string {
+	words, dice := []string{provider}, rand.NewPCG(uint64(c.number), uint64(checksum))
+	for len(words) < c.words {
+		words = append(words, fmt.Sprintf("%xé", dice.Uint64()))
+	}
+	return strings.Join(words, " ")
+}
+
+// step returns how a provider meets the attempt with this body.
+func (c *call) step(provider string, body []byte) fake.Step {
+	if provider == backup {
+		c.backupHits.Add(1)
+		return fake.Answer{Text: c.answer(backup, c.lane.backup.Checksum(body))}
+	}
+	good := fake.Answer{Text: c.answer(primary, c.lane.primary.Checksum(body)), Gate: c.received}
+	if c.primaryHits.Add(1) > 1 && c.once {
+		return good
+	}
+	return c.fault.step(good)
+}
+
+// judge returns what is wrong with the reply, if anything is. The checksum is that of the request as it was sent.
+func (c *call) judge(reply load.Reply, checksum uint32) error {
+	provider, _, _ := strings.Cut(reply.Header.Get(header.Target), "-")
+	answer, hits := c.answer(provider, checksum), c.primaryHits.Load()+c.backupHits.Load()
+	want := c.expected()
+	if c.primaryHits.Load() == 0 {
+		want = served
+	}
+	switch {
+	case !strings.HasPrefix(answer, reply.Text) || reply.Err == nil && reply.Text != answer:
+		return fmt.Errorf("it got %.200q in place of %.200q", reply.Text, answer)
+	case hits > maxAttempts:
+		return fmt.Errorf("it made %d attempts", hits)
+	case c.hungUp(reply):
+		return nil
+	case errors.Is(reply.Err, load.ErrUnfinished), errors.Is(reply.Err, context.DeadlineExceeded), want == served:
+		return reply.Err
+	case reply.Err == nil:
+		return errors.New("it succeeded, after a fault that is final")
+	case hits > 1:
+		return fmt.Errorf("it was sent again after a fault that is final: %w", reply.Err)
+	case want == broken && reply.Text == "",
+		want == garbled && !errors.Is(reply.Err, load.ErrNotJSON),
+		want == rejected && reply.Status/100 != 4:
+		return fmt.Errorf("it failed in the wrong way: %w", reply.Err)
+	}
+	return nil
+}
+
+// hungUp reports whether the client left before the call had ended.
+func (c *call) hungUp(reply load.Reply) bool {
+	return c.hangUp > 0 && errors.Is(reply.Err, context.DeadlineExceeded)
+}

@@ -1,0 +1,28 @@
+package chaos_test
+
+import (
+	"flag"
+	"testing"
+
+	"github.com/outrigger-dev/outrigger/e2e/chaos"
+)
+
+var seed = flag.Uint64("seed", 1, "decides what befalls each call")
+
+func TestShortStorm(t *testing.T) { weather(t, 3000) }
+
+func weather(t *testing.T, calls int) {
+	t.Helper()
+	storm, err := chaos.Start(*seed)
+	if err != nil {
+		t.Fatal(err)
+	}
+	tally, err := storm.Run(t.Context(), calls)
+	t.Logf("seed %d: %s", *seed, tally)
+	if err != nil {
+		t.Error(err)
+	}
+	if err := storm.Close(); err != nil {
+		t.Error(err)
+	}
+}

@@ -1,0 +1,81 @@
+package chaos
+
+import (
+	"net/http"
+	"time"
+
+	"github.com/outrigger-dev/outrigger/internal/class"
+	"github.com/outrigger-dev/outrigger/internal/fake"
+)
+
+// outcome is what a client must see.
+type outcome uint8
+
+const (
+	served   outcome = iota // the whole answer
+	broken                  // the start of the answer, and then an error
+	garbled                 // the primary's half of a JSON reply, which is classed by its status
+	rejected                // the primary's own 4xx
+
+	outcomes = iota
+)
+
+// fault is one way for the primary to treat a call.
+type fault struct {
+	name   string
+	step   func(good fake.Answer) fake.Step
+	then   outcome
+	breaks fake.Fault // how it ends a 200, if it does
+
+	stalls bool // only a timeout ends it
+	pauses bool // the gateway holds it against the key, and keeps later calls with that key away
+}
+
+var healthy = fault{name: "none", step: func(good fake.Answer) fake.Step { return good }}
+
+// faults is every way of failing that the fake provider knows.
+var faults = func() []fault {
+	all := []fault{
+		{name: "no_headers", step: always(fake.Hang), stalls: true},
+		{name: "proxy_page", step: always(fake.HTML(http.StatusBadGateway))},
+		{name: "empty_200", step: always(fake.Raw(http.StatusOK, "application/json", ""))},
+		{name: "gzipped_error", step: always(fake.Gzipped(fake.Fail(class.Overloaded)))},
+		{name: "trickled_error", step: always(fake.Trickled(16, fake.Fail(class.ServerError)))},
+		{name: "error_with_trailer", step: always(fake.WithTrailer(fake.Fail(class.ServerError), "X-Done", "1"))},
+		{name: "empty_bucket", step: emptyBucket, pauses: true},
+		{name: "trickled_answer", step: func(good fake.Answer) fake.Step { return fake.Trickled(40+len(good.Text), good) }},
+		{name: "slow_answer", step: func(good fake.Answer) fake.Step { return fake.Delay(50*time.Millisecond, good) }},
+	}
+	for c := class.RateLimited; c < class.Count; c++ {
+		f := fault{name: c.String(), step: always(fake.Fail(c)), pauses: c == class.RateLimited || c == class.QuotaExhausted}
+		if !c.Transient() && c != class.QuotaExhausted && c != class.TooLargeForLimit {
+			f.then = rejected
+		}
+		all = append(all, f)
+	}
+	for _, form := range fake.WaitForms {
+		all = append(all, fault{name: "wait_" + string(form), step: always(fake.Throttle(form, 20*time.Millisecond)), pauses: true})
+	}
+	for _, f := range fake.Faults {
+		stalls := f == fake.Pings || f == fake.Silence
+		all = append(all,
+			fault{name: f.String() + "_before_token", step: breakOff(f, 0), breaks: f, stalls: stalls},
+			fault{name: f.String() + "_after_token", step: breakOff(f, 2), breaks: f, stalls: stalls, then: broken})
+	}
+	return all
+}()
+
+func always(step fake.Step) func(fake.Answer) fake.Step {
+	return func(fake.Answer) fake.Step { return step }
+}
+
+func breakOff(f fake.Fault, after int) func(fake.Answer) fake.Step {
+	return func(a fake.Answer) fake.Step {
+		a.Fault, a.After = f, after
+		return a
+	}
+}
+
+func emptyBucket(good fake.Answer) fake.Step {
+	return fake.Meter(fake.Limits{RPM: 600, Spent: 1, Headers: fake.OpenAIHeaders}, good)
+}

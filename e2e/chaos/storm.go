@@ -1,0 +1,149 @@
+// Package chaos makes calls of every kind through a real Envoy while all but the fallback goes wrong: the primary
+// fails in every way, clients hang up, the configuration is reloaded and Redis restarts. It judges every reply.
+package chaos
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strconv"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/outrigger-dev/outrigger/e2e/load"
+	"github.com/outrigger-dev/outrigger/e2e/rig"
+	"github.com/outrigger-dev/outrigger/internal/fake"
+)
+
+const (
+	clients = 64
+	// calm is the time between two reloads, and for which Redis is up or down.
+	calm = 2 * time.Second
+)
+
+// Storm is a gateway with two workers, its providers and its Redis.
+type Storm struct {
+	Gateway *load.Gateway
+
+	seed            uint64
+	primary, backup *fake.Provider
+	redis           *rig.Redis
+	conversations   map[topic]conversation
+	calls           sync.Map // of those under way, by number
+}
+
+type topic struct {
+	api  *load.API
+	size int
+}
+
+type conversation struct {
+	load.Conversation
+	checksum uint32
+}
+
+// Start sets the stage. The seed decides what befalls each call.
+func Start(seed uint64) (*Storm, error) {
+	s := &Storm{seed: seed, conversations: map[topic]conversation{}}
+	for api := range vendors {
+		for _, size := range sizes {
+			c := load.NewConversation(api, size)
+			s.conversations[topic{api, size}] = conversation{c, api.Checksum(c.Ask("", "", false).Body)}
+		}
+	}
+	var errs [3]error
+	s.primary, errs[0] = s.startProvider(primary)
+	s.backup, errs[1] = s.startProvider(backup)
+	s.redis, errs[2] = rig.StartRedis()
+	err := errors.Join(errs[:]...)
+	if err == nil {
+		s.Gateway, err = load.Start(rig.Options{Config: s.config(0)})
+	}
+	if err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+// Close ends all that was started.
+func (s *Storm) Close() (err error) {
+	for _, p := range []*fake.Provider{s.primary, s.backup} {
+		if p != nil {
+			p.Close()
+		}
+	}
+	if s.Gateway != nil {
+		err = s.Gateway.Close()
+	}
+	if s.redis != nil {
+		s.redis.Stop()
+	}
+	return err
+}
+
+func (s *Storm) startProvider(name string) (*fake.Provider, error) {
+	return fake.Start(fake.Options{Name: name, Forget: true, Step: fake.Func(func(x *fake.Exchange) {
+		_, rest, _ := bytes.Cut(x.Body, []byte(ticket))
+		digits, _, _ := bytes.Cut(rest, []byte(`"`))
+		number, err := strconv.Atoi(string(digits))
+		if c, underWay := s.calls.Load(number); err != nil {
+			fake.Status(http.StatusBadRequest, "the request has lost its last question").Play(x)
+		} else if underWay {
+			c.(*call).step(name, x.Body).Play(x)
+		} else {
+			fake.Hang.Play(x) // its client has left, so the gateway must too
+		}
+	})})
+}
+
+// Run makes that many calls, or fewer if the context ends first, and waits for the gateway to come to rest.
+// The error holds every broken promise.
+func (s *Storm) Run(ctx context.Context, calls int) (*Tally, error) {
+	tally, began := newTally(), time.Now()
+	raging, stop := context.WithCancel(ctx)
+	var upheavals errgroup.Group
+	upheavals.Go(func() error {
+		return repeat(raging, &tally.reloads, func() error { return s.Gateway.Reload(s.config(tally.reloads + 1)) })
+	})
+	upheavals.Go(func() error { return repeat(raging, &tally.restarts, s.crashRedis) })
+	load.Loop(ctx, clients, calls, func(number int) { s.play(newCall(s.seed, number), tally) })
+	tally.took = time.Since(began)
+	stop()
+	err := errors.Join(upheavals.Wait(), tally.verdict(), s.Gateway.Settle())
+	if open := s.primary.Open() + s.backup.Open(); open > 0 {
+		err = errors.Join(err, fmt.Errorf("the providers are still answering %d attempts", open))
+	}
+	return tally, err
+}
+
+func (s *Storm) play(c *call, tally *Tally) {
+	s.calls.Store(c.number, c)
+	defer s.calls.Delete(c.number)
+	conversation := s.conversations[topic{c.lane.client, c.size}]
+	reply := c.make(s.Gateway.Client, conversation.Conversation)
+	tally.add(c, reply, c.judge(reply, conversation.checksum))
+}
+
+func (s *Storm) crashRedis() error {
+	s.redis.Stop()
+	time.Sleep(calm)
+	return s.redis.Restart()
+}
+
+// repeat brings about an upheaval again and again, and counts them.
+func repeat(ctx context.Context, count *int, upheaval func() error) error {
+	for ; ; *count++ {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(calm):
+		}
+		if err := upheaval(); err != nil {
+			return err
+		}
+	}
+}

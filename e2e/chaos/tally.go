@@ -1,0 +1,103 @@
+package chaos
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/outrigger-dev/outrigger/e2e/load"
+	"github.com/outrigger-dev/outrigger/internal/header"
+)
+
+// examples is how many wrong replies are described for each fault.
+const examples = 3
+
+// Tally counts what happened in a run.
+type Tally struct {
+	reloads, restarts int
+	took              time.Duration
+
+	mu                          sync.Mutex
+	calls, attempts, translated int
+	spared                      int // went to the backup with no attempt on the primary
+	byBackup, hungUp, wrong     int
+	ended                       [outcomes]int  // as they should
+	played                      map[string]int // by fault
+	complaints                  map[string][]error
+}
+
+func newTally() *Tally { return &Tally{played: map[string]int{}, complaints: map[string][]error{}} }
+
+func (t *Tally) add(c *call, reply load.Reply, wrong error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	onPrimary, onBackup := int(c.primaryHits.Load()), int(c.backupHits.Load())
+	t.calls++
+	t.attempts += onPrimary + onBackup
+	if onPrimary > 0 {
+		t.played[c.fault.name]++
+	} else if onBackup > 0 {
+		t.spared++
+	}
+	if onPrimary > 0 && c.lane.primary != c.lane.client || onBackup > 0 && c.lane.backup != c.lane.client {
+		t.translated++
+	}
+	switch {
+	case wrong != nil:
+		t.complain(c, reply, wrong)
+	case c.hungUp(reply):
+		t.hungUp++
+	case reply.Err == nil && onBackup > 0:
+		t.byBackup++
+	case reply.Err == nil:
+		t.ended[served]++
+	default:
+		t.ended[c.expected()]++
+	}
+}
+
+func (t *Tally) complain(c *call, reply load.Reply, wrong error) {
+	t.wrong++
+	if known := t.complaints[c.fault.name]; len(known) < examples {
+		t.complaints[c.fault.name] = append(known, fmt.Errorf("%s, after %s with status %d and trail %q: %w",
+			c, reply.Took.Round(time.Millisecond), reply.Status, reply.Header.Get(header.Trail), wrong))
+	}
+}
+
+// verdict returns the wrong replies. A run that was too mild to prove anything fails too.
+func (t *Tally) verdict() error {
+	var errs []error
+	for _, f := range append([]fault{healthy}, faults...) {
+		errs = append(errs, t.complaints[f.name]...)
+		if t.played[f.name] == 0 {
+			errs = append(errs, fmt.Errorf("no call met the fault %s", f.name))
+		}
+	}
+	if t.spared > t.calls/10 {
+		errs = append(errs, fmt.Errorf("%d of %d calls went past the primary without trying it", t.spared, t.calls))
+	}
+	return errors.Join(errs...)
+}
+
+func (t *Tally) String() string {
+	return fmt.Sprintf(`%d calls and %d attempts in %s, with %d reloads and %d restarts of Redis
+%8d served by the primary
+%8d served by the backup (%d without trying the primary)
+%8d ended in an error, after a fault that followed their first token
+%8d got the primary's 200 with half of its JSON
+%8d got the primary's 4xx
+%8d hung up
+%8d wrong
+%d calls were translated, and %d met one of %d faults`,
+		t.calls, t.attempts, t.took.Round(time.Second), t.reloads, t.restarts,
+		t.ended[served], t.byBackup, t.spared, t.ended[broken], t.ended[garbled], t.ended[rejected], t.hungUp, t.wrong,
+		t.translated, t.faulted(), len(faults))
+}
+
+func (t *Tally) faulted() (calls int) {
+	for _, f := range faults {
+		calls += t.played[f.name]
+	}
+	return calls
+}

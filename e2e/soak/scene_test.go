@@ -1,0 +1,191 @@
+//go:build soak
+
+package soak
+
+import (
+	"context"
+	"maps"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/outrigger-dev/outrigger/e2e/load"
+	"github.com/outrigger-dev/outrigger/e2e/rig"
+	"github.com/outrigger-dev/outrigger/internal/fake"
+)
+
+const (
+	// quick bounds a refusal or a timeout's delay. It allows for a busy machine: what it tells apart is a call
+	// that waited for others, who are not let go until it has ended.
+	quick = 10 * time.Second
+	// steepest is the most that ten times the load may cost. Linear is 10, and quadratic 100.
+	steepest = 25
+)
+
+// small is the conversation of most calls.
+var small = load.NewConversation(load.Chat, load.KB)
+
+// scene is a gateway of its own for one test.
+type scene struct {
+	*load.Gateway
+	t     *testing.T
+	start cost
+}
+
+// newScene starts a gateway. It must be at rest, and never have crashed, when the test ends.
+func newScene(t *testing.T, workers int, config rig.Map) *scene {
+	t.Helper()
+	g, err := load.Start(rig.Options{Config: config, Workers: workers})
+	must(t, err)
+	t.Cleanup(func() {
+		if err := g.Settle(); err != nil {
+			t.Error(err)
+		}
+		must(t, g.Close())
+	})
+	s := &scene{Gateway: g, t: t}
+	s.start = s.cost()
+	return s
+}
+
+func newProvider(t *testing.T, step fake.Step) *fake.Provider {
+	t.Helper()
+	p, err := fake.Start(fake.Options{Name: "provider", Step: step, Forget: true})
+	must(t, err)
+	t.Cleanup(p.Close)
+	return p
+}
+
+// entry returns a provider's part of the configuration.
+func entry(p *fake.Provider, more rig.Map) rig.Map {
+	settings := rig.Map{"url": p.URL() + "/v1", "api": "openai"}
+	maps.Copy(settings, more)
+	return settings
+}
+
+// only returns the configuration of one provider.
+func only(p *fake.Provider) rig.Map { return rig.Map{"providers": rig.Map{"only": entry(p, nil)}} }
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// cost is Envoy's CPU time, and the memory that it uses, in MB.
+type cost struct {
+	cpu    time.Duration
+	memory float64
+}
+
+// cost returns what Envoy has spent since it began to serve.
+func (s *scene) cost() cost {
+	s.t.Helper()
+	cpu, err := s.Envoy.CPU()
+	must(s.t, err)
+	memory, err := s.Envoy.Memory()
+	must(s.t, err)
+	// Compiling the module leaves tens of MB resident and free, in which a small load would hide.
+	heap, err := s.Admin("/memory")
+	must(s.t, err)
+	memory -= (gjson.Get(heap, "pageheap_free").Float() + gjson.Get(heap, "total_thread_cache").Float()) / load.MB
+	return cost{cpu - s.start.cpu, memory - s.start.memory}
+}
+
+// tenfold runs a load at a tenth of its size and in full, and compares what they cost.
+func tenfold(t *testing.T, size int, run func(t *testing.T, size int) cost) {
+	t.Helper()
+	var costs []cost
+	for _, n := range []int{size / 10, size} {
+		t.Run(strconv.Itoa(n), func(t *testing.T) {
+			c := run(t, n)
+			t.Logf("%s of CPU and %.0f MB: %s and %.1f KB for each", c.cpu.Round(time.Millisecond), c.memory,
+				(c.cpu / time.Duration(n)).Round(time.Microsecond), c.memory*load.MB/load.KB/float64(n))
+			costs = append(costs, c)
+		})
+	}
+	if len(costs) < 2 {
+		return // one has failed, or was not asked for
+	}
+	// Less memory than this is the allocators' slack, and nothing to take a ratio of.
+	const slack = 10
+	cpu, memory := float64(costs[1].cpu)/float64(costs[0].cpu), costs[1].memory/max(slack, costs[0].memory)
+	t.Logf("ten times as many cost %.1f times the CPU and %.1f times the memory", cpu, memory)
+	if max(cpu, memory) > steepest {
+		t.Errorf("that is not linear: want at most %d times", steepest)
+	}
+}
+
+// crowd is calls that are all made at once.
+type crowd struct {
+	t       *testing.T
+	replies chan load.Reply // as they end
+}
+
+// atOnce begins n calls. Those that are left when the test ends hang up.
+func (s *scene) atOnce(n int, call func(ctx context.Context) load.Reply) crowd {
+	c := crowd{s.t, make(chan load.Reply, n)}
+	var calls sync.WaitGroup
+	for range n {
+		calls.Go(func() { c.replies <- call(s.t.Context()) })
+	}
+	s.t.Cleanup(calls.Wait)
+	return c
+}
+
+// send begins n calls with one request.
+func (s *scene) send(n int, request load.Request) crowd {
+	return s.atOnce(n, func(ctx context.Context) load.Reply { return s.Client.Do(ctx, request, nil) })
+}
+
+// expect takes the next n replies, which must have the status and say the text. It returns how long they took.
+func (c crowd) expect(n, status int, text string) (median, longest time.Duration) {
+	c.t.Helper()
+	took, wrong := make([]time.Duration, n), 0
+	for i := range n {
+		reply := <-c.replies
+		took[i], longest = reply.Took, max(longest, reply.Took)
+		said := reply.Text
+		if reply.Err != nil {
+			said = reply.Err.Error()
+		}
+		if reply.Status != status || !strings.Contains(said, text) {
+			if wrong++; wrong <= 3 {
+				c.t.Errorf("after %s: status %d, %.300s", reply.Took, reply.Status, said)
+			}
+		}
+	}
+	if wrong > 0 {
+		c.t.Errorf("%d of %d calls did not get status %d and %q", wrong, n, status, text)
+	}
+	return load.Median(took).Round(time.Millisecond), longest.Round(time.Millisecond)
+}
+
+// expectServed takes the next n replies, which must be whole answers.
+func (c crowd) expectServed(n int) {
+	c.t.Helper()
+	c.expect(n, 200, fake.Greeting("provider"))
+}
+
+// expectRefused takes the next n replies, which must be quick and name the limit.
+func (c crowd) expectRefused(n, status int, limit string) {
+	c.t.Helper()
+	median, longest := c.expect(n, status, limit)
+	c.t.Logf("%d refused with %d: in %s at the median, and %s at most", n, status, median, longest)
+	if longest > quick {
+		c.t.Errorf("want each within %s", quick)
+	}
+}
+
+// await waits until a count is reached.
+func (s *scene) await(what string, want int, count func() int) {
+	s.t.Helper()
+	if !rig.Eventually(time.Minute, func() bool { return count() >= want }) {
+		s.t.Fatalf("%d %s; want %d", count(), what, want)
+	}
+}
