@@ -41,6 +41,9 @@ type target struct {
 	stage     int
 	attempts  int
 	notBefore clock.Instant // the end of its backoff or named wait; Never once it has refused this call
+
+	outlook Outlook // if asked: what the current view was told
+	asked   bool
 }
 
 // Failure is how an attempt failed before the commit.

@@ -67,7 +67,7 @@ func (c *Call) Next(now clock.Instant, s Situation) Decision {
 		c.waited += max(0, now.Sub(c.waitingSince))
 		c.waitingSince = 0
 	}
-	v := view{c, s, now}
+	v := c.view(now, s)
 	if c.attempts >= c.rules.Retry.MaxAttempts || (c.mayHaveRun && !s.Repeatable()) {
 		return c.giveUp(v.lastReason())
 	}
@@ -105,7 +105,7 @@ func (c *Call) OtherReady(now clock.Instant, s Situation, target int) bool {
 	after := *c
 	after.targets = append(after.targets[:0:0], c.targets...)
 	after.targets[target].notBefore, after.cause = clock.Never, class.Timeout
-	v := view{&after, s, now}
+	v := after.view(now, s)
 	return (v.best(c.stage, calm).at <= now && v.affords(c.stage)) || v.nextReady().open()
 }
 

@@ -5,11 +5,18 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/clock"
 )
 
-// view is a call looking at its targets at one moment. It changes nothing.
+// view is a call looking at its targets at one moment. It asks for each outlook once at most.
 type view struct {
 	*Call
 	Situation
 	now clock.Instant
+}
+
+func (c *Call) view(now clock.Instant, s Situation) view {
+	for i := range c.targets {
+		c.targets[i].asked = false
+	}
+	return view{c, s, now}
 }
 
 // option is a target, and when the call could send to it.
@@ -33,12 +40,14 @@ const (
 )
 
 func (v view) option(target int, m mood) option {
-	notBefore := v.targets[target].notBefore
-	if notBefore == clock.Never || !v.Eligible(target) {
+	t := &v.targets[target]
+	if t.notBefore == clock.Never || !v.Eligible(target) {
 		return nothing
 	}
-	o := option{Outlook: v.Outlook(target), target: target}
-	o.at = max(v.now, notBefore, o.ReadyAt)
+	if !t.asked {
+		t.outlook, t.asked = v.Outlook(target), true
+	}
+	o := option{Outlook: t.outlook, target: target, at: max(v.now, t.notBefore, t.outlook.ReadyAt)}
 	if o.Down {
 		o.at = max(o.at, o.ProbeAt)
 		if m == calm || (m == urgent && o.at > v.now && (!o.InBlip || v.HasResort())) {
@@ -51,8 +60,8 @@ func (v view) option(target int, m mood) option {
 // best returns the pick of a stage's equals: the soonest, then the least tried, then the most appealing.
 func (v view) best(stage int, m mood) option {
 	best := nothing
-	for i, t := range v.targets {
-		if t.stage != stage {
+	for i := range v.targets {
+		if v.targets[i].stage != stage {
 			continue
 		}
 		if o := v.option(i, m); o.target != NoTarget && (best.target == NoTarget || v.better(o, best)) {
