@@ -51,6 +51,10 @@ lint: $(LINT) ## Run go vet and golangci-lint, for the host and for the module
 	$(LINT) run --allow-parallel-runners --build-tags '$(TAGS)' ./...
 	$(WASM) $(LINT) run --allow-parallel-runners ./plugin/...
 
+.PHONY: bench-limits
+bench-limits: build ## Measure learned limits at twice a provider's limit, beside SDK retries; ARGS='-length 30s'
+	@cd e2e/pacing && ENVOY_PATH="$(ENVOY)" go test -count=1 -tags pacing . -v -args $(ARGS)
+
 .PHONY: bench-fleet
 bench-fleet: build ## Measure how much of one rpm a fleet uses: three real Envoys, then 200 simulated
 	ENVOY_PATH="$(ENVOY)" go test -count=1 -tags bench -run Measure -v ./e2e/fleet

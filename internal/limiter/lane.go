@@ -1,6 +1,7 @@
 package limiter
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/outrigger-dev/outrigger/internal/clock"
@@ -15,6 +16,7 @@ type Lane struct {
 	// Running averages, for providers that meter input and output apart.
 	InputError float64 // counted input over its estimate, less one: cache reads are often free
 	Output     float64 // tokens in one answer
+	Owed       owed
 }
 
 // Receipt records the moment when an attempt passed the lane, so that its reply's headers can be brought up to date.
@@ -22,8 +24,7 @@ type Receipt struct {
 	At    clock.Instant
 	Test  bool // it went to a parked or long-paused target, to see whether that still holds
 	Load  Load
-	costs [Dimensions]float64
-	marks [Dimensions]float64
+	marks [Dimensions]mark
 }
 
 // Use is what an attempt really used, as its provider counts it.
@@ -42,7 +43,7 @@ func (l *Lane) ReadyAt(now clock.Instant, crowd Crowd, claim Claim) clock.Instan
 	}
 	from := max(now, l.Pause.Until)
 	before := ahead(crowd, claim)
-	at := l.Pace.readyAt(from, before.Calls)
+	at := l.Pace.readyAt(from, before.Calls, l.ceiling())
 	costs, costsBefore := l.costs(claim.Load), l.costs(before)
 	for d := range l.Meters {
 		at = max(at, l.Meters[d].readyAt(from, costsBefore[d], costs[d]))
@@ -52,11 +53,13 @@ func (l *Lane) ReadyAt(now clock.Instant, crowd Crowd, claim Claim) clock.Instan
 
 // Take lets an attempt pass.
 func (l *Lane) Take(now clock.Instant, load Load) Receipt {
-	receipt := Receipt{At: now, Test: l.Pause.takeTest(now), Load: load, costs: l.costs(load)}
-	l.Pace.take(now)
-	for d := range l.Meters {
-		l.Meters[d].spend(now, receipt.costs[d])
-		receipt.marks[d] = l.Meters[d].Spent
+	receipt := Receipt{At: now, Test: l.Pause.takeTest(now), Load: load}
+	l.Pace.take(now, l.ceiling())
+	for d, cost := range l.costs(load) {
+		receipt.marks[d] = l.Meters[d].spend(now, cost)
+	}
+	if output := &receipt.marks[OutputTokens]; output.cost > 0 {
+		output.pending = l.Owed.add(now, now, output.cost)
 	}
 	return receipt
 }
@@ -65,25 +68,37 @@ func (l *Lane) Take(now clock.Instant, load Load) Receipt {
 func (l *Lane) Hear(now clock.Instant, receipt *Receipt, readings *Readings) {
 	for d, reading := range readings {
 		if reading.Limit > 0 {
-			l.Meters[d].read(now, Dimension(d), reading, receipt.At, receipt.marks[d])
+			l.Meters[d].read(now, Dimension(d), reading, receipt)
 		}
 	}
 }
 
 // Throttled records a rate_limited reply and the wait that it named, if any.
 func (l *Lane) Throttled(now clock.Instant, receipt *Receipt, readings *Readings, wait time.Duration) {
+	if !receipt.Test && !explains(readings, receipt, wait) {
+		wait = l.Pace.refused(now, receipt.At, wait)
+	}
 	l.Pause.Extend(now, now.Add(wait))
-	for d, reading := range readings {
-		if reading.Limit > 0 && reading.Remaining < max(1, receipt.costs[d]) {
-			return // a meter explains it, and will do the pacing
+}
+
+// explains reports whether the readings show an empty bucket that a meter can follow. A wait that lasts until the
+// reset shows a fixed window, which does not refill as a meter expects.
+func explains(readings *Readings, receipt *Receipt, wait time.Duration) bool {
+	for d, r := range readings {
+		needed := 1.0
+		if Dimension(d) != Requests {
+			needed = (1+doubt)*max(receipt.marks[d].cost, receipt.Load.Input) + rounding/2
+		}
+		if r.Limit > 0 && r.Remaining < needed && (r.Reset == 0 || wait < r.Reset-r.Reset/10) {
+			return true
 		}
 	}
-	l.Pace.refused(now, receipt.At, wait)
+	return false
 }
 
 // Free ends the pause after a test has succeeded. Readings from before the test were part of the same bad news.
 func (l *Lane) Free(test *Receipt) {
-	l.Pause = Pause{}
+	l.Pause, l.Pace = Pause{}, Pace{}
 	for d := range l.Meters {
 		if l.Meters[d].AsOf < test.At {
 			l.Meters[d].Bucket = Bucket{}
@@ -98,10 +113,14 @@ func (l *Lane) MetersApart() bool {
 
 // Settle charges an attempt's real output, and learns how far off the estimates are.
 func (l *Lane) Settle(now clock.Instant, receipt *Receipt, use Use) {
-	l.Meters[OutputTokens].spend(now, use.Output-receipt.costs[OutputTokens])
+	expected := receipt.marks[OutputTokens].cost
+	l.Meters[OutputTokens].spend(now, use.Output-expected)
+	l.Owed.add(now, receipt.At, -expected)
 	if use.Reported && receipt.Load.Input > 0 {
-		l.InputError = drift(l.InputError, min(4, use.Input/receipt.Load.Input)-1)
-		l.Output = drift(l.Output, use.Output)
+		// It falls slowly, since counting too little draws a 429, and the next reading mends counting too much.
+		drifted := drift(l.InputError, min(4, use.Input/receipt.Load.Input)-1)
+		l.InputError = max(drifted, l.InputError+(drifted-l.InputError)/3)
+		l.Output = drift(cmp.Or(l.Output, use.Output), use.Output)
 	}
 }
 
@@ -110,7 +129,8 @@ func (l *Lane) Headroom(now clock.Instant) float64 {
 	if l.Pause.Holds(now) {
 		return 0
 	}
-	room := l.Pace.headroom(now)
+	gate := l.Pace.gate(now, l.ceiling())
+	room := gate.headroom(now)
 	for d := range l.Meters {
 		room = min(room, l.Meters[d].headroom(now))
 	}
@@ -119,8 +139,11 @@ func (l *Lane) Headroom(now clock.Instant) float64 {
 
 // PerMinute returns the requests and the tokens a minute that the lane allows, with zero for unknown.
 func (l *Lane) PerMinute(now clock.Instant) (requests, tokens float64) {
-	return 60 * Tighter(l.Meters[Requests].Rate, l.Pace.rate(now)),
-		60 * Tighter(l.Meters[Tokens].Rate, l.Meters[InputTokens].Rate)
+	requests = l.Meters[Requests].Rate
+	if l.Pace.Slowed {
+		requests = Tighter(requests, l.Pace.rate(now, l.ceiling()))
+	}
+	return 60 * requests, 60 * Tighter(l.Meters[Tokens].Rate, l.Meters[InputTokens].Rate)
 }
 
 // Informed reports whether the lane knows anything that it would hurt to forget.
@@ -135,6 +158,16 @@ func Tighter(a, b float64) float64 {
 		return a + b
 	}
 	return min(a, b)
+}
+
+// ceiling returns the highest pace that the provider's headers allow, or zero. Calls that leave evenly at just under
+// a minute's rate pass however the provider slices that minute.
+func (l *Lane) ceiling() float64 {
+	const justUnder = 0.97
+	if m := &l.Meters[Requests]; m.Shape.Refilling <= longReset {
+		return justUnder * m.Rate
+	}
+	return 0
 }
 
 func (l *Lane) costs(load Load) [Dimensions]float64 {

@@ -1,73 +1,118 @@
 package limiter
 
 import (
+	"math"
 	"time"
 
 	"github.com/outrigger-dev/outrigger/internal/clock"
 )
 
+// Part of a provider's bucket is left alone. That delays a burst a little, and costs nothing in rate.
 const (
-	// margin is the share of a provider's bucket that is left alone, since estimates err and requests overtake
-	// each other. It costs nothing in rate.
-	margin = 0.02
-	// longReset is the reset beyond which the window cannot be a minute.
-	longReset = 65 * time.Second
+	jitter       = 0.03 // seconds of refill, since requests overtake each other
+	margin       = 0.01 // of a bucket of tokens
+	doubt        = 0.45 // of the estimates that no reading covers yet
+	rounding     = 1000 // Anthropic rounds remaining tokens to this
+	largestSpare = 0.25 // of the bucket
 )
+
+// longReset is the reset beyond which the window cannot be a minute.
+const longReset = 65 * time.Second
 
 // Meter follows one of the provider's own buckets, from its headers.
 type Meter struct {
 	Bucket
-	Limit float64
-	Peak  float64       // the highest remaining under this limit
-	Spent float64       // all that was ever sent; a receipt's mark is its value just after that attempt
-	AsOf  clock.Instant // when the attempt behind the latest reading was sent
+	Shape     shape
+	Spent     float64       // all that was ever sent
+	Corrected float64       // all that readings ever added to the level
+	AsOf      clock.Instant // when the attempt behind the latest reading was sent
 }
 
-func (m *Meter) spend(now clock.Instant, cost float64) {
+// mark is how a meter stood just after one attempt, which is the moment that the attempt's reading speaks of.
+type mark struct {
+	cost     float64
+	spent    float64
+	expected float64 // the level, less Corrected
+	pending  float64 // spent by then, but not yet taken from the provider's bucket
+}
+
+func (m *Meter) spend(now clock.Instant, cost float64) mark {
 	m.Spent += cost
+	if m.Rate == 0 {
+		return mark{cost: cost, spent: m.Spent, expected: math.Inf(-1)}
+	}
 	m.take(now, cost)
+	return mark{cost: cost, spent: m.Spent, expected: m.Level - m.Corrected}
 }
 
-// read takes in a reading from the reply to an attempt that was sent at sentAt.
-func (m *Meter) read(now clock.Instant, d Dimension, r Reading, sentAt clock.Instant, mark float64) {
-	if sentAt < m.AsOf {
+// read takes in a reading from the reply to the attempt with the receipt.
+func (m *Meter) read(now clock.Instant, d Dimension, r Reading, receipt *Receipt) {
+	if receipt.At < m.AsOf {
 		return // a slow reply with old news
 	}
-	if r.Limit != m.Limit {
-		m.Limit, m.Peak = r.Limit, 0
-	}
-	remaining := min(r.Remaining, r.Limit)
-	m.Peak = max(m.Peak, remaining)
-	rate, capacity := m.shape(remaining, r.Reset)
-	spare := margin * capacity
-	if d == Requests {
-		spare = min(1, margin*r.Limit)
-	}
+	at := receipt.marks[d]
+	rate, capacity := m.Shape.fit(r, at.cost)
+	since := max(0, m.Spent-at.spent)
+	spare := min(largestSpare*capacity, jitter*rate+leeway(d, r, capacity, since, max(at.cost, receipt.Load.Input)))
 
-	// The reading is as old as the attempt. Since then the bucket has refilled, and later attempts, in flight or
-	// done, have drawn on it. In case the provider read its bucket at the reply instead, the refill is believed
-	// only as far as the meter's own account agrees.
-	level := remaining - spare
-	believable := level
+	// The reading is as old as the attempt. Since then the bucket has refilled, and later attempts have drawn on it.
+	then := r.Remaining - spare - at.pending
+	gained := rate*now.Sub(receipt.At).Seconds() - since
+	level := then + min(0, gained)
 	if m.Rate != 0 {
-		believable = max(level, m.levelAt(now))
+		// The refill may have overflowed, and some providers read their bucket at the reply. So the meter's own
+		// account rises by no more than it was wrong at the time, and not past the reading.
+		own := m.levelAt(now)
+		wrong := then - (at.expected + m.Corrected)
+		level = min(then+gained, own+max(0, min(wrong, then-own)))
+		m.Corrected += level - own
 	}
-	level = min(believable, level+rate*now.Sub(sentAt).Seconds()-max(0, m.Spent-mark))
 	m.Bucket = Bucket{Rate: rate, Capacity: max(1, capacity-spare), Level: level, At: max(m.At, now)}
-	m.AsOf = sentAt
+	m.AsOf = receipt.At
 }
 
-// shape works out the bucket behind a reading. Headers name no window, but reset is the time to fill up.
-func (m *Meter) shape(remaining float64, reset time.Duration) (rate, capacity float64) {
-	rate = m.Limit / 60
-	if reset <= 0 {
-		return rate, m.Limit
+// leeway returns the tokens to leave for wrong estimates and rounding. Since is what was sent after the attempt
+// behind the reading, and call the size of one call. Up to as much again will go before the next reading.
+func leeway(d Dimension, r Reading, capacity, since, call float64) float64 {
+	const readingsApart = 8 // calls, at most
+	if d == Requests {
+		return 0
 	}
-	seconds := reset.Seconds()
-	if reset > longReset && remaining < m.Limit {
-		rate = (m.Limit - remaining) / seconds // an hour's or a day's allowance
-	} else if quick := (m.Peak - remaining) / seconds; quick > 1.5*rate {
+	tokens := margin * capacity
+	if d != OutputTokens { // whose mark leaves room already
+		tokens += doubt * (since + min(since, readingsApart*call) + call)
+	}
+	if math.Mod(r.Remaining, rounding) == 0 && r.Limit > rounding {
+		tokens += rounding / 2
+	}
+	return tokens
+}
+
+// shape works out the bucket behind a provider's readings. Headers name no window, but reset is the time to fill up.
+type shape struct {
+	Limit     float64
+	Most      float64 // that it has held
+	Least     float64
+	Refilling time.Duration // the longest reset
+}
+
+// fit takes in a reading that an attempt of the given cost left behind, and returns the bucket's dimensions.
+func (s *shape) fit(r Reading, cost float64) (rate, capacity float64) {
+	if r.Limit != s.Limit {
+		*s = shape{Limit: r.Limit, Least: r.Limit}
+	}
+	s.Most = min(r.Limit, max(s.Most, r.Remaining+cost))
+	s.Least, s.Refilling = min(s.Least, r.Remaining), max(s.Refilling, r.Reset)
+
+	rate = r.Limit / 60
+	if r.Reset <= 0 {
+		return rate, r.Limit
+	}
+	seconds := r.Reset.Seconds()
+	if r.Reset > longReset && r.Remaining < r.Limit {
+		rate = (r.Limit - r.Remaining) / seconds // an hour's or a day's allowance
+	} else if quick := (s.Most - s.Least) / s.Refilling.Seconds(); quick > 1.5*rate {
 		rate = quick // a window of a few seconds
 	}
-	return rate, min(m.Limit, max(m.Peak, remaining+rate*seconds))
+	return rate, min(r.Limit, max(s.Most, r.Remaining+rate*seconds))
 }

@@ -8,116 +8,158 @@ import (
 )
 
 const (
-	slowestPace = 1                // a second
-	undershoot  = 0.95             // of the measured rate
-	perClimb    = 0.7              // for each time in a row that the provider's wait has grown
-	rampTime    = 15 * time.Second // after this long with no 429 the pace is a tenth higher; the gain grows by the cube
-	paceMemory  = 2 * time.Minute  // after this long it is gone
-	burstTime   = 0.1              // seconds of the pace that may go at once
-	tallyTime   = 10 * time.Second // how far back the rate before a first 429 is measured
+	slowestPace = 1               // a second
+	perClimb    = 0.7             // for each time in a row that the provider's wait has doubled
+	paceMemory  = 2 * time.Minute // after this long with no 429 the pace is gone
+	burstTime   = 0.03            // seconds of the pace that may go at once, besides one call
+
+	// After a first 429, the calls that waited leave within easeTime and not all at once, so that a second 429
+	// can stop most of them.
+	easeTime    = 250 * time.Millisecond
+	easeFactor  = 4  // times the measured rate
+	slowestEase = 40 // a second
+
+	// From the second 429 on, the lane rests even if no wait is named, and longer while nothing is accepted.
+	shortestRest = 250 * time.Millisecond
+	longestRest  = time.Second
+
+	// The ramp time is how long the pace takes to rise by a tenth. The gain grows with the cube of the time.
+	usualRamp    = 12.0 // seconds, once the rate is well measured
+	longestRamp  = 45.0
+	rampAttempts = 26 // the fewest attempts that a ramp time spans
+
+	idleTime  = 2 * time.Second  // a gap that starts the tally anew
+	tallyTime = 40 * time.Second // how far back the rate is measured while nothing is paced
 )
 
-// Pace finds the request rate of a provider that names none. A provider's bucket is empty at each 429, so
-// what it accepted between two of them is its rate. Pace stays just below that, then speeds up until told again.
+// Pace finds the request rate of a provider whose headers do not explain its 429s. A provider's bucket is empty at
+// each 429, so what it accepted between two of them is its rate. Pace stays just below that, then speeds up until
+// it is told again.
 type Pace struct {
 	Gate   Bucket
-	Slowed bool
+	Until  clock.Instant // the gate holds until then
+	Slowed bool          // there was a second 429
 
-	// The open tally: attempts accepted since Since.
-	Since    clock.Instant
-	Accepted float64
-	SentAt   clock.Instant
-	// The tally that the latest 429 closed.
-	Measured float64
-	Span     time.Duration
+	// The open round.
+	Since     clock.Instant // the end of the rest that began it
+	Accepted  float64
+	Exact     bool
+	SentAt    clock.Instant
+	Rush      float64 // the attempts since RushSince, which is at most a second ago
+	RushSince clock.Instant
+
+	// The rounds that 429s have closed. Last still loses the attempts that were in flight and are refused too.
+	Last, Earlier round
 
 	RefusedAt clock.Instant
-	Wait      time.Duration
+	Rest      time.Duration
 	Climbs    float64
 }
 
-// rate returns the attempts a second that may go now, or zero for no limit.
-func (p *Pace) rate(now clock.Instant) float64 {
-	quiet := max(0, now.Sub(p.RefusedAt))
-	if !p.Slowed || quiet > paceMemory {
+// rate returns the attempts a second that may go now, or zero for no limit. Ceiling is zero if none is known.
+func (p *Pace) rate(now clock.Instant, ceiling float64) float64 {
+	if now >= p.Until {
 		return 0
 	}
-	base := undershoot * p.Measured / p.Span.Seconds() * math.Pow(perClimb, p.Climbs)
-	ramp := float64(quiet) / float64(rampTime)
-	return max(slowestPace, base) * (1 + ramp*ramp*ramp/10)
+	measured := p.Earlier.then(p.Last)
+	if !p.Slowed {
+		return max(slowestEase, easeFactor*measured.rate())
+	}
+	base := max(slowestPace, measured.bearable()*math.Pow(perClimb, p.Climbs))
+	// A rough measure is soon tested, but not where a 429 is dear: among few calls, or with a long stall.
+	rampTime := min(longestRamp, max(min(usualRamp, 2*measured.Seconds), rampAttempts/base, 3*measured.Stall))
+	ramp := max(0, now.Sub(p.Since).Seconds()) / rampTime
+	return Tighter(base*(1+ramp*ramp*ramp/10), ceiling)
 }
 
-// gate returns the bucket at the rate of the moment.
-func (p *Pace) gate(now clock.Instant) Bucket {
-	gate, rate := p.Gate, p.rate(now)
-	gate.resize(now, rate, max(1, rate*burstTime))
+// gate returns the bucket at the rate of the moment. It saves nothing up during a rest.
+func (p *Pace) gate(now clock.Instant, ceiling float64) Bucket {
+	gate, rate := p.Gate, p.rate(now, ceiling)
+	gate.resize(now, rate, 1+rate*burstTime)
 	return gate
 }
 
-func (p *Pace) readyAt(from clock.Instant, ahead float64) clock.Instant {
-	if !p.Slowed {
+func (p *Pace) readyAt(from clock.Instant, ahead, ceiling float64) clock.Instant {
+	if from >= p.Until {
 		return from
 	}
-	gate := p.gate(from)
-	return gate.readyAt(from, ahead, 1)
+	gate := p.gate(from, ceiling)
+	return min(p.Until, gate.readyAt(from, ahead, 1))
 }
 
-func (p *Pace) headroom(now clock.Instant) float64 {
-	gate := p.gate(now)
-	return gate.headroom(now)
-}
-
-func (p *Pace) take(now clock.Instant) {
-	if p.Slowed {
-		p.Gate = p.gate(now)
+func (p *Pace) take(now clock.Instant, ceiling float64) {
+	if now < p.Until {
+		p.Gate = p.gate(now, ceiling)
+		if p.Slowed && p.Gate.Rate == ceiling && p.Gate.Level < p.Gate.Capacity {
+			p.Until = now.Add(paceMemory) // calls wait at the provider's stated rate, so there is no more to find
+		}
 		p.Gate.take(now, 1)
-		p.Slowed = p.Gate.Rate != 0
 	}
-	if !p.Slowed && !p.lately(now) {
-		p.trimTally(now)
+	if now.Sub(max(p.SentAt, p.Since)) > idleTime {
+		p.Since, p.Accepted, p.Exact = now, 0, false
+	} else if age := now.Sub(p.Since); age > tallyTime && now >= p.Until {
+		p.Since, p.Accepted, p.Exact = now.Add(-age/2), p.Accepted/2, false
+	}
+	if now.Sub(p.RushSince) > time.Second {
+		p.RushSince, p.Rush = now, 0
 	}
 	p.Accepted++
+	p.Rush++
 	p.SentAt = now
 }
 
-// trimTally keeps the tally to the latest stretch of traffic.
-func (p *Pace) trimTally(now clock.Instant) {
-	if now.Sub(p.SentAt) > time.Second {
-		p.Since, p.Accepted = now, 0
-	} else if age := now.Sub(p.Since); age > tallyTime {
-		p.Since, p.Accepted = now.Add(-age/2), p.Accepted/2
+// refused takes in the 429 of an attempt that was sent at sentAt, and returns how long the lane should rest.
+func (p *Pace) refused(now, sentAt clock.Instant, wait time.Duration) time.Duration {
+	again := now < p.Until || (p.RefusedAt != 0 && now.Sub(p.RefusedAt) <= time.Minute)
+	switch {
+	case sentAt <= p.RefusedAt: // it was in flight when its round closed
+		p.Last.Accepted = max(0, p.Last.Accepted-1)
+	case again:
+		p.climb(wait)
+		p.closeRound(now, max(wait, p.ownRest()))
+	default:
+		p.Last, p.Earlier, p.Exact, p.Climbs = round{}, round{}, false, 0
+		p.closeRound(now, wait)
 	}
-}
-
-// lately reports whether there was a 429 within a minute.
-func (p *Pace) lately(now clock.Instant) bool {
-	return p.RefusedAt != 0 && now.Sub(p.RefusedAt) <= time.Minute
-}
-
-func (p *Pace) refused(now, sentAt clock.Instant, wait time.Duration) {
-	again := p.lately(now) || p.rate(now) != 0
-	if again && sentAt < p.Since {
-		p.Measured-- // it was in flight when the tally closed
-	} else {
-		p.Accepted--
-		if span := now.Sub(p.Since); !again || span >= time.Second {
-			p.closeTally(now, span, wait, again)
-		}
+	p.Slowed, p.Until = again, p.Since.Add(easeTime)
+	if again {
+		p.Until = p.Since.Add(paceMemory)
 	}
-	p.Slowed, p.RefusedAt = again, now
+	return max(wait, p.Since.Sub(now))
 }
 
-func (p *Pace) closeTally(now clock.Instant, span, wait time.Duration, again bool) {
-	if again && p.Wait >= time.Second && wait >= p.Wait+p.Wait/2 {
-		p.Climbs++
-	} else {
+func (p *Pace) climb(wait time.Duration) {
+	const shortest = 2 * time.Second // below this, rounding to seconds doubles a wait
+	if p.Climbs++; p.Rest < shortest || wait < 2*p.Rest-p.Rest/10 {
 		p.Climbs = 0
 	}
-	if again {
-		// A provider with fixed windows saves nothing up during its pause, and counting that in full would
-		// lower the pace a little at every round.
-		span -= min(p.Wait, span/10)
+}
+
+func (p *Pace) ownRest() time.Duration {
+	if p.Last.Accepted > 0 {
+		return shortestRest
 	}
-	p.Measured, p.Span, p.Wait = p.Accepted, max(span, time.Second), wait
-	p.Since, p.Accepted = now, 0
+	return max(shortestRest, min(longestRest, 2*p.Rest))
+}
+
+func (p *Pace) closeRound(now clock.Instant, rest time.Duration) {
+	closed := round{Accepted: max(0, p.Accepted-1), Seconds: max(0, now.Sub(p.Since).Seconds()), Stall: rest.Seconds()}
+	paced := p.Slowed && now < p.Until
+	switch rush := p.Rush - 1; {
+	case !paced && closed.Seconds > 1 && rush > 3*closed.rate():
+		closed.Accepted, closed.Seconds = rush, 1 // the calm before it says nothing of the limit
+	case p.Exact:
+		// A bucket saved up during the rest before the round, and a window is spent until the end of the rest
+		// after it. Too fast a pace is corrected sooner than too slow a one, so the shorter counts, and not in full.
+		closed.Seconds += max(0, min(p.Rest, rest).Seconds()-closed.Seconds/20)
+		closed.Exact = true
+	default:
+		closed.Seconds = max(1, closed.Seconds)
+	}
+	if paced && p.Gate.Level < 1 && p.Gate.Rate > 1.1*p.rate(p.Since, 0) {
+		closed.Reached = p.Gate.Rate
+	}
+	p.Earlier, p.Last = p.Earlier.then(p.Last), closed
+	p.Since, p.Accepted, p.Exact = now.Add(rest), 0, true
+	p.RefusedAt, p.Rest, p.Gate = now, rest, Bucket{}
 }
