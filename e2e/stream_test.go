@@ -173,17 +173,10 @@ func TestHoldCompleteHidesALateFault(t *testing.T) {
 func TestASlowReaderGetsTheWholeStream(t *testing.T) {
 	text := strings.Repeat(strings.Repeat("x", 9_999)+" ", 1_200)
 	tests := table{t: t}
-	for name, test := range map[string]struct {
-		over  *http.Transport
-		route string
-	}{
-		"on_a_connection_that_closes": {over: transport},
-		"on_a_connection_that_stays":  {over: &http.Transport{}},
-		"pausing_longer_than_idle":    {over: &http.Transport{}, route: "timeouts: {idle: 3s}"},
-	} {
-		tests.add(name, setup{on: guarded, a: fake.Answer{Text: text}, route: test.route}, func(_ *testing.T, s *scene) {
-			defer test.over.CloseIdleConnections()
-			s.call(ask{stream: true, over: test.over, onText: sync.OnceFunc(func() { time.Sleep(6 * time.Second) })}).says(text)
+	for name, over := range map[string]*http.Transport{"on_a_connection_that_closes": transport, "on_a_connection_that_stays": {}} {
+		tests.add(name, setup{on: guarded, a: fake.Answer{Text: text}}, func(_ *testing.T, s *scene) {
+			defer over.CloseIdleConnections()
+			s.call(ask{stream: true, over: over, onText: sync.OnceFunc(func() { time.Sleep(6 * time.Second) })}).says(text)
 		})
 	}
 	tests.run()

@@ -82,7 +82,7 @@ func (r *root) OnQueueReady(queue uint32) {
 	defer h.recover()
 	h.active, h.ringing, h.nudged = r.id, r.id, false
 	_, _ = proxywasm.DequeueSharedQueue(queue)
-	r.vm.worker.RingDue()
+	r.vm.worker.Nudged()
 }
 
 func (r *root) OnTick() {

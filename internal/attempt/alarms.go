@@ -17,7 +17,10 @@ const (
 
 // heldUntil returns when an attempt that has not committed next needs its timer.
 func (a *Attempt) heldUntil() clock.Instant {
-	at := min(a.attemptEnd(), a.call.dispatch.Deadline(), a.call.dispatch.ProvenAt(), a.stalledAt())
+	at := min(a.attemptEnd(), a.call.dispatch.Deadline(), a.stalledAt())
+	if a.status < 400 {
+		at = min(at, a.call.dispatch.ProvenAt())
+	}
 	if a.awaitsToken() {
 		at = min(at, a.firstTokenAt)
 	}
@@ -110,11 +113,13 @@ func (a *Attempt) idleAlarm() {
 func (a *Attempt) breakOff(size int, out []byte, why wire.Verdict) Flow {
 	if a.phase == passing {
 		a.verdict = why
-	} else if !a.relay.Stream.Finished() {
-		a.stream.Splice(Response, size, a.relay.Break(out, why))
-		a.stream.Resume(Response)
-	} else if a.exchange != nil {
-		a.stream.Splice(Response, size, a.relay.Close(out))
+	} else {
+		if a.relay.Stream.Finished() { // the answer is whole, and only the connection lingers
+			out = a.relay.Close(out)
+		} else {
+			out = a.relay.Break(out, why)
+		}
+		a.stream.Splice(Response, size, out)
 		a.stream.Resume(Response)
 	}
 	a.endCommitted(false)

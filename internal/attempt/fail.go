@@ -21,6 +21,8 @@ const maxKeptError = 16 << 10
 // codeUnreachable marks a failure in which the request never left Envoy.
 const codeUnreachable = "provider_unreachable"
 
+const unreachedMessage = "The connection to the provider failed: "
+
 // failure is a failed attempt's reply, in the client's format. Envoy throws the original away with the attempt.
 type failure struct {
 	answer
@@ -30,7 +32,9 @@ type failure struct {
 
 // unreached is the failure behind a reply that Envoy made itself.
 func unreached(details string) wire.Verdict {
-	v := wire.Verdict{Class: class.Connection, Status: 502, Message: "The connection to the provider failed: " + header.Text(details, 300)}
+	cause := strings.TrimSuffix(details[strings.IndexByte(details, '{')+1:], "}") // as in reset{connection_failure|its_reason}
+	cause = strings.NewReplacer("_", " ", "|", ": ").Replace(header.Text(cause, 300))
+	v := wire.Verdict{Class: class.Connection, Status: 502, Message: unreachedMessage + cause}
 	for _, sign := range [...]string{"connection_failure", "connection_timeout", "overflow", "no_healthy_upstream", "cluster_not_found"} {
 		if strings.Contains(details, sign) {
 			v.Code = codeUnreachable
@@ -130,7 +134,7 @@ func (a *Attempt) report(v wire.Verdict) {
 	line := a.call.line(journal.AttemptFailed, a.target)
 	line.Attempt, line.Status, line.Class, line.Wait = a.call.dispatch.Attempts(), a.status, v.Class.String(), header.Text(v.WaitText, 64)
 	if v.Class == class.Connection && a.status == 0 {
-		line.Reason = v.Message
+		line.Reason = strings.TrimPrefix(v.Message, unreachedMessage)
 	}
 	a.call.unsaid = &line
 }

@@ -21,7 +21,7 @@ type Host interface {
 	Getenv(name string) string
 	// TickEvery asks for Worker.Tick after each period, counted from now.
 	TickEvery(period time.Duration)
-	// Nudge asks for Worker.RingDue as soon as Envoy is through with the current event.
+	// Nudge asks for Worker.Nudged as soon as Envoy is through with the current event.
 	Nudge()
 }
 

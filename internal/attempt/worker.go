@@ -37,6 +37,7 @@ type Worker struct {
 	tending timer.Timer
 	period  time.Duration
 	tickAt  clock.Instant
+	ringing bool
 
 	now   clock.Instant // of the current callback
 	epoch time.Time     // the date at instant zero
@@ -59,23 +60,28 @@ func NewWorker(host Host, dice *rand.Rand) *Worker {
 
 // Tick rings the timers that are due, and sets the next tick for the next timer.
 func (w *Worker) Tick() {
-	w.tickAt = 0 // nothing need bring it forward meanwhile
-	w.RingDue()
+	w.ringDue()
 	w.tickAt = w.now.Add(w.period)
 	if period := w.untilNextTimer(); period != w.period {
 		w.tickIn(period)
 	}
 }
 
-// RingDue rings the timers that are due.
-func (w *Worker) RingDue() {
-	w.now = w.host.Now()
+// Nudged rings the timers that could not wait for the tick.
+func (w *Worker) Nudged() {
+	w.ringDue()
+	w.hurryTick(w.timers.Next())
+}
+
+// ringDue leaves what it cannot do now to the next tick, so that Envoy gets to serve its sockets in between.
+func (w *Worker) ringDue() {
+	w.now, w.ringing = w.host.Now(), true
+	defer func() { w.ringing = false }()
 	for range ringsPerTick {
 		if !w.timers.Ring(w.now) {
 			return
 		}
 	}
-	w.host.Nudge()
 }
 
 // Ring does the housekeeping of each second.
@@ -93,10 +99,14 @@ func (w *Worker) Rearm() {
 	w.tickIn(w.untilNextTimer())
 }
 
-// ringBy sets a timer, and brings the tick forward if that is needed. Setting the tick restarts it.
 func (w *Worker) ringBy(t *timer.Timer, at clock.Instant) {
 	w.timers.RingBy(t, at)
-	if at < w.tickAt.Add(-time.Millisecond) {
+	w.hurryTick(at)
+}
+
+// hurryTick brings the tick forward only if that is needed, since setting it restarts it.
+func (w *Worker) hurryTick(at clock.Instant) {
+	if !w.ringing && max(at, w.now) < w.tickAt.Add(-time.Millisecond) {
 		w.tickIn(w.untilNextTimer())
 	}
 }
@@ -104,11 +114,14 @@ func (w *Worker) ringBy(t *timer.Timer, at clock.Instant) {
 // ringNow rings a timer without waiting for a tick.
 func (w *Worker) ringNow(t *timer.Timer) {
 	w.timers.RingBy(t, w.now)
-	w.host.Nudge()
+	if !w.ringing {
+		w.host.Nudge()
+	}
 }
 
 func (w *Worker) untilNextTimer() time.Duration {
-	return max(1, (min(tendEvery, w.timers.Next().Sub(w.now))+time.Millisecond-1)/time.Millisecond) * time.Millisecond
+	wait := min(tendEvery, w.timers.Next().Sub(w.now))
+	return max(time.Millisecond, (wait + time.Millisecond - 1).Truncate(time.Millisecond))
 }
 
 func (w *Worker) tickIn(period time.Duration) {

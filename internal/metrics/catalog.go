@@ -69,6 +69,7 @@ const (
 	Results = iota
 )
 
+// String returns the result's label.
 func (r Result) String() string {
 	return [Results]string{"ok", "fallback", "cache", "reply", "rejected", "failed", "broken", "refused", "cancelled"}[r]
 }
