@@ -13,6 +13,7 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/sse"
 	"github.com/outrigger-dev/outrigger/internal/translate"
 	"github.com/outrigger-dev/outrigger/internal/wire"
+	"github.com/outrigger-dev/outrigger/internal/wire/anthropic"
 	"github.com/outrigger-dev/outrigger/internal/wire/chat"
 )
 
@@ -29,7 +30,10 @@ type Relay struct {
 	told     bool         // the client's SDK will raise
 	muted    bool         // the error was ours, and nothing may follow it
 	garbled  bool         // an event could not be translated
-	midEvent bool         // the client has part of an oversized event
+	midEvent bool         // the client has part of an event
+
+	// An event that ends in CRLF is whole at its CR, and a read may end there.
+	readCR, wroteCR bool
 }
 
 // Verbatim reports whether a healthy stream goes out exactly as it came.
@@ -60,10 +64,7 @@ func (r *Relay) Feed(dst, chunk []byte) (out []byte, progress bool) {
 // Close appends what the client is still owed once the provider has closed the stream.
 func (r *Relay) Close(dst []byte) []byte {
 	if ev, ok := r.reader.Flush(); ok {
-		r.Stream.Observe(ev)
-		if _, failed := r.Stream.Failure(); failed || (r.Stream.Finished() && intact(ev)) {
-			dst = r.pass(dst, ev)
-		}
+		dst = r.passLast(dst, ev)
 	}
 	if end := r.Stream.End(); end.Class != class.OK && r.failure.Class == class.OK {
 		return r.Break(dst, end)
@@ -72,6 +73,38 @@ func (r *Relay) Close(dst []byte) []byte {
 		return dst
 	}
 	return r.translated(r.Exchange.Finish(dst))
+}
+
+// passLast handles an event that the stream ended in.
+func (r *Relay) passLast(dst []byte, ev sse.Event) []byte {
+	needed := !r.Stream.Finished()
+	r.Stream.Observe(ev)
+	if _, failed := r.Stream.Failure(); failed {
+		return r.pass(dst, ev)
+	}
+	if !r.Stream.Finished() || !intact(ev) {
+		return dst
+	}
+	if dst = r.pass(dst, ev); needed {
+		return r.endEvent(dst) // or the SDK would drop the end of the answer without a word
+	}
+	return dst
+}
+
+// endEvent appends what the client lacks of a terminator.
+func (r *Relay) endEvent(dst []byte) []byte {
+	if dst = r.endLine(dst); r.midEvent {
+		dst, r.midEvent = append(dst, "\n\n"...), false
+	}
+	return dst
+}
+
+// endLine appends the LF of a CRLF, if the client has its CR. Some SDKs end no line without it.
+func (r *Relay) endLine(dst []byte) []byte {
+	if r.wroteCR {
+		dst, r.wroteCR = append(dst, '\n'), false
+	}
+	return dst
 }
 
 // intact reports whether an event with no terminator is whole all the same.
@@ -84,16 +117,17 @@ func (r *Relay) Break(dst []byte, why wire.Verdict) []byte {
 	if r.told {
 		return dst
 	}
-	if r.midEvent {
-		dst = append(dst, "\n\n"...)
-	}
 	r.failure, r.told, r.muted = why, true, true
-	return append(dst, r.Client.ErrorEvent(why.Problem())...)
+	return append(r.endEvent(dst), r.Client.ErrorEvent(why.Problem())...)
 }
 
 func (r *Relay) pass(dst []byte, ev sse.Event) []byte {
 	if r.muted {
 		return dst
+	}
+	afterCR := r.readCR
+	if r.readCR = endsInCR(ev.Raw); afterCR && string(ev.Raw) == "\n" {
+		return r.endLine(dst)
 	}
 	if r.failure.Class == class.OK {
 		if why, failed := r.Stream.Failure(); failed {
@@ -106,9 +140,10 @@ func (r *Relay) pass(dst []byte, ev sse.Event) []byte {
 // passFailure handles the event in which the provider reports a failure.
 func (r *Relay) passFailure(dst []byte, ev sse.Event, why wire.Verdict) []byte {
 	r.failure = why
-	raises := wire.Present(gjson.Get(wire.View(ev.Data), "error"))
+	isError := wire.Present(gjson.Get(wire.View(ev.Data), "error"))
+	raises := isError && (r.Client != anthropic.Format || string(ev.Name) == "error") // its SDKs go by the name
 	switch {
-	case why.Class == class.ContentFilter && !raises:
+	case why.Class == class.ContentFilter && !isError:
 		return r.write(dst, ev) // a proper ending, with its own finish reason
 	case r.Exchange != nil, bytes.HasPrefix(ev.Data, []byte("[DONE]")):
 		return r.Break(dst, why)
@@ -123,12 +158,17 @@ func (r *Relay) write(dst []byte, ev sse.Event) []byte {
 	if r.Exchange != nil {
 		return r.translated(r.Exchange.Event(dst, ev, r.Now))
 	}
-	r.midEvent = ev.Unfinished
+	before := len(dst)
 	if r.DropUsage {
-		return chat.WithoutUsage(dst, ev)
+		dst = chat.WithoutUsage(dst, ev)
+	} else {
+		dst = append(dst, ev.Raw...)
 	}
-	return append(dst, ev.Raw...)
+	r.midEvent, r.wroteCR = ev.Unfinished, endsInCR(dst[before:])
+	return dst
 }
+
+func endsInCR(text []byte) bool { return len(text) > 0 && text[len(text)-1] == '\r' }
 
 func (r *Relay) translated(dst []byte, err error) []byte {
 	if err != nil {
