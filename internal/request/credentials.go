@@ -42,7 +42,7 @@ func (c *Credentials) Carries(name, value string) bool {
 		return true
 	}
 	const shortestKey = 12 // anything shorter is a placeholder, and may be part of an innocent value
-	return name[0] != ':' && slices.ContainsFunc(c.Keys, func(key string) bool {
+	return !strings.HasPrefix(name, ":") && slices.ContainsFunc(c.Keys, func(key string) bool {
 		return len(key) >= shortestKey && len(value) >= len(key) && strings.Contains(value, key)
 	})
 }

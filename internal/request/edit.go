@@ -8,6 +8,7 @@ import (
 
 	"github.com/outrigger-dev/outrigger/config/plan"
 	"github.com/outrigger-dev/outrigger/internal/endpoint"
+	"github.com/outrigger-dev/outrigger/internal/outline"
 	"github.com/outrigger-dev/outrigger/internal/wire"
 	"github.com/outrigger-dev/outrigger/internal/wire/responses"
 )
@@ -51,29 +52,43 @@ func (s *Summary) SetModel(edits Edits, model string) Edits {
 
 // CapOutput adds the edits that make ceiling the output cap, unless the request has a lower one.
 func (s *Summary) CapOutput(edits Edits, e *endpoint.Endpoint, vendor plan.Vendor, ceiling int) Edits {
-	if !s.Readable() || (s.outputCap > 0 && s.outputCap <= ceiling) {
+	if !s.Readable() {
 		return edits
 	}
-	slots := s.capSlots
-	if len(slots) == 0 {
-		slots = []slot{s.newCap(e, vendor)}
+	// A cap that is left open is filled only under a key in use, since providers refuse two names for it.
+	key, stated := capKey(e, vendor), s.statedCap() > 0
+	inUse := func(open outputCap) bool {
+		if !stated {
+			return open.key == key
+		}
+		return slices.ContainsFunc(s.caps, func(c outputCap) bool { return c.key == open.key && c.tokens > 0 })
 	}
-	for _, at := range slots {
-		edits = append(edits, edit{at, strconv.Itoa(ceiling)})
+	before, value := len(edits), strconv.Itoa(ceiling)
+	for _, c := range s.caps {
+		if c.tokens > ceiling || (c.tokens == 0 && inUse(c)) {
+			edits = append(edits, edit{c.slot, value})
+		}
 	}
-	return edits
+	switch {
+	case stated || len(edits) > before:
+		return edits
+	case key == generationConfig:
+		return append(edits, edit{s.newMember(`"generationConfig":{"maxOutputTokens":`, "}"), value})
+	}
+	return append(edits, edit{s.newMember(`"`+key+`":`, ""), value})
 }
 
-func (s *Summary) newCap(e *endpoint.Endpoint, vendor plan.Vendor) slot {
+// capKey returns the member in which a provider takes its output cap.
+func capKey(e *endpoint.Endpoint, vendor plan.Vendor) string {
 	switch {
 	case e.API == plan.Gemini:
-		return s.newMember(`"generationConfig":{"maxOutputTokens":`, "}")
+		return generationConfig
 	case e.Format == responses.Format:
-		return s.newMember(`"max_output_tokens":`, "")
-	case e.Conversation && (vendor == "openai" || vendor == "azure"): // their reasoning models refuse the older name
-		return s.newMember(`"max_completion_tokens":`, "")
+		return maxOutputTokens
+	case e.Conversation && e.API == plan.OpenAI && (vendor == "openai" || vendor == "azure"):
+		return maxCompletionTokens // their reasoning models refuse the older name
 	}
-	return s.newMember(`"max_tokens":`, "")
+	return maxTokens
 }
 
 // AskUsage adds the edit that makes a Chat stream report its usage, and reports whether one was needed.
@@ -97,17 +112,25 @@ func (s *Summary) newMember(before, after string) slot {
 	return slot{span{s.shape.Open, s.shape.Open}, before, after}
 }
 
-// inside returns the slot and the value of a member of the object at the span, whether or not it has one.
-func inside(body []byte, at span, key string) (slot, gjson.Result) {
-	object, name := at.of(body), `"`+key+`":`
-	if !object.IsObject() {
-		return slot{at, "{" + name, "}"}, gjson.Result{}
+// inside visits each member of the object at the span that has one of the keys. If there is none, it visits the slot
+// where one with the first key can be written.
+func inside(body []byte, at span, visit func(slot, gjson.Result), keys ...string) {
+	front, found := slot{span: span{at.start + 1, at.start + 1}}, false
+	isObject := at.of(body).IsObject()
+	if isObject {
+		outline.Scan(body[at.start:at.end], func(m outline.Member) {
+			if front.after = ","; slices.Contains(keys, keyOf(m)) {
+				value := span{at.start + m.Start, at.start + m.End}
+				visit(slot{span: value}, value.of(body))
+				found = true
+			}
+		})
 	}
-	if value := gjson.Get(object.Raw, key); value.Exists() {
-		start := at.start + value.Index
-		return slot{span: span{start, start + len(value.Raw)}}, value
+	if found {
+		return
 	}
-	front := slot{span{at.start + 1, at.start + 1}, name, ""}
-	wire.Members(object, func(string, gjson.Result) { front.after = "," })
-	return front, gjson.Result{}
+	if front.before = `"` + keys[0] + `":`; !isObject {
+		front = slot{at, "{" + front.before, "}"}
+	}
+	visit(front, gjson.Result{})
 }

@@ -13,13 +13,18 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/wire"
 )
 
-// MaxModel is the length of the longest model name.
-const MaxModel = 512
+const (
+	// MaxModel is the length of the longest model name.
+	MaxModel = 512
+	// maxRepeats bounds the models and output caps in one body, each of which may need an edit.
+	maxRepeats = 32
+)
 
 // Why a body is refused.
 var (
 	ErrTooDeep = errors.New("the request nests deeper than " + strconv.Itoa(outline.MaxDepth) + " levels")
 	ErrModel   = errors.New("the model name is longer than " + strconv.Itoa(MaxModel) + " bytes")
+	ErrRepeats = errors.New("the request states its model and output cap more than " + strconv.Itoa(maxRepeats) + " times")
 )
 
 // Summary is what one pass over a body finds. It holds no reference to the body.
@@ -27,18 +32,32 @@ type Summary struct {
 	Model  string
 	Stream bool
 
-	size      int
-	shape     outline.Shape
-	members   int
-	choices   int
-	models    []span // every one, since providers differ on which of several they take
-	outputCap int
-	capSlots  []slot // where the body states or would state it
-	usage     slot   // stream_options.include_usage
-	hasUsage  bool   // it is true already
+	size     int
+	shape    outline.Shape
+	members  int
+	choices  int
+	models   []span      // every one, since providers differ on which of several they take
+	caps     []outputCap // likewise
+	usage    slot        // stream_options.include_usage
+	hasUsage bool        // it is true already
 
 	system, turns, cacheKey span
 }
+
+// outputCap is a place where a body states the most tokens to generate, or leaves that open.
+type outputCap struct {
+	slot
+	key    string // of the top-level member
+	tokens int    // zero: left open
+}
+
+// The top-level members that hold an output cap.
+const (
+	maxTokens           = "max_tokens"
+	maxCompletionTokens = "max_completion_tokens"
+	maxOutputTokens     = "max_output_tokens"
+	generationConfig    = "generationConfig"
+)
 
 // span is where a value lies in the body.
 type span struct{ start, end int }
@@ -52,10 +71,12 @@ func Read(body []byte) (Summary, error) {
 		return s, nil
 	}
 	s.shape = outline.Scan(body, func(m outline.Member) { s.note(body, m) })
-	if s.shape.TooDeep {
+	switch {
+	case s.shape.TooDeep:
 		return s, ErrTooDeep
-	}
-	if len(s.Model) > MaxModel {
+	case s.repetitive():
+		return s, ErrRepeats
+	case len(s.Model) > MaxModel:
 		return s, ErrModel
 	}
 	return s, nil
@@ -64,30 +85,32 @@ func Read(body []byte) (Summary, error) {
 // Readable reports whether the body is a whole JSON object, as far as one pass can tell.
 func (s *Summary) Readable() bool { return s.shape.Open != 0 && s.shape.Closed }
 
+func (s *Summary) repetitive() bool { return len(s.models)+len(s.caps) > maxRepeats }
+
 func (s *Summary) note(body []byte, m outline.Member) {
-	s.members++
-	key, at := wire.View(m.Key), span{m.Start, m.End}
-	if len(key) < 128 && strings.IndexByte(key, '\\') >= 0 {
-		key = gjson.Parse(`"` + key + `"`).Str
+	if s.members++; s.repetitive() {
+		return
 	}
-	switch key {
+	switch at := (span{m.Start, m.End}); keyOf(m) {
 	case "model":
 		s.Model, s.models = strings.Clone(at.of(body).Str), append(s.models, at)
 	case "stream":
 		s.Stream = at.of(body).Type == gjson.True
 	case "n":
 		s.choices = max(1, min(128, wire.Count(at.of(body))))
-	case "max_tokens", "max_completion_tokens", "max_output_tokens":
-		s.noteCap(slot{span: at}, at.of(body))
-	case "generationConfig":
-		s.noteCap(inside(body, at, "maxOutputTokens"))
-	case "generation_config":
-		s.noteCap(inside(body, at, "max_output_tokens"))
+	case maxTokens:
+		s.noteCap(maxTokens, slot{span: at}, at.of(body))
+	case maxCompletionTokens:
+		s.noteCap(maxCompletionTokens, slot{span: at}, at.of(body))
+	case maxOutputTokens:
+		s.noteCap(maxOutputTokens, slot{span: at}, at.of(body))
+	case generationConfig, "generation_config":
+		note := func(at slot, value gjson.Result) { s.noteCap(generationConfig, at, value) }
+		inside(body, at, note, "maxOutputTokens", maxOutputTokens)
 	case "stream_options":
-		var asked gjson.Result
-		s.usage, asked = inside(body, at, "include_usage")
-		s.hasUsage = asked.Type == gjson.True
-	case "system", "instructions", "systemInstruction":
+		note := func(at slot, value gjson.Result) { s.usage, s.hasUsage = at, value.Type == gjson.True }
+		inside(body, at, note, "include_usage")
+	case "system", "instructions", "systemInstruction", "system_instruction":
 		s.system = at
 	case "messages", "input", "contents", "prompt":
 		s.turns = at
@@ -96,13 +119,25 @@ func (s *Summary) note(body []byte, m outline.Member) {
 	}
 }
 
-// noteCap records an output cap. One that is null gives way to one that is stated.
-func (s *Summary) noteCap(at slot, value gjson.Result) {
-	stated := wire.Count(value)
-	if s.outputCap == 0 {
-		s.capSlots = s.capSlots[:0]
+func (s *Summary) noteCap(key string, at slot, value gjson.Result) {
+	if !s.repetitive() {
+		s.caps = append(s.caps, outputCap{at, key, wire.Count(value)})
 	}
-	if stated > 0 || s.outputCap == 0 {
-		s.outputCap, s.capSlots = max(s.outputCap, stated), append(s.capSlots, at)
+}
+
+// statedCap returns the highest output cap, or zero.
+func (s *Summary) statedCap() (tokens int) {
+	for i := range s.caps {
+		tokens = max(tokens, s.caps[i].tokens)
 	}
+	return tokens
+}
+
+// keyOf returns a member's key, with its escapes undone if it is short enough to be one that matters.
+func keyOf(m outline.Member) string {
+	key := wire.View(m.Key)
+	if len(key) < 128 && strings.IndexByte(key, '\\') >= 0 {
+		return gjson.Parse(`"` + key + `"`).Str
+	}
+	return key
 }
