@@ -92,7 +92,7 @@ func (s *Shape) countMedia(key, value []byte) {
 	start := value[:mediaSize/2]
 	if _, data, found := cutDataURL(start); found {
 		start = data
-	} else if (string(key) != "data" && string(key) != "file_data") || bytes.IndexByte(start, ' ') >= 0 {
+	} else if (string(key) != "data" && string(key) != "file_data") || !isBase64(start) {
 		return
 	}
 	s.Media++
@@ -100,6 +100,17 @@ func (s *Shape) countMedia(key, value []byte) {
 	if bytes.HasPrefix(start, []byte("JVBER")) { // "%PDF"
 		s.PDFBytes += len(value)
 	}
+}
+
+// isBase64 reports whether text has only what either base64 alphabet, and a JSON escape in it, is written with.
+func isBase64(text []byte) bool {
+	for _, c := range text {
+		alphanumeric := 'a' <= c|0x20 && c|0x20 <= 'z' || '0' <= c && c <= '9'
+		if !alphanumeric && c != '+' && c != '/' && c != '-' && c != '_' && c != '\\' {
+			return false
+		}
+	}
+	return true
 }
 
 func cutDataURL(text []byte) (mediaType, data []byte, found bool) {
