@@ -82,7 +82,7 @@ func leeway(d Dimension, r Reading, capacity, since, call float64) float64 {
 	if d != OutputTokens { // whose mark leaves room already
 		tokens += doubt * (since + min(since, readingsApart*call) + call)
 	}
-	if math.Mod(r.Remaining, rounding) == 0 && r.Limit > rounding {
+	if int64(r.Remaining)%rounding == 0 && r.Limit > rounding {
 		tokens += rounding / 2
 	}
 	return tokens
