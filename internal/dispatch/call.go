@@ -16,6 +16,9 @@ const (
 	slowPoll  = time.Second           // anywhere else: another target may have become ready
 )
 
+// maxRaces is how many permits a call may lose to other workers before it steps back for a moment.
+const maxRaces = 3
+
 // Request is what dispatch needs to know of a call's request.
 type Request interface {
 	// Eligible reports whether the request may go to the target at all.
@@ -73,7 +76,7 @@ func (w *Worker) Begin(now clock.Instant, route *Route, request Request, terms T
 // a place in a queue, and Next must follow by the decision's Review, unless Leave does.
 func (c *Call) Next(now clock.Instant) policy.Decision {
 	c.now = now
-	for range 3 {
+	for range maxRaces {
 		decision := c.Call.Next(now, situation{c})
 		switch decision.Action {
 		case policy.Wait:
@@ -89,7 +92,7 @@ func (c *Call) Next(now clock.Instant) policy.Decision {
 		c.Leave(now)
 		return decision
 	}
-	return policy.Decision{Action: policy.Wait, Target: c.permit.target, At: now, Review: now.Add(limiter.Soon)}
+	return policy.Decision{Action: policy.Wait, Target: c.permit.target, At: now, Review: min(c.Deadline(), now.Add(limiter.Soon))}
 }
 
 // Leave gives up the call's place in a queue, if it has one.

@@ -189,6 +189,7 @@ func (c *call) settle(now clock.Instant, result class.Class, blameless bool) {
 	} else {
 		tell()
 	}
+	w.overrun += max(0, extra)
 	for _, g := range s.gates {
 		g.tokens.spend(w, max(0, extra))
 	}

@@ -34,7 +34,8 @@ func (g *gate) admit(w *world, c *call) {
 	g.requests.spend(w, 1)
 	g.tokens.spend(w, c.tokens)
 	w.require(g.requests.has(w.now, 0, blur), Buckets, "more requests went out than rpm and burst allow")
-	w.require(g.tokens.has(w.now, 0, blur), Buckets, "more tokens went out than tpm allows")
+	// An overrun that raced with the attempt may have been charged after its permit was taken.
+	w.require(g.tokens.has(w.now, -w.overrun, blur), Buckets, "more tokens went out than tpm allows")
 	if c.sawLapse {
 		return
 	}

@@ -30,7 +30,7 @@ type route struct {
 
 func newScenario(dice *rand.Rand) *scenario {
 	s := &scenario{
-		breaker:        plan.Breaker{Threshold: pick(dice, 1, 3, 5, 5, 30), Reset: pick[time.Duration](dice, 2, 10, 30, 30) * time.Second},
+		breaker:        plan.Breaker{Threshold: pick(dice, 1, 3, 5, 5, 30), Reset: oneOf(dice, time.Second, 2, 10, 30, 30)},
 		stormTime:      between(dice, 90*time.Second, 200*time.Second),
 		callsPerSecond: pick(dice, 5.0, 20, 50, 100),
 		raceChance:     pick(dice, 0, 0.02, 0.2),
@@ -56,7 +56,7 @@ func (s *scenario) addProvider(dice *rand.Rand) {
 	for _, model := range []string{"a", "b"}[:1+dice.IntN(2)] {
 		at := &site{
 			Target: plan.Target{Provider: index, Model: model, Weight: 1 + dice.IntN(3), Limits: s.anyLimits(dice, 5)},
-			model:  model, keys: make([]key, 1), latency: pick[time.Duration](dice, 50, 300, 1500) * time.Millisecond,
+			model:  model, keys: make([]key, 1), latency: oneOf(dice, time.Millisecond, 50, 300, 1500),
 		}
 		if index == 0 {
 			at.keys = make([]key, clients)
@@ -129,18 +129,22 @@ func (s *scenario) anyPolicy(dice *rand.Rand) plan.Policy {
 	return plan.Policy{
 		Retry: plan.Retry{
 			MaxAttempts: pick(dice, 1, 2, 3, 4, 4, 4, 8),
-			Base:        pick[time.Duration](dice, 100, 500) * time.Millisecond,
-			Max:         pick[time.Duration](dice, 1, 30) * time.Second,
-			Patience:    pick[time.Duration](dice, 0, 2, 2, 10) * time.Second,
-			MaxWait:     pick[time.Duration](dice, 0, 3, 3, 10, 10, 60) * time.Second,
+			Base:        oneOf(dice, time.Millisecond, 100, 500),
+			Max:         oneOf(dice, time.Second, 1, 30),
+			Patience:    oneOf(dice, time.Second, 0, 2, 2, 10),
+			MaxWait:     oneOf(dice, time.Second, 0, 3, 3, 10, 10, 60),
 		},
-		Timeouts:   plan.Timeouts{FirstToken: 3 * time.Second, Attempt: pick[time.Duration](dice, 4, 25) * time.Second, Total: 90 * time.Second},
+		Timeouts:   plan.Timeouts{FirstToken: 3 * time.Second, Attempt: oneOf(dice, time.Second, 4, 25), Total: 90 * time.Second},
 		Breaker:    s.breaker,
 		FallbackOn: fallbackOn,
 	}
 }
 
 func pick[T any](dice *rand.Rand, choices ...T) T { return choices[dice.IntN(len(choices))] }
+
+func oneOf(dice *rand.Rand, unit time.Duration, counts ...int) time.Duration {
+	return unit * time.Duration(pick(dice, counts...))
+}
 
 func between(dice *rand.Rand, low, high time.Duration) time.Duration {
 	return low + time.Duration(dice.Int64N(int64(high-low)))

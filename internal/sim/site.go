@@ -75,7 +75,7 @@ func (w *world) anySpell() spell {
 	case 6:
 		s.fault = reply{after: pick(w.dice, 6*time.Second, time.Hour)}
 	case 7, 8:
-		s.fault = reply{class: class.RateLimited, wait: pick[time.Duration](w.dice, 0, 1, 1, 3, 20, 200) * time.Second}
+		s.fault = reply{class: class.RateLimited, wait: oneOf(w.dice, time.Second, 0, 1, 1, 3, 20, 200)}
 	case 9:
 		s.fault = reply{class: pick(w.dice, class.QuotaExhausted, class.Auth)}
 	default:

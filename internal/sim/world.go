@@ -10,6 +10,7 @@ package sim
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/outrigger-dev/outrigger/internal/clock"
@@ -45,9 +46,10 @@ type world struct {
 	healed  bool
 	open    int // calls that have not ended
 
-	acting    *worker // whose event is running, unless another has cut in
-	races     int     // how often others have cut into that event
-	deadUntil clock.Instant
+	acting    *worker       // whose event is running, unless another has cut in
+	races     int           // how often others have cut into that event
+	overrun   float64       // the tokens that attempts ending within that event used beyond their reservations
+	deadUntil clock.Instant // a dead worker's seats may last until then
 }
 
 // worker is one thread of Envoy.
@@ -118,7 +120,7 @@ func ring(k *worker) { k.timers.Ring(k.now) }
 
 // act runs one event on a worker.
 func (w *world) act(k *worker, event func(*worker)) {
-	w.acting, w.races = k, 0
+	w.acting, w.races, w.overrun = k, 0, 0
 	w.enter(k, event)
 	w.acting = nil
 }
@@ -205,11 +207,14 @@ func (w *world) heal() {
 func (w *world) checkRest() {
 	w.require(w.open == 0, Ends, "calls are left that never ended")
 	for _, k := range w.workers {
-		for label, s := range k.Survey(w.now, nil) {
+		statuses := k.Survey(w.now, nil)
+		for _, at := range w.sites {
+			label := w.plan.Label(at.Target)
+			s, paced := statuses[label], slices.ContainsFunc(at.keys, func(k key) bool { return k.learned })
 			w.require(s.Breaker == dispatch.BreakerClosed, Heals, "the breaker of "+label+" never closed")
 			w.require(s.Parked == 0 && s.Pause == 0, Heals, label+" was never freed")
 			w.require(s.Queue == 0, Leaks, "a place in line is left at "+label)
-			w.require(s.Spent == 0, Leaks, "a permit is still out at "+label)
+			w.require(s.Spent == 0 || paced, Leaks, "a permit is still out at "+label)
 		}
 	}
 }

@@ -45,11 +45,12 @@ func Own(kind string, owner Fingerprint) Place {
 	return Place{keys: [2]string{prefix + kind + "=" + owner.String()}, owner: owner}
 }
 
-// Slot returns a place among the given number of slots.
+// Slot returns a place among the given number of slots, at least two. Its own two are never the same one,
+// or it would evict whatever is there, however precious.
 func Slot(kind string, slots uint64, owner Fingerprint) Place {
 	key := func(n uint64) string { return prefix + kind + "." + strconv.FormatUint(n%slots, 36) }
-	spread := owner.Spread()
-	return Place{keys: [2]string{key(spread), key(spread >> 32)}, owner: owner}
+	first, step := owner.Spread()%slots, 1+(owner.Spread()>>32)%(slots-1)
+	return Place{keys: [2]string{key(first), key(first + step)}, owner: owner}
 }
 
 // label stands before every stored record.

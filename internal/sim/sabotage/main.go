@@ -26,11 +26,11 @@ func main() {
 		if picks := os.Args[1:]; len(picks) > 0 && !slices.ContainsFunc(picks, func(p string) bool { return strings.Contains(f.name, p) }) {
 			continue
 		}
-		if seed, err := f.try(); err != nil {
+		if verdict, err := f.try(); err != nil {
 			missed++
 			fmt.Printf("MISSED  %-52s %v\n", f.name, err)
 		} else {
-			fmt.Printf("caught  %-52s %s: %s\n", f.name, seed, f.rule)
+			fmt.Printf("caught  %-52s %s\n", f.name, verdict)
 		}
 	}
 	if missed > 0 {
@@ -39,7 +39,7 @@ func main() {
 	}
 }
 
-// try runs the simulation with the fault in place, and returns the seed that caught it.
+// try runs the simulation with the fault in place, and returns the seed and the rule that caught it.
 func (f fault) try() (string, error) {
 	dir, err := os.MkdirTemp("", "sabotage")
 	if err != nil {
@@ -54,10 +54,10 @@ func (f fault) try() (string, error) {
 	switch found := breach.FindSubmatch(out); {
 	case err == nil:
 		return "", errors.New("the simulation passed")
-	case found == nil || sim.Rule(found[2]) != f.rule:
-		return "", fmt.Errorf("it should have named the rule %q:\n%s", f.rule, out)
+	case found == nil || !slices.Contains(f.rules, sim.Rule(found[2])):
+		return "", fmt.Errorf("it should have named one of %q:\n%s", f.rules, out)
 	default:
-		return string(found[1]), nil
+		return fmt.Sprintf("%s: %s", found[1], found[2]), nil
 	}
 }
 
