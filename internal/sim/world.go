@@ -10,7 +10,6 @@ package sim
 import (
 	"fmt"
 	"math/rand/v2"
-	"slices"
 	"time"
 
 	"github.com/outrigger-dev/outrigger/internal/clock"
@@ -29,7 +28,7 @@ const (
 	blur = 10 * time.Millisecond
 
 	healTime  = 150 * time.Second // enough for the longest reset, and for two tests of a parked target
-	drainTime = 150 * time.Second // enough for every call to end and every bucket to fill
+	drainTime = 150 * time.Second // enough for every call to end, every bucket to fill and every pace to lapse
 )
 
 // world is one run.
@@ -210,11 +209,11 @@ func (w *world) checkRest() {
 		statuses := k.Survey(w.now, nil)
 		for _, at := range w.sites {
 			label := w.plan.Label(at.Target)
-			s, paced := statuses[label], slices.ContainsFunc(at.keys, func(k key) bool { return k.learned })
+			s := statuses[label]
 			w.require(s.Breaker == dispatch.BreakerClosed, Heals, "the breaker of "+label+" never closed")
 			w.require(s.Parked == 0 && s.Pause == 0, Heals, label+" was never freed")
 			w.require(s.Queue == 0, Leaks, "a place in line is left at "+label)
-			w.require(s.Spent == 0 || paced, Leaks, "a permit is still out at "+label)
+			w.require(s.Spent == 0, Leaks, "a permit is still out at "+label)
 		}
 	}
 }

@@ -79,6 +79,8 @@ var faults = []fault{
 		"\t\tb.Close()\n", "\t\tb.Release(pass)\n"},
 	{"a slot is never given back", rules{sim.Leaks, sim.Prompt, sim.Whitelist}, "dispatch/permit.go",
 		"if h.slot || (", "if ("},
-	{"a parked target is never freed", rules{sim.Heals}, "dispatch/permit.go",
+	{"a parked target is never tested", rules{sim.Heals}, "limiter/pause.go",
+		"= true, now.Add(TestEvery)", "= true, 0"},
+	{"a parked target is never freed", rules{sim.Heals, sim.Prompt}, "dispatch/permit.go",
 		"l.Free(&p.receipt)", ""},
 }
