@@ -85,6 +85,9 @@ func (q *quota) read(now clock.Instant) *quotaRecord {
 	if q.worker.outbox == nil {
 		r.State.Share = limiter.Share{}
 	}
+	if q.inFlight > 0 {
+		r.Seats.Put(q.worker.id, q.presence(), now) // its seat lapses if the worker stalls
+	}
 	r.State.State(now, q.limits)
 	return r
 }
@@ -109,17 +112,20 @@ type hold struct {
 
 func (q *quota) take(now clock.Instant, claim limiter.Claim) (hold, bool) {
 	h := hold{q, q.limits.MaxConcurrent > 0}
-	h.count(1)
 	taken := q.entry.Update(now, func(r *quotaRecord) bool {
 		if q.readyAt(now, claim) > now {
 			return false
 		}
 		r.State.Take(now, claim.Load)
-		r.Seats.Put(q.worker.id, q.presence(), now)
+		if h.slot {
+			mine := q.presence()
+			mine.InFlight++
+			r.Seats.Put(q.worker.id, mine, now)
+		}
 		return true
 	})
-	if !taken {
-		h.count(-1)
+	if taken {
+		h.count(1)
 	}
 	return h, taken
 }

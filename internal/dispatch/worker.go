@@ -33,7 +33,8 @@ type Worker struct {
 	lanes    map[store.Fingerprint]*lane
 	quotas   map[store.Fingerprint]*quota
 	outbox   *store.Entry[*outbox] // nil outside a fleet
-	surveyed int                   // stations that the configuration itself names
+	sweepAt  int
+	surveyed int // stations that the configuration itself names
 }
 
 // NewWorker returns a worker that draws its identity and its jitter from dice.
@@ -105,13 +106,14 @@ func (w *Worker) openLane(id store.Fingerprint, configured bool) *store.Entry[*l
 
 // makeRoom bounds the stations. Those that the gauges should go on showing are the last to go.
 func (w *Worker) makeRoom(now clock.Instant) {
-	if len(w.stations) < w.surveyed+maxStations {
+	if len(w.stations) < max(w.surveyed+maxStations, w.sweepAt) {
 		return
 	}
 	w.forget(func(s *station) bool { return s.usedAt != now && !s.notable })
 	if len(w.stations) > w.surveyed+maxStations/2 {
 		w.forget(func(s *station) bool { return s.usedAt != now })
 	}
+	w.sweepAt = len(w.stations) + maxStations/2 // what is left has calls waiting, and sweeping again would not help
 }
 
 // forget drops the stations that stale picks and no call waits at.
