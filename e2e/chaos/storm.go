@@ -17,6 +17,7 @@ import (
 	"github.com/outrigger-dev/outrigger/e2e/load"
 	"github.com/outrigger-dev/outrigger/e2e/rig"
 	"github.com/outrigger-dev/outrigger/internal/fake"
+	"github.com/outrigger-dev/outrigger/internal/journal"
 )
 
 const (
@@ -113,11 +114,16 @@ func (s *Storm) Run(ctx context.Context, calls int) (*Tally, error) {
 	load.Loop(ctx, clients, calls, func(number int) { s.play(newCall(s.seed, number), tally) })
 	tally.took = time.Since(began)
 	stop()
-	err := errors.Join(upheavals.Wait(), tally.verdict(), s.Gateway.Settle())
+	err := errors.Join(upheavals.Wait(), s.Gateway.Settle())
+	for _, line := range s.Gateway.Journal() {
+		if line.Event == journal.RedisBack {
+			tally.rejoined++
+		}
+	}
 	if open := s.primary.Open() + s.backup.Open(); open > 0 {
 		err = errors.Join(err, fmt.Errorf("the providers are still answering %d attempts", open))
 	}
-	return tally, err
+	return tally, errors.Join(tally.verdict(), err)
 }
 
 func (s *Storm) play(c *call, tally *Tally) {

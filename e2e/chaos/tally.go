@@ -16,6 +16,7 @@ const examples = 3
 // Tally counts what happened in a run.
 type Tally struct {
 	reloads, restarts int
+	rejoined          int // how often the gateway said that Redis was back
 	took              time.Duration
 
 	mu                          sync.Mutex
@@ -77,11 +78,14 @@ func (t *Tally) verdict() error {
 	if t.spared > t.calls/10 {
 		errs = append(errs, fmt.Errorf("%d of %d calls went past the primary without trying it", t.spared, t.calls))
 	}
+	if t.restarts > 2 && t.rejoined == 0 {
+		errs = append(errs, errors.New("the gateway never went back to Redis"))
+	}
 	return errors.Join(errs...)
 }
 
 func (t *Tally) String() string {
-	return fmt.Sprintf(`%d calls and %d attempts in %s, with %d reloads and %d restarts of Redis
+	return fmt.Sprintf(`%d calls and %d attempts in %s, with %d reloads and %d restarts of Redis (rejoined %d times)
 %8d served by the primary
 %8d served by the backup (%d without trying the primary)
 %8d ended in an error, after a fault that followed their first token
@@ -90,7 +94,7 @@ func (t *Tally) String() string {
 %8d hung up
 %8d wrong
 %d calls were translated, and %d met one of %d faults`,
-		t.calls, t.attempts, t.took.Round(time.Second), t.reloads, t.restarts,
+		t.calls, t.attempts, t.took.Round(time.Second), t.reloads, t.restarts, t.rejoined,
 		t.ended[served], t.byBackup, t.spared, t.ended[broken], t.ended[garbled], t.ended[rejected], t.hungUp, t.wrong,
 		t.translated, t.faulted(), len(faults))
 }

@@ -64,7 +64,9 @@ func (g *Gateway) leftovers() error {
 	page, err2 := g.Admin("/stats?filter=" + url.QueryEscape(envoyZeros))
 	errs := []error{err1, err2}
 	for _, m := range []metrics.Metric{metrics.OpenAttempts, metrics.QueueDepth, metrics.Buffered, metrics.CallStates, metrics.Panics} {
-		if value := scrape.Sum(m); value != 0 {
+		if scrape[metrics.Prefix+m.Name] == nil {
+			errs = append(errs, fmt.Errorf("%s%s is not served", metrics.Prefix, m.Name))
+		} else if value := scrape.Sum(m); value != 0 {
 			errs = append(errs, fmt.Errorf("%s%s: %.0f", metrics.Prefix, m.Name, value))
 		}
 	}
