@@ -34,8 +34,10 @@ func TestTheRulesHoldInEveryWorld(t *testing.T) {
 }
 
 func TestASeedAlwaysPlaysTheSame(t *testing.T) {
-	first, _ := sim.Run(*seed)
-	if second, _ := sim.Run(*seed); first != second {
-		t.Errorf("one run counted %v, the next %v", first, second)
+	for next := *seed; next < *seed+8; next++ {
+		first, _ := sim.Run(next)
+		if second, _ := sim.Run(next); first != second {
+			t.Errorf("seed %d: one run counted %v, the next %v", next, first, second)
+		}
 	}
 }

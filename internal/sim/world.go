@@ -54,6 +54,7 @@ type world struct {
 // worker is one thread of Envoy.
 type worker struct {
 	*dispatch.Worker
+	world   *world
 	timers  timer.Queue
 	tending timer.Timer
 	skew    time.Duration
@@ -65,6 +66,7 @@ type worker struct {
 // Ring is the housekeeping of each second.
 func (k *worker) Ring(now clock.Instant) {
 	k.timers.RingBy(&k.tending, now.Add(time.Second))
+	k.world.acting = nil // Tend writes in the order of a map, so a race there would not play the same twice
 	k.Tend(now)
 	k.lapsed = false
 }
@@ -92,7 +94,7 @@ func Run(seed uint64) (Tally, error) {
 }
 
 func (w *world) newWorker() *worker {
-	k := &worker{Worker: dispatch.NewWorker(&w.shared, w.dice), skew: between(w.dice, 0, maxSkew)}
+	k := &worker{Worker: dispatch.NewWorker(&w.shared, w.dice), world: w, skew: between(w.dice, 0, maxSkew)}
 	k.tending.Ringer = k
 	k.timers.RingBy(&k.tending, w.now)
 	return k
