@@ -84,10 +84,11 @@ func TestTwiceTheLimit(t *testing.T) {
 		t.Fatal(err)
 	}
 
+	noRetries := option.WithMaxRetries(0)
 	var runs sync.WaitGroup
 	for i, s := range scenarios {
 		bare := s.serve(t)
-		runs.Go(func() { through[i] = s.measure(t.Context(), behind[i], gateway.URL(), model(i), option.WithMaxRetries(0)) })
+		runs.Go(func() { through[i] = s.measure(t.Context(), behind[i], gateway.URL(), model(i), noRetries) })
 		runs.Go(func() { direct[i] = s.measure(t.Context(), bare, bare.URL(), model(i)) })
 	}
 	runs.Wait()

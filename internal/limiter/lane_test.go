@@ -113,19 +113,19 @@ func TestTheSecond429SlowsDownAndTimeSpeedsUp(t *testing.T) {
 
 func TestThePaceIsNeverBelowOneASecond(t *testing.T) {
 	l := begin()
-	for _, wait := range []time.Duration{0, 0, 2, 4, 8, 16, 32, 0, 0, 0} {
-		l.refuse(wait * time.Second)
+	for _, wait := range []float64{0, 0, 2, 4, 8, 16, 32, 0, 0, 0} {
+		l.refuse(clock.Seconds(wait))
 	}
 	l.send()
 	between(t, "calls in 10 s", l.offer(1000, 10*time.Second), 9, 11)
 }
 
 func TestClimbingWaitsSlowDownMore(t *testing.T) {
-	rateAfter := func(waits ...time.Duration) float64 {
+	rateAfter := func(waits ...float64) float64 {
 		l := begin()
 		for _, wait := range waits {
 			l.offer(100, 30*time.Second)
-			l.refuse(wait * time.Second)
+			l.refuse(clock.Seconds(wait))
 		}
 		return l.perSecond()
 	}
@@ -197,9 +197,9 @@ func TestAnEmptyBucketInTheHeadersNeedsNoPace(t *testing.T) {
 
 func TestAPauseIsLengthenedAndNeverShortened(t *testing.T) {
 	l := begin()
-	for _, step := range [][2]time.Duration{{5, 5}, {1, 5}, {9, 9}} {
-		l.Pause.Extend(l.now, l.now.Add(step[0]*time.Second))
-		between(t, "the wait", l.wait(), step[1]*time.Second, step[1]*time.Second)
+	for _, step := range []struct{ named, want float64 }{{5, 5}, {1, 5}, {9, 9}} {
+		l.Pause.Extend(l.now, l.now.Add(clock.Seconds(step.named)))
+		between(t, "the wait", l.wait().Seconds(), step.want, step.want)
 	}
 }
 

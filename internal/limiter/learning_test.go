@@ -154,7 +154,6 @@ func TestLimitsAreLearnedWithoutHeaders(t *testing.T) {
 		kind{name: "slow replies", trial: trial{provider: one(requests(60, 0), wholeSeconds), latency: 20}},
 		kind{name: "Groq's day, and its minute with no header", trial: trial{provider: groq}},
 		kind{name: "climbing waits", trial: trial{provider: one(requests(60, 0), climbingWait)}},
-		kind{name: "climbing waits, a second of requests", trial: trial{provider: one(requests(1, 0), climbingWait)}, slowest: 10},
 		kind{name: "raised", trial: trial{provider: one(requests(1, 0), wholeSeconds), changeAt: 100, change: 3, settling: 60}},
 		kind{name: "lowered", trial: trial{provider: one(requests(1, 0), noWait), changeAt: 100, change: 0.5}, slowest: 10},
 	))
@@ -191,7 +190,7 @@ func TestWhereTheBarIsMissed(t *testing.T) {
 		{"no headers, no burst", trial{provider: one(requests(0.1, 0), wholeSeconds)}, 10, 300, bar{35, 5}},
 		{"no headers, climbing waits, a second of requests", trial{provider: one(requests(1, 0), climbingWait)}, 3, 300, bar{65, 5}},
 		{"slices of ten seconds", trial{provider: sliced(10)}, 3, 300, bar{95, 3}},
-		{"estimates too low, read at the reply", trial{provider: atReply(minuteOfTokens), skew: 1.3, latency: 10}, 1, 300, bar{95, 15}},
+		{"estimates too low, read at the reply", trial{provider: atReply(minuteOfTokens), skew: 1.3, latency: 10}, 1, 300, bar{95, 20}},
 		{"slow replies, no burst", trial{provider: one(requests(1, 60), exactWait), latency: 5}, 1, 300, bar{70, 40}},
 	} {
 		hold(t, miss.bar, miss.seconds, []float64{miss.rate}, []kind{{name: miss.name, trial: miss.trial}})

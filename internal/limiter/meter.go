@@ -9,11 +9,11 @@ import (
 
 // Part of a provider's bucket is left alone. That delays a burst a little, and costs nothing in rate.
 const (
-	jitter       = 0.03 // seconds of refill, since requests overtake each other
-	margin       = 0.01 // of a bucket of tokens
-	doubt        = 0.45 // of the estimates that no reading covers yet
-	rounding     = 1000 // Anthropic rounds remaining tokens to this
-	largestSpare = 0.25 // of the bucket
+	jitter       = 0.03  // seconds of refill, since requests overtake each other
+	margin       = 0.005 // of a bucket of tokens
+	doubt        = 0.45  // of the estimates that no reading covers yet
+	rounding     = 1000  // Anthropic rounds remaining tokens to this
+	largestSpare = 0.25  // of the bucket
 )
 
 // longReset is the reset beyond which the window cannot be a minute.
