@@ -2,6 +2,7 @@ package sim_test
 
 import (
 	"flag"
+	"strings"
 	"testing"
 
 	"github.com/outrigger-dev/outrigger/internal/sim"
@@ -10,6 +11,7 @@ import (
 var (
 	seed  = flag.Uint64("seed", 1, "the first seed")
 	calls = flag.Int("calls", 1_000_000, "go on to further seeds until this many calls have been made")
+	rule  = flag.String("rule", "", "pass over the worlds in which another rule than this breaks first")
 )
 
 func TestTheRulesHoldInEveryWorld(t *testing.T) {
@@ -17,7 +19,7 @@ func TestTheRulesHoldInEveryWorld(t *testing.T) {
 	next := *seed
 	for ; total[sim.Calls] < *calls; next++ {
 		tally, err := sim.Run(next)
-		if err != nil {
+		if err != nil && strings.Contains(err.Error(), *rule) {
 			t.Fatalf("seed %d: %v\nrerun it with: go test ./internal/sim -seed %d -calls 1", next, err, next)
 		}
 		for event, count := range tally {

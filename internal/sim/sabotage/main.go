@@ -14,11 +14,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/outrigger-dev/outrigger/internal/sim"
 )
 
-var breach = regexp.MustCompile(`(seed \d+): at \S+ rule "([^"]+)"`)
+var breach = regexp.MustCompile(`(seed \d+): at \S+ rule "[^"]+" is broken: (.*)`)
 
 func main() {
 	missed := 0
@@ -39,7 +37,7 @@ func main() {
 	}
 }
 
-// try runs the simulation with the fault in place, and returns the seed and the rule that caught it.
+// try runs the simulation with the fault in place, and returns the seed that caught it and what it saw.
 func (f fault) try() (string, error) {
 	dir, err := os.MkdirTemp("", "sabotage")
 	if err != nil {
@@ -50,12 +48,13 @@ func (f fault) try() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	out, err := exec.Command("go", "test", "-overlay", overlay, "-vet=off", "-count=1", "-run", "TestTheRulesHold", "./internal/sim").CombinedOutput()
+	out, err := exec.Command("go", "test", "-overlay", overlay, "-vet=off", "-count=1", "-run", "TestTheRulesHold", "./internal/sim",
+		"-rule", string(f.rule)).CombinedOutput()
 	switch found := breach.FindSubmatch(out); {
 	case err == nil:
-		return "", errors.New("the simulation passed")
-	case found == nil || !slices.Contains(f.rules, sim.Rule(found[2])):
-		return "", fmt.Errorf("it should have named one of %q:\n%s", f.rules, out)
+		return "", errors.New("no world broke the rule: " + string(f.rule))
+	case found == nil:
+		return "", fmt.Errorf("the simulation did not run:\n%s", out)
 	default:
 		return fmt.Sprintf("%s: %s", found[1], found[2]), nil
 	}
