@@ -159,7 +159,7 @@ func (a *Attempt) pathModel() string {
 }
 
 func (a *Attempt) keepsQueryKey() bool {
-	return a.call.sendsClientKey(a.target) && !a.holdsGatewayKey(a.headers.Get(":path"))
+	return a.call.sendsClientKey(a.target) && !slices.ContainsFunc(endpoint.QueryKeys(a.headers.Get(":path")), a.call.guard.Owns)
 }
 
 // key returns the key to set: the provider's own, or the client's where the provider wants it in another header.
@@ -189,14 +189,23 @@ func (a *Attempt) edit(h *header.List) {
 		edits, a.askedUsage = c.summary.AskUsage(edits, &c.endpoint, t.Server.Vendor)
 	}
 	if len(edits) > 0 {
-		start, replaces := edits.Apply(a.requestBody())
-		a.splice(h, replaces, start)
+		pieces, replaces := edits.Apply(a.requestBody())
+		a.splice(h, replaces, pieces...)
 	}
 }
 
-func (a *Attempt) splice(h *header.List, n int, with []byte) {
-	a.stream.Splice(Request, n, with)
-	h.Set("content-length", strconv.Itoa(a.size-n+len(with)))
+// splice replaces the first n bytes of the request.
+func (a *Attempt) splice(h *header.List, n int, pieces ...[]byte) {
+	const cheapToJoin = 16 << 10 // beside a host call for each piece
+	if n <= cheapToJoin {
+		pieces = [][]byte{slices.Concat(pieces...)}
+	}
+	size := a.size - n
+	for _, piece := range slices.Backward(pieces) {
+		a.stream.Splice(Request, n, piece)
+		n, size = 0, size+len(piece)
+	}
+	h.Set("content-length", strconv.Itoa(size))
 }
 
 // translate puts the request into the other API for a target, unless this callback has already.

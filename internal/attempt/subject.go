@@ -44,7 +44,7 @@ func (c *call) inspect() wire.Traits {
 	if !c.inspected {
 		c.inspected = true
 		if c.summary.Readable() {
-			c.traits = c.endpoint.Format.Inspect(c.requestBody())
+			c.traits = c.summary.Inspect(c.requestBody(), &c.endpoint)
 		} else {
 			c.traits.AccountState = true // nothing shows that it may move
 		}

@@ -70,3 +70,14 @@ func unescape(text string) string {
 	}
 	return string(out)
 }
+
+// QueryKeys returns the keys that a path presents in its query, as Google's clients may.
+func QueryKeys(path string) (keys []string) {
+	_, query, _ := strings.Cut(path, "?")
+	for param := range strings.SplitSeq(query, "&") {
+		if name, key, _ := strings.Cut(param, "="); unescape(name) == "key" {
+			keys = append(keys, unescape(key))
+		}
+	}
+	return keys
+}

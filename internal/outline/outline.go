@@ -20,6 +20,8 @@ type Shape struct {
 	Open    int  // just after the object's opening brace; 0 if the body is no object
 	Closed  bool // the object's closing brace was found
 	TooDeep bool
+	// MayRefer says that some key is one under which a conversation can refer to a file or audio by its id.
+	MayRefer bool
 
 	// Base64 data, which costs far fewer tokens than its length suggests.
 	Media      int // how many pieces
@@ -53,6 +55,9 @@ func Scan(body []byte, visit func(Member)) Shape {
 				return shape
 			}
 		case ':':
+			if n := len(lastString); n == len("audio") || n == len("file_id") {
+				shape.MayRefer = shape.MayRefer || string(lastString) == "audio" || string(lastString) == "file_id"
+			}
 			if depth == 1 && shape.Open != 0 && !shape.Closed {
 				member = Member{Key: lastString, Start: i + 1}
 			}

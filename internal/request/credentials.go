@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/outrigger-dev/outrigger/config/plan"
+	"github.com/outrigger-dev/outrigger/internal/endpoint"
 	"github.com/outrigger-dev/outrigger/internal/header"
 )
 
@@ -25,13 +26,7 @@ func ReadCredentials(h header.List, path string, custom []string) Credentials {
 			c.Account += value + "\n"
 		}
 	}
-	if _, query, found := strings.Cut(path, "?"); found {
-		for param := range strings.SplitSeq(query, "&") {
-			if key, found := strings.CutPrefix(param, "key="); found {
-				c.Keys = append(c.Keys, key)
-			}
-		}
-	}
+	c.Keys = append(c.Keys, endpoint.QueryKeys(path)...)
 	return c
 }
 

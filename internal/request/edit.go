@@ -27,17 +27,15 @@ type edit struct {
 	value string
 }
 
-// Apply returns the edited start of the body, and how many of the body's bytes it replaces. Envoy can replace the
-// start of a buffer, but not its middle.
-func (e Edits) Apply(body []byte) (start []byte, replaces int) {
+// Apply returns the edited start of the body in pieces, and how many of the body's bytes they replace. Envoy can
+// replace the start of a buffer, but not its middle. Pieces that are unchanged are parts of body, not copies.
+func (e Edits) Apply(body []byte) (pieces [][]byte, replaces int) {
 	slices.SortStableFunc(e, func(a, b edit) int { return a.start - b.start })
-	start = make([]byte, 0, e[len(e)-1].end+128)
 	for _, change := range e {
-		start = append(start, body[replaces:change.start]...)
-		start = append(append(append(start, change.before...), change.value...), change.after...)
+		pieces = append(pieces, body[replaces:change.start], []byte(change.before+change.value+change.after))
 		replaces = change.end
 	}
-	return start, replaces
+	return pieces, replaces
 }
 
 // SetModel adds the edits that name another model.

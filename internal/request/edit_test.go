@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"math/rand/v2"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -49,7 +50,8 @@ func (f fitting) apply(body string) (string, error) {
 	if len(edits) == 0 {
 		return body, nil
 	}
-	start, replaces := edits.Apply([]byte(body))
+	pieces, replaces := edits.Apply([]byte(body))
+	start := slices.Concat(pieces...)
 	return string(start) + body[replaces:], nil
 }
 

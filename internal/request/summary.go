@@ -4,11 +4,13 @@ package request
 import (
 	"bytes"
 	"errors"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
+	"github.com/outrigger-dev/outrigger/internal/endpoint"
 	"github.com/outrigger-dev/outrigger/internal/outline"
 	"github.com/outrigger-dev/outrigger/internal/wire"
 )
@@ -86,6 +88,15 @@ func Read(body []byte) (Summary, error) {
 func (s *Summary) Readable() bool { return s.shape.Open != 0 && s.shape.Closed }
 
 func (s *Summary) repetitive() bool { return len(s.models)+len(s.caps) > maxRepeats }
+
+// Inspect returns the traits of a readable body. A conversation's turns are nearly all of it, and are read again
+// only if they may refer to something.
+func (s *Summary) Inspect(body []byte, e *endpoint.Endpoint) wire.Traits {
+	if e.Conversation && !s.shape.MayRefer && s.turns.end-s.turns.start > len(body)/2 {
+		body = slices.Concat(body[:s.turns.start], []byte("[]"), body[s.turns.end:])
+	}
+	return e.Format.Inspect(body)
+}
 
 func (s *Summary) note(body []byte, m outline.Member) {
 	if s.members++; s.repetitive() {
