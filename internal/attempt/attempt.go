@@ -116,7 +116,7 @@ func (a *Attempt) enter(next phase) {
 		w.waiting--
 	}
 	if a.phase == draining {
-		w.draining -= a.drainSize
+		w.draining.Release(w.now, a.drainSize)
 	}
 	if a.phase = next; next == waiting {
 		w.waiting++

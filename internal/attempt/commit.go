@@ -86,13 +86,22 @@ func (a *Attempt) commitEvents(end bool) Flow {
 	return a.flowOn()
 }
 
+// cruising reports whether a stream can do without the clock, which costs a host call for each event. The time of
+// the next tick then stands in for it, and so idle may come up to a second late.
+func (a *Attempt) cruising() bool {
+	return a.phase == relaying && a.hasToken() && a.call.route.Policy.Timeouts.Idle >= 10*tendEvery
+}
+
 // relayOn passes the next bytes of a committed stream through the relay. This is the hot path of streams.
 func (a *Attempt) relayOn(size int, end bool) Flow {
 	w, r := a.worker, a.relay
-	started, torn := r.Stream.Started(), r.Pending() > 0
+	started, torn, now := r.Stream.Started(), r.Pending() > 0, w.now
+	if a.cruising() {
+		now = w.tickAt
+	}
 	out, progress := r.Feed(w.scratch[:0], a.read(0, size))
 	if progress {
-		a.progressAt = w.now
+		a.progressAt = now
 	}
 	if !started && r.Stream.Started() {
 		a.series().firstToken.Record(w.now.Sub(a.sentAt).Milliseconds())

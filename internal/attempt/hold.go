@@ -110,7 +110,9 @@ func (a *Attempt) shapeOfReply() (s shape, readable bool) {
 // ResponseBody is called with the size of all that Envoy holds of the reply.
 func (a *Attempt) ResponseBody(size int, end bool) Flow {
 	w := a.worker
-	w.now = w.host.Now()
+	if end || !a.cruising() {
+		w.now = w.host.Now()
+	}
 	flow, resumed := Continue, a.resumed
 	a.resumed = false
 	switch a.phase {

@@ -18,9 +18,12 @@ import (
 // Many clients cannot read a reply until they have sent their request, so the rest of a refused one is read and
 // thrown away, within these bounds.
 const (
-	drainTime  = 2 * time.Second
-	drainQuiet = 200 * time.Millisecond
-	maxDrained = 128 << 20 // in one worker at once: the outer router keeps a copy
+	drainTime  = 10 * time.Second
+	drainQuiet = 500 * time.Millisecond
+	// The outer router keeps a copy meanwhile, so all of them together may be this many times max_buffered, which
+	// is about what the accepted ones cost.
+	drainFactor = 3
+	leastDrain  = 256 << 20
 )
 
 // inbound is the request as this attempt has it.
@@ -221,12 +224,15 @@ func (a *Attempt) refuse(p wire.Problem) Flow {
 		a.refusal.headers.Add("retry-after", "1")
 	}
 	c.finish(metrics.Refused)
-	a.drainSize = max(a.declared, int64(a.size))
-	if a.complete || w.draining+a.drainSize > maxDrained || a.headers.Get("upgrade") != "" {
+	a.drainSize = c.plan.MaxBody // past about this much the outer router keeps nothing
+	if a.declared > 0 {
+		a.drainSize = min(a.drainSize, a.declared)
+	}
+	room := max(leastDrain, drainFactor*c.plan.MaxBuffered)
+	if a.complete || a.headers.Get("upgrade") != "" || !w.draining.Take(w.now, a.drainSize, room) {
 		return a.answer(a.refusal)
 	}
 	a.enter(draining)
-	w.draining += a.drainSize
 	a.heardAt, a.drainEnd = w.now, w.now.Add(drainTime)
 	a.inboundAlarm()
 	return Hold

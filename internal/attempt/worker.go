@@ -27,7 +27,8 @@ type Worker struct {
 	host     Host
 	dice     *rand.Rand
 	dispatch *dispatch.Worker
-	budget   *budget.Budget
+	budget   *budget.Budget // for max_buffered
+	draining *budget.Budget // for refused requests that are still coming in
 	gauges   *gauges
 	gateway  *Gateway // the newest
 	calls    map[string]*call
@@ -44,7 +45,6 @@ type Worker struct {
 
 	open, waiting int64
 	kept          int
-	draining      int64
 	scratch       []byte
 	openings      [256]store.Fingerprint // of recent conversations
 }
@@ -52,7 +52,7 @@ type Worker struct {
 // NewWorker returns a worker with no configuration yet.
 func NewWorker(host Host, dice *rand.Rand) *Worker {
 	w := &Worker{host: host, dice: dice, dispatch: dispatch.NewWorker(host, dice), calls: map[string]*call{}, tickAt: clock.Never}
-	w.budget = budget.New(host, w.dispatch.ID())
+	w.budget, w.draining = budget.New(host, "buffered", w.dispatch.ID()), budget.New(host, "draining", w.dispatch.ID())
 	w.gauges = newGauges(host, w.dispatch.ID())
 	w.tending.Ringer = w
 	return w
@@ -90,6 +90,7 @@ func (w *Worker) Ring(now clock.Instant) {
 	w.epoch = w.host.Date().Add(-now.Sub(0))
 	w.dispatch.Tend(now)
 	w.budget.Renew(now)
+	w.draining.Renew(now)
 	w.gauges.publish(now, w.dispatch.Survey(now, w.gateway.targets), totals{w.open, int64(len(w.calls)), w.budget.Held()})
 }
 

@@ -20,9 +20,9 @@ type Budget struct {
 	spare        int64
 }
 
-// New returns a worker's handle on the budget.
-func New(shared store.Shared, worker lease.Holder) *Budget {
-	return &Budget{worker: worker, ledger: store.Open(shared, store.Own("buffered", 1), &ledger{})}
+// New returns a worker's handle on the budget of that name.
+func New(shared store.Shared, name string, worker lease.Holder) *Budget {
+	return &Budget{worker: worker, ledger: store.Open(shared, store.Own(name, 1), &ledger{})}
 }
 
 // Held returns the bytes that this worker holds.

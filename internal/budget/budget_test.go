@@ -18,7 +18,7 @@ const (
 
 func pair() (shared *store.Memory, a, b *budget.Budget) {
 	shared = &store.Memory{}
-	return shared, budget.New(shared, 1), budget.New(shared, 2)
+	return shared, budget.New(shared, "test", 1), budget.New(shared, "test", 2)
 }
 
 func TestWorkersShareOneLimit(t *testing.T) {

@@ -109,7 +109,7 @@ func (c *Call) End(now clock.Instant, o *Outcome) Shift {
 	p := &c.permit
 	for _, h := range p.holds {
 		if h.slot || (h.quota != nil && h.quota.limits.TPM > 0) {
-			h.release(now, func(q *limiter.Quota) { q.Settle(now, p.receipt.Load.Tokens, o.Use.Input+o.Use.Output) })
+			h.release(now, func(q *limiter.Quota) { q.Settle(now, p.receipt.At, p.receipt.Load.Tokens, o.Use.Input+o.Use.Output) })
 		}
 	}
 	c.tellLane(now, o)

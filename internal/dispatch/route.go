@@ -1,6 +1,8 @@
 package dispatch
 
 import (
+	"slices"
+
 	"github.com/outrigger-dev/outrigger/config/plan"
 	"github.com/outrigger-dev/outrigger/internal/store"
 )
@@ -17,7 +19,8 @@ type Target struct {
 	Server *plan.Provider
 	Stage  int
 	Label  string
-	Key    string // the provider's own, if it has one
+	Key    string   // the provider's own, if it has one
+	named  []string // where the client picks the model: those that other targets name on this provider
 
 	// State outlives a reload as long as these stay the same.
 	provider store.Fingerprint // name and address
@@ -37,8 +40,29 @@ func NewRoute(p *plan.Plan, route *plan.Route, getenv func(string) string) *Rout
 			t.provider = store.FingerprintOf(t.Server.Name).With(t.Server.Host).With(t.Server.Bases[0].Path)
 			t.account = store.FingerprintOf(t.Key)
 			t.self = t.provider.With(t.Model).With(string(store.Append(nil, &target.Limits)))
+			if t.Model == "" {
+				t.named = modelsNamed(p, t.Provider)
+			}
 			r.Targets = append(r.Targets, t)
 		}
 	}
 	return r
+}
+
+func modelsNamed(p *plan.Plan, provider int) (models []string) {
+	for _, route := range p.Routes {
+		for _, equals := range route.Stages {
+			for _, t := range equals {
+				if t.Provider == provider && t.Model != "" && !slices.Contains(models, t.Model) {
+					models = append(models, t.Model)
+				}
+			}
+		}
+	}
+	return models
+}
+
+// configures reports whether the configuration names a model of this target's provider, on whatever route.
+func (t *Target) configures(model string) bool {
+	return model == t.Model || model == "" || slices.Contains(t.named, model)
 }

@@ -8,6 +8,8 @@ import (
 
 	"github.com/outrigger-dev/outrigger/config/plan"
 	"github.com/outrigger-dev/outrigger/internal/class"
+	"github.com/outrigger-dev/outrigger/internal/lease"
+	"github.com/outrigger-dev/outrigger/internal/limiter"
 	"github.com/outrigger-dev/outrigger/internal/store"
 )
 
@@ -148,4 +150,32 @@ func TestAMemberThatRunsShortShedsConversations(t *testing.T) {
 			t.Errorf("a member that has spent %v gets %.2f of the calls, want %v", spent, shares[0], want)
 		}
 	}
+}
+
+func TestOneModelHasOneBreakerHoweverRoutesNameIt(t *testing.T) {
+	r := newRig(t, unlimited, unlimited)
+	named := [][]plan.Target{{{Model: "m", Weight: 1}}, {{Provider: 1, Weight: 1}}}
+	r.plan.Routes = []plan.Route{{Stages: named}}
+	r.setRoute([]plan.Target{{Weight: 1}}, named[1])
+	r.trip(ask{model: "m"})
+	r.setRoute(named...)
+	r.call(1, ask{model: "m"}).sends(1)
+}
+
+func TestAStalledWorkerStillCountsItsOwnAttempts(t *testing.T) {
+	r := newRig(t, plan.Limits{MaxConcurrent: 1})
+	r.call(0, ask{name: "first"})
+	r.now = r.now.Add(lease.Term + time.Second)
+	r.call(0, ask{name: "second"})
+	r.expectServed("first")
+}
+
+func TestWhatTimeHasRefilledIsNotRefundedAgain(t *testing.T) {
+	r := newRig(t, plan.Limits{TPM: 600})
+	long := r.call(0, ask{tokens: 600})
+	r.runTo(after(60))
+	r.call(0, ask{name: "second", tokens: 600})
+	long.ends(Outcome{Use: limiter.Use{Input: 1}})
+	r.call(0, ask{name: "third", tokens: 590})
+	r.expectServed("second")
 }

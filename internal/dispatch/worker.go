@@ -66,13 +66,15 @@ type station struct {
 type breakerRecord = store.Plain[breaker.Breaker, struct{}]
 
 func (w *Worker) station(now clock.Instant, t *Target, d Demand) *station {
-	model := t.provider.With(d.Model)
+	model, fixed := t.provider.With(d.Model), t.configures(d.Model)
+	if fixed {
+		model++ // it lives elsewhere, so a reload that names it must not find the old handles
+	}
 	account := t.account.Mix(d.ClientKey)
 	id := model.Mix(account).Mix(t.self)
 	s := w.stations[id]
 	if s == nil {
 		w.makeRoom(now)
-		fixed := d.Model == t.Model
 		s = &station{
 			label:   t.Label,
 			breaker: w.openBreaker(model, fixed), breakerID: model, configured: fixed,

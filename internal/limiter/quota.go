@@ -23,6 +23,7 @@ type Quota struct {
 	// Unused is the share of recent reservations that came back, since few answers reach their output cap.
 	// It makes a forecast of the wait realistic; permits are always taken in full.
 	Unused float64
+	FullAt clock.Instant // when Tokens was last found full
 	Share  Share
 }
 
@@ -53,6 +54,9 @@ func (q *Quota) ReadyAt(now clock.Instant, crowd Crowd, claim Claim) clock.Insta
 // Take takes the permit for a load.
 func (q *Quota) Take(now clock.Instant, load Load) {
 	q.Requests.take(now, load.Calls)
+	if q.Tokens.levelAt(now) >= q.Tokens.Capacity {
+		q.FullAt = max(q.FullAt, now)
+	}
 	q.Tokens.take(now, load.Tokens)
 	q.Share.Taken = q.Share.Taken.Plus(load, 1)
 }
@@ -60,9 +64,12 @@ func (q *Quota) Take(now clock.Instant, load Load) {
 // Return gives back the permit of an attempt that was never sent.
 func (q *Quota) Return(now clock.Instant, load Load) { q.Take(now, Load{}.Plus(load, -1)) }
 
-// Settle replaces an attempt's reservation with the tokens that it used.
-func (q *Quota) Settle(now clock.Instant, reserved, used float64) {
-	q.Take(now, Load{Tokens: used - reserved})
+// Settle replaces a reservation made at takenAt with the tokens that its attempt used. If the bucket has been full
+// since, time has already given back what was not used.
+func (q *Quota) Settle(now, takenAt clock.Instant, reserved, used float64) {
+	if used > reserved || q.FullAt <= takenAt {
+		q.Take(now, Load{Tokens: used - reserved})
+	}
 	if reserved > 0 && used > 0 {
 		q.Unused = drift(q.Unused, max(0, 1-used/reserved))
 	}

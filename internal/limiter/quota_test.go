@@ -98,7 +98,7 @@ func TestTokensAreSettledOnUse(t *testing.T) {
 	for used, readyAt := range map[float64]float64{0: 0, 600: 30, 900: 60} {
 		q := newStated(t, plan.Limits{TPM: 600})
 		q.take(0, 600)
-		q.Settle(quotaTime(0), 600, used)
+		q.Settle(quotaTime(0), quotaTime(0), 600, used)
 		q.expectReady(0, claimFor(300), readyAt)
 	}
 }
@@ -106,7 +106,7 @@ func TestTokensAreSettledOnUse(t *testing.T) {
 func TestUnusedReservationsShortenTheForecastButNotThePermit(t *testing.T) {
 	q := newStated(t, plan.Limits{TPM: 600})
 	for range 200 {
-		q.Settle(quotaTime(0), 100, 50)
+		q.Settle(quotaTime(0), quotaTime(0), 100, 50)
 	}
 	q.take(0, 600)
 	q.expectReady(0, claimFor(400), 20)
@@ -146,7 +146,7 @@ func TestHeadroomIsThatOfTheScarcestLimit(t *testing.T) {
 	expect(0.5)
 	q.crowd.Put(1, limiter.Presence{InFlight: 3}, quotaTime(0))
 	expect(0.25)
-	q.Settle(quotaTime(0), 500, 5000)
+	q.Settle(quotaTime(0), quotaTime(0), 500, 5000)
 	expect(0)
 }
 
