@@ -40,6 +40,8 @@ linters:
     rules:
       - path: _test\.go$
         linters: [dupl, gocognit, unparam]
+      - path: ^plugin/
+        text: method \w+Http\w+ should be # the SDK's names
 
 formatters:
   enable: [gofmt, goimports]

@@ -18,6 +18,8 @@ EMBEDDED := internal/module/built/outrigger.wasm
 WASM := GOOS=wasip1 GOARCH=wasm
 GO_BUILD := CGO_ENABLED=0 go build -trimpath -buildvcs=false
 GO_BUILD_CLI = $(GO_BUILD) -ldflags='-s -w -X main.version=$(VERSION)'
+# Translation is off the healthy path, and inlining in it would add 170 KB to the module.
+LEAN := -gcflags=./internal/translate=-l
 # Every build tag that a test stands behind, so that lint sees those tests too.
 TAGS = $(shell sed -n 's|^//go:build \([a-z0-9]*\)$$|\1|p' $$(find e2e -name '*.go') | grep -vx -e linux -e unix | sort -u | paste -sd, -)
 
@@ -64,6 +66,12 @@ bench-fleet: build ## Measure how much of one rpm a fleet uses: three real Envoy
 sabotage: ## Break each rule in turn, and check that the simulation notices; ARGS picks faults by name
 	@go run ./internal/sim/sabotage $(ARGS)
 
+.PHONY: fuzz
+fuzz: ## Run every fuzz target for FUZZ_TIME, by default 1m
+	@grep -rH --include='*_test.go' -o '^func Fuzz[A-Za-z]*' . | sed 's|/[^/]*:func | |' | while read -r dir name; do \
+		echo "$$dir $$name" && go test -run '^$$' -fuzz "^$$name$$" -fuzztime $(or $(FUZZ_TIME),1m) $$dir </dev/null || exit; \
+	done
+
 .PHONY: corpus
 corpus: ## Check how each labelled provider reply in CORPUS=FILE is read
 	@go run ./internal/wire/corpus $(if $(CORPUS),"$(CORPUS)")
@@ -104,7 +112,7 @@ help: ## List the targets
 
 # Go knows best what is out of date, so it is always asked.
 bin/outrigger.wasm: always
-	@$(call replace,$(WASM) $(GO_BUILD) -ldflags='-s -w' -buildmode=c-shared -o $$new ./plugin)
+	@$(call replace,$(WASM) $(GO_BUILD) -ldflags='-s -w' $(LEAN) -buildmode=c-shared -o $$new ./plugin)
 
 $(EMBEDDED): bin/outrigger.wasm
 	@$(call replace,cp $< $$new)

@@ -31,7 +31,7 @@ const maxLent = 2 << 20
 // lender is a buffer that Envoy can be made to write into, so that reading a body neither allocates nor clears memory.
 type lender struct{ buffer []byte }
 
-var onOffer []byte
+var onOffer []byte //nolint:unused // malloc reads it
 
 // offer makes the buffer the answer to Envoy's next request for up to size bytes.
 func (l *lender) offer(size int) {
@@ -46,7 +46,7 @@ func withdraw() { onOffer = nil }
 // malloc is where Envoy gets the memory for what it hands over. It prefers this name to the SDK's.
 //
 //go:wasmexport malloc
-func malloc(size uint32) *byte {
+func malloc(size uint32) *byte { //nolint:unused // Envoy calls it
 	if int(size) < len(onOffer) {
 		return &onOffer[0]
 	}

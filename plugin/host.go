@@ -61,7 +61,7 @@ func (*host) Now() clock.Instant {
 	const monotonic = 1
 	var nanos uint64
 	clockTimeGet(monotonic, 0, &nanos)
-	return clock.Instant(nanos) //nolint:gosec // centuries from overflowing
+	return clock.Instant(nanos)
 }
 
 func (*host) Date() time.Time { return time.Now().Round(0) }
@@ -109,7 +109,7 @@ func (h *host) listen(name string) {
 }
 
 func (h *host) TickEvery(period time.Duration) {
-	h.asRoot(func() { _ = proxywasm.SetTickPeriodMilliSeconds(uint32(period.Milliseconds())) }) //nolint:gosec // at most a second
+	h.asRoot(func() { _ = proxywasm.SetTickPeriodMilliSeconds(uint32(period.Milliseconds())) })
 }
 
 func (h *host) asRoot(do func()) {

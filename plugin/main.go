@@ -52,8 +52,8 @@ func (r *root) OnPluginStart(int) types.OnPluginStartStatus {
 	v := r.vm
 	v.host.active = r.id
 	if v.worker == nil {
-		v.name = strconv.FormatUint(rand.Uint64(), 36)                                             //nolint:gosec // a name
-		v.worker = attempt.NewWorker(&v.host, rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64()))) //nolint:gosec // jitter
+		v.name = strconv.FormatUint(rand.Uint64(), 36)                                            
+		v.worker = attempt.NewWorker(&v.host, rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())))
 	}
 	r.gateway = v.worker.Load(&p)
 	v.setRoots(append(v.host.roots, r.id))
@@ -93,7 +93,7 @@ func (r *root) OnTick() {
 	runtime.Gosched() // the collector gets no other turn
 }
 
-func (r *root) NewHttpContext(id uint32) types.HttpContext { //nolint:revive // the SDK's name
+func (r *root) NewHttpContext(id uint32) types.HttpContext {
 	s := &stream{host: &r.vm.host, id: id}
 	s.attempt = r.gateway.NewAttempt(s)
 	return s

@@ -22,43 +22,36 @@ type stream struct {
 	attempt *attempt.Attempt
 }
 
-// act is a conversion, since attempt.Flow is numbered as the ABI numbers its actions.
-func act(flow attempt.Flow) types.Action { return types.Action(flow) }
-
-func (s *stream) OnHttpRequestHeaders(_ int, end bool) (action types.Action) {
+// run makes a callback. attempt.Flow is numbered as the ABI numbers its actions.
+func (s *stream) run(callback func() attempt.Flow) (action types.Action) {
 	defer s.attempt.Recover()
-	action, s.host.active = types.ActionPause, s.id
-	return act(s.attempt.RequestHeaders(end))
+	s.host.active = s.id
+	action = types.ActionPause //nolint:wastedassign // a panic leaves this, so that nothing goes on unchecked
+	return types.Action(callback())
 }
 
-func (s *stream) OnHttpRequestBody(size int, end bool) (action types.Action) {
-	defer s.attempt.Recover()
-	action, s.host.active = types.ActionPause, s.id
-	return act(s.attempt.RequestBody(size, end))
+func (s *stream) OnHttpRequestHeaders(_ int, end bool) types.Action {
+	return s.run(func() attempt.Flow { return s.attempt.RequestHeaders(end) })
 }
 
-func (s *stream) OnHttpRequestTrailers(int) (action types.Action) {
-	defer s.attempt.Recover()
-	action, s.host.active = types.ActionPause, s.id
-	return act(s.attempt.RequestTrailers())
+func (s *stream) OnHttpRequestBody(size int, end bool) types.Action {
+	return s.run(func() attempt.Flow { return s.attempt.RequestBody(size, end) })
 }
 
-func (s *stream) OnHttpResponseHeaders(_ int, end bool) (action types.Action) {
-	defer s.attempt.Recover()
-	action, s.host.active = types.ActionPause, s.id
-	return act(s.attempt.ResponseHeaders(end))
+func (s *stream) OnHttpRequestTrailers(int) types.Action {
+	return s.run(s.attempt.RequestTrailers)
 }
 
-func (s *stream) OnHttpResponseBody(size int, end bool) (action types.Action) {
-	defer s.attempt.Recover()
-	action, s.host.active = types.ActionPause, s.id
-	return act(s.attempt.ResponseBody(size, end))
+func (s *stream) OnHttpResponseHeaders(_ int, end bool) types.Action {
+	return s.run(func() attempt.Flow { return s.attempt.ResponseHeaders(end) })
 }
 
-func (s *stream) OnHttpResponseTrailers(int) (action types.Action) {
-	defer s.attempt.Recover()
-	action, s.host.active = types.ActionPause, s.id
-	return act(s.attempt.ResponseTrailers())
+func (s *stream) OnHttpResponseBody(size int, end bool) types.Action {
+	return s.run(func() attempt.Flow { return s.attempt.ResponseBody(size, end) })
+}
+
+func (s *stream) OnHttpResponseTrailers(int) types.Action {
+	return s.run(s.attempt.ResponseTrailers)
 }
 
 func (s *stream) OnHttpStreamDone() {
@@ -109,7 +102,7 @@ func (*stream) Splice(side attempt.Side, n int, with []byte) {
 	if side == attempt.Response {
 		buffer = responseBody
 	}
-	setBufferBytes(buffer, 0, uint32(n), unsafe.SliceData(with), uint32(len(with))) //nolint:gosec // sizes of 32-bit memory
+	setBufferBytes(buffer, 0, uint32(n), unsafe.SliceData(with), uint32(len(with)))
 }
 
 func (*stream) Resume(side attempt.Side) {
@@ -122,7 +115,7 @@ func (*stream) Resume(side attempt.Side) {
 
 func (*stream) Answer(status int, h header.List, body []byte) {
 	const notGRPC = -1
-	_ = proxywasm.SendHttpResponse(uint32(status), h, body, notGRPC) //nolint:gosec // an HTTP status
+	_ = proxywasm.SendHttpResponse(uint32(status), h, body, notGRPC)
 }
 
 func (*stream) Reset() { closeStream(uint32(attempt.Response)) }

@@ -83,7 +83,7 @@ func (s *stage) printFootprint(out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	size := float64(len(code)) / load.MB
+	size := float64(len(code)) / 1e6
 	fmt.Fprintf(out, "\nModule: %.2f MB%s\n", size, beside(size, moduleGoal))
 	fmt.Fprintf(out, "Idle Envoy with two workers: %.0f MB%s\n", idle, beside(idle, idleGoal))
 	return nil

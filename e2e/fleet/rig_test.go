@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"context"
+	"maps"
 	"net/http"
 	"sync"
 	"testing"
@@ -41,9 +42,7 @@ func startProvider(t *testing.T, name string, step fake.Step) *fake.Provider {
 // entry returns a provider's part of the configuration.
 func entry(p *fake.Provider, limits rig.Map) rig.Map {
 	keys := rig.Map{"api": "openai", "url": p.URL() + "/v1", "key_env": "PROVIDER_KEY"}
-	for key, value := range limits {
-		keys[key] = value
-	}
+	maps.Copy(keys, limits)
 	return keys
 }
 

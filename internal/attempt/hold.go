@@ -6,7 +6,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/outrigger-dev/outrigger/internal/class"
 	"github.com/outrigger-dev/outrigger/internal/clock"
 	"github.com/outrigger-dev/outrigger/internal/endpoint"
 	"github.com/outrigger-dev/outrigger/internal/header"
@@ -184,61 +183,6 @@ func (a *Attempt) sniff() {
 	}
 }
 
-func (a *Attempt) startRelay() {
-	w, c := a.worker, a.call
-	a.shape, a.seen = events, 0
-	a.relay = &relay.Relay{
-		Stream: wire.NewStream(a.format, a.replyHeaders, w.date()), Client: c.endpoint.Format,
-		Exchange: a.exchange, DropUsage: a.askedUsage, Now: w.date(),
-	}
-}
-
-// holdEvents reads a stream up to its first token, or with hold: complete to its end.
-func (a *Attempt) holdEvents(end bool) Flow {
-	w, r := a.worker, a.relay
-	started := r.Stream.Started()
-	var progress bool
-	if a.out, progress = r.Feed(a.out, a.read(a.seen, a.held)); progress {
-		a.progressAt = w.now
-	}
-	a.seen = a.held
-	if end {
-		a.out = r.Close(a.out)
-	}
-	if !started && r.Stream.Started() {
-		a.series().firstToken.Record(w.now.Sub(a.sentAt).Milliseconds())
-	}
-
-	// A token commits even if the provider's error follows it in the same read.
-	due := r.Stream.Started() && !a.holdsToEnd()
-	if why, failed := r.Failure(); failed && !a.ripe && (!due || r.Garbled()) {
-		if a.refusedInProse(why) && a.movesOnRefusal() && !end && a.held < maxError {
-			return Hold // the rest is needed, should this be the answer after all
-		}
-		if flow, final := a.failOrKeep(why, a.out); !final {
-			return flow
-		}
-		due = true
-	}
-	limit := maxPreamble
-	if a.holdsToEnd() {
-		limit = maxHeld
-		w.ringBy(&a.timer, a.heldUntil())
-	}
-	a.ripe = a.ripe || due || !a.mayHold(limit) || !w.keep(&a.kept, len(a.out)+r.Pending())
-	switch {
-	case end, a.ripe && a.pieces > 1:
-		return a.commitEvents(end)
-	case a.ripe:
-		w.ringNow(&a.timer) // Envoy buffers a first piece only once this callback returns, too late for flowOn
-	}
-	return Hold
-}
-
-func (a *Attempt) holdsToEnd() bool {
-	return a.call.wishes.HoldComplete || a.call.route.Policy.HoldComplete
-}
-
 // mayHold reports whether what Envoy holds of the reply is within its cap and within max_buffered.
 func (a *Attempt) mayHold(limit int) bool {
 	more := int64(a.held) - a.buffered
@@ -267,30 +211,4 @@ func (a *Attempt) read(from, to int) []byte {
 		return []byte{}
 	}
 	return a.stream.Body(Response, from, to-from)
-}
-
-// judge decides on a reply that is no stream. Body is nil if it was not read.
-func (a *Attempt) judge(body []byte, end bool) Flow {
-	verdict, usage := wire.Judge(a.format, a.status, a.replyHeaders, body, a.worker.date())
-	if body == nil && end && a.held > 0 {
-		usage = wire.TailUsage(a.format, a.read(max(0, a.held-tailSize), a.held))
-	}
-	a.usage = usage
-	changed := false
-	if a.exchange != nil && a.status < 400 && (verdict.Class == class.OK || a.refusedInProse(verdict)) {
-		var err error
-		if body, err = a.translateWhole(body); err != nil {
-			return a.fail(relay.Untranslatable(err))
-		}
-		changed = true
-	}
-	if verdict.Class != class.OK {
-		if flow, final := a.failOrKeep(verdict, body); !final {
-			return flow
-		}
-		if redacted := a.redact(body); len(redacted) != len(body) && end && a.held <= maxError {
-			body, changed = redacted, true
-		}
-	}
-	return a.commitWhole(verdict, body, changed, end)
 }

@@ -77,11 +77,11 @@ func (r Result) String() string {
 // Packed returns the name of one series. Wasm metrics have no labels, so they go into the name, in the form
 // that Istio's extraStatTags unpack too. Values must come from the configuration.
 func (m Metric) Packed(values ...string) string {
-	name := Prefix
+	var labels strings.Builder
 	for i, label := range m.Labels {
-		name += label + "=.=" + strings.ReplaceAll(values[i], ";", "_") + ";.;"
+		labels.WriteString(label + "=.=" + strings.ReplaceAll(values[i], ";", "_") + ";.;")
 	}
-	return name + m.Name
+	return Prefix + labels.String() + m.Name
 }
 
 // Pattern returns the regular expression with which Envoy takes a label out of a packed name.

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/outrigger-dev/outrigger/internal/module"
 )
 
 const project = "github.com/outrigger-dev/outrigger/"
@@ -49,5 +51,12 @@ func TestOnlyThePluginImportsTheSDK(t *testing.T) {
 	}
 	if !found {
 		t.Error("not even the plugin imports the SDK")
+	}
+}
+
+func TestTheModuleIsAtMostSixMegabytes(t *testing.T) {
+	code, err := module.Bytes()
+	if err != nil || len(code) > 6_000_000 {
+		t.Errorf("the module has %d bytes (%v)", len(code), err)
 	}
 }

@@ -16,11 +16,11 @@ const (
 // Nearly all of a request is inside strings, and WebAssembly's bytes.IndexByte is a slow loop, so this reads
 // eight bytes at a time (little-endian, like every machine that Envoy runs on).
 func stringEnd(body []byte, from int) int {
-	base := unsafe.Pointer(unsafe.SliceData(body)) //nolint:gosec // every load below is within len(body)
+	base := unsafe.Pointer(unsafe.SliceData(body))
 	i := from
 	for {
 		for ; i+32 <= len(body); i += 32 {
-			words := (*[4]uint64)(unsafe.Add(base, i)) //nolint:gosec // as above
+			words := (*[4]uint64)(unsafe.Add(base, i))
 			a, b, c, d := quotesIn(words[0]), quotesIn(words[1]), quotesIn(words[2]), quotesIn(words[3])
 			if a|b|c|d == 0 {
 				continue

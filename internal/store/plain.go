@@ -34,5 +34,5 @@ func TakeAll[S ~[]T, T any](data []byte, items *S) {
 }
 
 func bytesOf[T any](first *T, count int) []byte {
-	return unsafe.Slice((*byte)(unsafe.Pointer(first)), count*int(unsafe.Sizeof(*first))) //nolint:gosec // T is plain data
+	return unsafe.Slice((*byte)(unsafe.Pointer(first)), count*int(unsafe.Sizeof(*first)))
 }

@@ -18,7 +18,7 @@ const seeds = 200
 
 type dice struct{ *rand.Rand }
 
-func newDice(seed int) dice { return dice{rand.New(rand.NewPCG(uint64(seed), 1))} } //nolint:gosec // seeded on purpose
+func newDice(seed int) dice { return dice{rand.New(rand.NewPCG(uint64(seed), 1))} }
 
 func (d dice) oneOf(options ...string) string { return options[d.IntN(len(options))] }
 

@@ -1,0 +1,76 @@
+package attempt
+
+import (
+	"errors"
+	"strconv"
+
+	"github.com/outrigger-dev/outrigger/internal/class"
+	"github.com/outrigger-dev/outrigger/internal/relay"
+	"github.com/outrigger-dev/outrigger/internal/wire"
+)
+
+// judge decides on a reply that is no stream. Body is nil if it was not read.
+func (a *Attempt) judge(body []byte, end bool) Flow {
+	verdict, usage := wire.Judge(a.format, a.status, a.replyHeaders, body, a.worker.date())
+	if body == nil && end && a.held > 0 {
+		usage = wire.TailUsage(a.format, a.read(max(0, a.held-tailSize), a.held))
+	}
+	a.usage = usage
+	changed := false
+	if a.exchange != nil && a.status < 400 && (verdict.Class == class.OK || a.refusedInProse(verdict)) {
+		var err error
+		if body, err = a.translateWhole(body); err != nil {
+			return a.fail(relay.Untranslatable(err))
+		}
+		changed = true
+	}
+	if verdict.Class != class.OK {
+		if flow, final := a.failOrKeep(verdict, body); !final {
+			return flow
+		}
+		if redacted := a.redact(body); len(redacted) != len(body) && end && a.held <= maxError {
+			body, changed = redacted, true
+		}
+	}
+	return a.commitWhole(verdict, body, changed, end)
+}
+
+// commitWhole commits a reply that is no stream. If changed, body takes the place of what Envoy holds.
+func (a *Attempt) commitWhole(verdict wire.Verdict, body []byte, changed, end bool) Flow {
+	if changed {
+		a.stream.Splice(Response, a.held, body)
+		a.replyHeaders.Set("content-length", strconv.Itoa(len(body)))
+	}
+	a.verdict = verdict
+	a.commit(passing, verdict.Class)
+	if end && verdict.Class == class.OK && a.status == 200 && wire.Parse(body).IsObject() {
+		a.remember(body)
+	}
+	if a.ended = end || a.status == 101; a.ended { // a WebSocket holds no permit, and Envoy alone times it
+		a.endCommitted(false)
+	} else {
+		a.hear()
+		a.idleAlarm()
+	}
+	return Continue
+}
+
+var errUnread = errors.New("it is compressed, too large, or not the answer that was asked for")
+
+func (a *Attempt) translateWhole(body []byte) ([]byte, error) {
+	if body == nil || a.call.streams {
+		return nil, errUnread
+	}
+	a.replyHeaders.Set("content-type", "application/json")
+	return a.exchange.Reply(body, a.worker.date())
+}
+
+// passOn lets the next bytes of a committed reply go by unread.
+func (a *Attempt) passOn(size int, end bool) Flow {
+	a.progressAt = a.worker.now
+	a.held += size
+	if a.ended = end; end {
+		a.endCommitted(false)
+	}
+	return Continue
+}
