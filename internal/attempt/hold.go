@@ -38,17 +38,21 @@ type reply struct {
 	status       int
 	replyHeaders header.List
 	readings     limiter.Readings
-	shape        shape
-	held         int   // bytes that Envoy holds
-	pieces       int   // how often Envoy has shown them
-	resumed      bool  // by a timer, since the last piece
-	ripe         bool  // the stream is to commit at the next chance
-	seen         int   // how many of those have been read
-	buffered     int64 // its share of max_buffered
 	usage        wire.Usage
-	verdict      wire.Verdict // of a reply that is no stream, once it has committed
-	ended        bool         // all of such a reply has come
+	shape        shape
 
+	held     int   // bytes that Envoy holds
+	seen     int   // how many of them have been read
+	pieces   int   // how often Envoy has shown them
+	buffered int64 // their share of max_buffered
+	resumed  bool  // by a timer, since the last piece
+
+	// Of a reply that is no stream, once it has committed.
+	verdict wire.Verdict
+	ended   bool
+
+	// Of a stream.
+	ripe  bool // it is to commit at the next chance
 	relay *relay.Relay
 	out   []byte // what the client gets: until the commit, or all of it where it will be cached
 
