@@ -14,7 +14,8 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/outrigger-dev/outrigger/config"
-	"github.com/outrigger-dev/outrigger/e2e/istio/stage"
+	"github.com/outrigger-dev/outrigger/e2e/rig"
+	"github.com/outrigger-dev/outrigger/e2e/stage"
 	"github.com/outrigger-dev/outrigger/envoy"
 	"github.com/outrigger-dev/outrigger/envoy/istio"
 	"github.com/outrigger-dev/outrigger/internal/class"
@@ -70,7 +71,7 @@ func TestTheEnvoyExampleHoldsEveryPieceAsRendered(t *testing.T) {
 func TestTheEnvoyExampleServesBothItsListeners(t *testing.T) {
 	large, small, site := stage.Provider(t, "large", nil), stage.Provider(t, "small", nil), stage.Provider(t, "site", nil)
 	calls, web := stage.FreeAddr().String(), stage.FreeAddr().String()
-	moves := []string{module, stage.Built("outrigger.wasm")}
+	moves := []string{module, rig.Built("outrigger.wasm")}
 	for port, address := range map[string]string{"8001": large.Addr(), "8002": small.Addr(), "3000": site.Addr(), "8787": calls, "8080": web} {
 		moves = append(moves, "port_value: "+port, fmt.Sprint("port_value: ", netip.MustParseAddrPort(address).Port()))
 	}

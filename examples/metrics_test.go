@@ -11,8 +11,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/outrigger-dev/outrigger/e2e/istio/stage"
 	"github.com/outrigger-dev/outrigger/e2e/rig"
+	"github.com/outrigger-dev/outrigger/e2e/stage"
 	"github.com/outrigger-dev/outrigger/envoy"
 	"github.com/outrigger-dev/outrigger/internal/metrics"
 	"github.com/outrigger-dev/outrigger/internal/status"
@@ -57,7 +57,7 @@ func TestMonitoringOnRealEnvoy(t *testing.T) {
 		}
 		var report status.Report
 		if !rig.Eventually(rig.Patience, func() bool {
-			line := stage.Must(exec.Command(stage.Built("outrigger"), "status", "--admin", gateway.AdminAddr, "--json").Output())
+			line := stage.Must(exec.Command(rig.Built("outrigger"), "status", "--admin", gateway.AdminAddr, "--json").Output())
 			return json.Unmarshal(line, &report) == nil && slices.Equal(report.Targets, want)
 		}) {
 			t.Errorf("got %+v", report.Targets)

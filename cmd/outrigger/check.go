@@ -24,7 +24,7 @@ could not serve. With --probe, send one tiny call to every target of every route
 key is found before the outage.`,
 		Example: `  outrigger check -c outrigger.yaml
   outrigger check --probe --model claude-haiku-4-5`,
-		Args: cobra.NoArgs,
+		Args: noFileArgument,
 	}
 	file := addConfigFlag(cmd)
 	probe := cmd.Flags().Bool("probe", false, "call every target, for at most 16 tokens each, and fail if one does")
@@ -47,7 +47,7 @@ key is found before the outage.`,
 }
 
 func summarize(out io.Writer, c *config.Config) {
-	fmt.Fprintf(out, "The configuration is valid. Clients call %s.\n\n", c.Listen)
+	fmt.Fprintf(out, "Checked %s: it is valid. Clients call %s.\n\n", c.Name, c.Listen)
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "ROUTE\tTARGETS")
 	for i := range c.Plan.Routes {

@@ -11,6 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/outrigger-dev/outrigger/config"
+	"github.com/outrigger-dev/outrigger/e2e/rig"
+	"github.com/outrigger-dev/outrigger/e2e/stage"
 	"github.com/outrigger-dev/outrigger/internal/class"
 	"github.com/outrigger-dev/outrigger/internal/fake"
 )
@@ -41,6 +43,17 @@ func TestCommandsThatOnlyPrint(t *testing.T) {
 	}
 }
 
+func TestAMistakenCommandLineIsToldWhatToDo(t *testing.T) {
+	d := newDesk(t, "")
+	for command, want := range map[string]string{
+		"check other.yaml": "name a configuration file with -c", "check --bogus": "see outrigger check --help", "image": "with --push",
+	} {
+		if _, stderr, status := d.outrigger(strings.Fields(command)...); status != 1 || !strings.Contains(stderr, want) {
+			t.Errorf("%s: exit status %d, stderr %q", command, status, stderr)
+		}
+	}
+}
+
 func TestWhichFileIsRead(t *testing.T) {
 	d := newDesk(t, "providers: {groq: {}}")
 	d.write("other.json", `{"providers": {"mistral": {}}}`)
@@ -61,7 +74,7 @@ func TestCheck(t *testing.T) {
 	d := newDesk(t, `providers: {anthropic: {key_env: KEY_A}, openai: {key_env: KEY_UNSET}}
 routes: [{model: claude-*, targets: [anthropic, [openai, openai/gpt-5], cache, {reply: Later.}]}]`)
 	stdout, _, status := d.outrigger("check")
-	expectIn(t, stdout, "anthropic, then openai or openai/gpt-5, then cache, then reply",
+	expectIn(t, stdout, "Checked outrigger.yaml", "anthropic, then openai or openai/gpt-5, then cache, then reply",
 		"warning: route claude-*: openai can never serve", "note: outrigger.yaml:3: providers.openai.key_env: the variable KEY_UNSET is not set")
 	if status != 0 {
 		t.Errorf("exit status %d", status)
@@ -77,7 +90,7 @@ routes: [{model: claude-*, targets: [anthropic, [openai, openai/gpt-5], cache, {
 }
 
 func TestProbeFailsOnADeadBackupKey(t *testing.T) {
-	a, b := provider(t, "a"), provider(t, "b")
+	a, b := stage.Provider(t, "a", nil), stage.Provider(t, "b", nil)
 	d := newDesk(t, fmt.Sprintf(`providers: {a: {url: '%s', api: anthropic, key_env: KEY_A}, b: {url: '%s/v1', key_env: KEY_B}}
 routes: [{model: m, targets: [a, b/backup]}]`, a.URL(), b.URL()))
 	if stdout, stderr, status := d.outrigger("check", "--probe"); status != 0 || strings.Count(stdout, " ok\n") != 2 {
@@ -89,7 +102,7 @@ routes: [{model: m, targets: [a, b/backup]}]`, a.URL(), b.URL()))
 }
 
 func TestTheRenderedBootstrapServesOnItsOwn(t *testing.T) {
-	a := provider(t, "a")
+	a := stage.Provider(t, "a", nil)
 	// A resolver fails a name under .onion without asking anyone.
 	d := newDesk(t, fmt.Sprintf(`providers:
   gone: {url: 'https://gone.onion/v1', key_env: KEY_B}
@@ -101,10 +114,9 @@ retry: {base: 1ms}`, strings.Replace(a.URL(), "127.0.0.1", "localhost", 1)))
 		t.Fatal(stderr)
 	}
 	d.write("envoy.yaml", bootstrap)
-	j := d.start(envoyPath(), "-c", "envoy.yaml", "--concurrency", "1", "--disable-hot-restart", "-l", "warn")
+	j := d.start(rig.EnvoyPath(), "-c", "envoy.yaml", "--concurrency", "1", "--disable-hot-restart", "-l", "warn")
 	j.await("Envoy", func() bool {
-		status, _ := fetch(http.MethodGet, "http://"+d.listen+"/healthz", "")
-		return status == http.StatusOK
+		return stage.Get("http://"+d.listen+"/healthz").Status == http.StatusOK
 	})
 	d.expectReadOnlyAdmin()
 	d.expectAnswerFrom(a)

@@ -1,10 +1,7 @@
 package main
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"os"
 	"os/exec"
@@ -16,21 +13,11 @@ import (
 	"github.com/shirou/gopsutil/v4/process"
 
 	"github.com/outrigger-dev/outrigger/e2e/rig"
+	"github.com/outrigger-dev/outrigger/e2e/stage"
 	"github.com/outrigger-dev/outrigger/internal/fake"
 )
 
 // These tests use the built binary as a person at a terminal does. Every provider is a fake on loopback.
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func built(name string) string { return must(filepath.Abs("../../bin/" + name)) }
-
-func envoyPath() string { return cmp.Or(os.Getenv("ENVOY_PATH"), built("envoy")) }
 
 // desk is a folder with an outrigger.yaml, and free ports for it.
 type desk struct {
@@ -42,8 +29,8 @@ type desk struct {
 func newDesk(t *testing.T, config string) *desk {
 	t.Helper()
 	t.Parallel()
-	d := &desk{T: t, dir: t.TempDir(), listen: must(rig.FreeAddr()), admin: must(rig.FreeAddr())}
-	d.env = []string{"ENVOY_PATH=" + envoyPath(), "TMPDIR=" + d.dir, "KEY_A=sk-key-a", "KEY_B=sk-key-b"}
+	d := &desk{T: t, dir: t.TempDir(), listen: stage.Must(rig.FreeAddr()), admin: stage.Must(rig.FreeAddr())}
+	d.env = []string{"ENVOY_PATH=" + rig.EnvoyPath(), "TMPDIR=" + d.dir, "KEY_A=sk-key-a", "KEY_B=sk-key-b"}
 	d.save(config)
 	return d
 }
@@ -68,7 +55,7 @@ type job struct {
 
 func (d *desk) start(program string, args ...string) *job {
 	d.Helper()
-	stdout, stderr := must(os.CreateTemp(d.dir, "stdout")), must(os.CreateTemp(d.dir, "stderr"))
+	stdout, stderr := stage.Must(os.CreateTemp(d.dir, "stdout")), stage.Must(os.CreateTemp(d.dir, "stderr"))
 	defer stdout.Close()
 	defer stderr.Close()
 	cmd := exec.CommandContext(d.Context(), program, args...)
@@ -85,7 +72,7 @@ func (d *desk) start(program string, args ...string) *job {
 // outrigger runs a command to its end.
 func (d *desk) outrigger(args ...string) (stdout, stderr string, status int) {
 	d.Helper()
-	j := d.start(built("outrigger"), args...)
+	j := d.start(rig.Built("outrigger"), args...)
 	status = j.wait()
 	return text(j.stdout), text(j.stderr), status
 }
@@ -93,12 +80,12 @@ func (d *desk) outrigger(args ...string) (stdout, stderr string, status int) {
 // serve starts outrigger run, and returns once that has said that it serves.
 func (d *desk) serve() *job {
 	d.Helper()
-	j := d.start(built("outrigger"), "run", "--workers", "2")
+	j := d.start(rig.Built("outrigger"), "run", "--workers", "2")
 	j.awaitLog("Metrics:", 1)
 	return j
 }
 
-func text(path string) string { return string(must(os.ReadFile(path))) }
+func text(path string) string { return string(stage.Must(os.ReadFile(path))) }
 
 func (j *job) await(what string, condition func() bool) {
 	j.Helper()
@@ -127,7 +114,7 @@ func (j *job) signalGroup(signal syscall.Signal) {
 }
 
 func (j *job) envoy() *process.Process {
-	return must((&process.Process{Pid: int32(j.cmd.Process.Pid)}).Children())[0]
+	return stage.Must((&process.Process{Pid: int32(j.cmd.Process.Pid)}).Children())[0]
 }
 
 func isAlive(p *process.Process) bool {
@@ -135,35 +122,13 @@ func isAlive(p *process.Process) bool {
 	return err == nil && status[0] != process.Zombie
 }
 
-func provider(t *testing.T, name string) *fake.Provider {
-	p := must(fake.Start(fake.Options{Name: name}))
-	t.Cleanup(p.Close)
-	return p
-}
-
 // only is a configuration with one provider.
 func only(p *fake.Provider) string { return fmt.Sprintf("providers: {a: {url: '%s/v1'}}\n", p.URL()) }
 
-var client = &http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: rig.Patience}
-
-// fetch returns the status and the body, or zero and what went wrong.
-func fetch(method, url, body string) (int, string) {
-	request := must(http.NewRequest(method, url, strings.NewReader(body)))
-	request.Header.Set("content-type", "application/json")
-	reply, err := client.Do(request)
-	if err != nil {
-		return 0, err.Error()
-	}
-	content, err := io.ReadAll(reply.Body)
-	if err = errors.Join(err, reply.Body.Close()); err != nil {
-		return 0, err.Error()
-	}
-	return reply.StatusCode, string(content)
-}
-
 func (d *desk) chat(model, prompt string, stream bool) (int, string) {
-	return fetch(http.MethodPost, "http://"+d.listen+"/v1/chat/completions",
+	reply := stage.Fetch(http.MethodPost, "http://"+d.listen+"/v1/chat/completions",
 		fmt.Sprintf(`{"model":%q,"stream":%t,"messages":[{"role":"user","content":%q}]}`, model, stream, prompt))
+	return reply.Status, reply.Body
 }
 
 func (d *desk) expectAnswerFrom(p *fake.Provider) {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -23,9 +24,11 @@ A file is an archive for docker load, crane push or skopeo copy.`,
 	}
 	cmd.Flags().StringVar(&push, "push", "", "push to this `reference`, REGISTRY/REPOSITORY:TAG")
 	cmd.Flags().StringVarP(&output, "output", "o", "", "write to this `file`")
-	cmd.MarkFlagsOneRequired("push", "output")
 	cmd.MarkFlagsMutuallyExclusive("push", "output")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if push == "" && output == "" {
+			return errors.New("say where the image goes, with --push REGISTRY/REPOSITORY:TAG or --output FILE")
+		}
 		code, err := module.Bytes()
 		if err != nil {
 			return err

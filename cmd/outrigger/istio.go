@@ -21,7 +21,7 @@ The output holds no key. Its first lines are the commands that give a gateway it
   outrigger render istio --image "$image" > mesh.yaml
   outrigger render istio --image "$image" --mode ingress --host llm.example.com --tls-secret llm-cert
   outrigger render istio --image "$image" --mode sidecar --namespace agents`,
-		Args: cobra.NoArgs,
+		Args: noFileArgument,
 	}
 	var options istio.Options
 	file, flags := addConfigFlag(cmd), cmd.Flags()
@@ -30,7 +30,7 @@ The output holds no key. Its first lines are the commands that give a gateway it
 	flags.StringVarP(&options.Namespace, "namespace", "n", "", "the gateway's `namespace`, or the sidecars' (default the root namespace: all sidecars)")
 	flags.StringVar(&options.RootNamespace, "root-namespace", istio.SystemNamespace, "Istio's root `namespace`")
 	flags.StringVar(&options.Gateway, "gateway", "", "the gateway's `deployment` (default istio-egressgateway or istio-ingressgateway)")
-	flags.StringToStringVar(&options.Selector, "selector", nil, "the `labels` of its pods, if not istio=NAME, with the deployment's name less istio-")
+	flags.StringToStringVar(&options.Selector, "selector", nil, "the `labels` of the gateway's pods (default istio=NAME for the deployment istio-NAME)")
 	flags.StringVar(&options.Secret, "secret", "", "the `name` of the Secret with the keys (default "+istio.KeysSecret+")")
 	flags.StringSliceVar(&options.Hosts, "host", nil, "a `name` that clients call; inside the mesh, besides the providers' own")
 	flags.StringVar(&options.TLSSecret, "tls-secret", "", "the `name` of the Secret with an ingress gateway's certificate")

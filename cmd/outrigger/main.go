@@ -60,6 +60,14 @@ func addConfigFlag(cmd *cobra.Command) *configFlag {
 	return flag
 }
 
+// noFileArgument is cobra.NoArgs for those commands, where a stray argument is most likely the file.
+func noFileArgument(cmd *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return fmt.Errorf("%s takes no argument such as %q; name a configuration file with -c", cmd.Name(), args[0])
+	}
+	return nil
+}
+
 // path returns the file to read, or "" for the built-in default. Once the usual file has been found, it is
 // the file for good: deleting it must not turn a running gateway into the default one.
 func (f *configFlag) path() string {

@@ -37,7 +37,7 @@ func renderEnvoyCommand() *cobra.Command {
 It holds no key: Envoy reads the variables that the configuration names from its own environment.`,
 		Example: `  outrigger render envoy --write-module > envoy.yaml && envoy -c envoy.yaml
   outrigger render envoy --pieces --module /etc/envoy/outrigger.wasm`,
-		Args: cobra.NoArgs,
+		Args: noFileArgument,
 	}
 	file := addConfigFlag(cmd)
 	cmd.Flags().StringVar(&paths.Module, "module", "outrigger.wasm", "the `path` where Envoy finds the Wasm module")

@@ -25,7 +25,7 @@ finish, and a second one stops at once. Each failed attempt is a line on stderr,
 JSON on stdout where that is not a terminal.`,
 		Example: `  outrigger run
   outrigger run -c outrigger.yaml --workers 2 >> attempts.jsonl`,
-		Args: cobra.NoArgs,
+		Args: noFileArgument,
 	}
 	file := addConfigFlag(cmd)
 	workers := cmd.Flags().Uint16("workers", 0, "Envoy's worker threads, each with a copy of the module (default one for each core)")

@@ -15,6 +15,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/outrigger-dev/outrigger/e2e/rig"
+	"github.com/outrigger-dev/outrigger/e2e/stage"
 	"github.com/outrigger-dev/outrigger/internal/class"
 	"github.com/outrigger-dev/outrigger/internal/fake"
 	"github.com/outrigger-dev/outrigger/internal/journal"
@@ -23,12 +25,12 @@ import (
 func TestRunFailsInOneSentence(t *testing.T) {
 	const keyed = "providers: {a: {url: 'http://127.0.0.1:1/v1', key_env: TEST_KEY}}"
 	occupy := func(d *desk, address string) {
-		listener := must(net.Listen("tcp", address))
+		listener := stage.Must(net.Listen("tcp", address))
 		d.Cleanup(func() { listener.Close() })
 	}
 	// Scripts that parallel tests have just written can be busy, so these are in testdata.
 	pretend := func(script string) func(*desk) {
-		return func(d *desk) { d.env = append(d.env, "ENVOY_PATH="+must(filepath.Abs("testdata/"+script))) }
+		return func(d *desk) { d.env = append(d.env, "ENVOY_PATH="+stage.Must(filepath.Abs("testdata/"+script))) }
 	}
 	for says, prepare := range map[string]func(*desk){
 		"outrigger.yaml:3: providers.a.key_env: the variable TEST_KEY is not set": func(d *desk) { d.env = d.env[:len(d.env)-1] },
@@ -53,7 +55,7 @@ func TestRunFailsInOneSentence(t *testing.T) {
 }
 
 func TestRunTellsWhatHappensAndDrainsOnCtrlC(t *testing.T) {
-	a := provider(t, "a")
+	a := stage.Provider(t, "a", nil)
 	j := newDesk(t, only(a)+"retry: {base: 1ms}").serve()
 	envoy := j.envoy()
 	expectIn(t, text(j.stderr), "export OPENAI_BASE_URL=http://"+j.listen+"/v1\n", "export ANTHROPIC_BASE_URL=http://"+j.listen+"\n")
@@ -65,7 +67,7 @@ func TestRunTellsWhatHappensAndDrainsOnCtrlC(t *testing.T) {
 	if stdout := text(j.stdout); !strings.HasPrefix(stdout, journal.Start+`"attempt_failed"`) || strings.Count(stdout, "\n") != 1 {
 		t.Errorf("stdout is not the one line of JSON: %s", stdout)
 	}
-	if logCopy := must(os.Stat(must(filepath.Glob(j.dir + "/outrigger-*/*/*/stderr.log"))[0])); logCopy.Size() != 0 {
+	if logCopy := stage.Must(os.Stat(stage.Must(filepath.Glob(j.dir + "/outrigger-*/*/*/stderr.log"))[0])); logCopy.Size() != 0 {
 		t.Error("a copy of the log grows on disk")
 	}
 
@@ -78,8 +80,7 @@ func TestRunTellsWhatHappensAndDrainsOnCtrlC(t *testing.T) {
 	j.await("the second call", func() bool { return a.Open() == 2 })
 	j.signalGroup(syscall.SIGINT)
 	j.await("the port to close", func() bool {
-		status, _ := fetch(http.MethodGet, "http://"+j.listen+"/healthz", "")
-		return status == 0
+		return stage.Get("http://"+j.listen+"/healthz").Status == 0
 	})
 	close(failNow)
 	retried.Wait()
@@ -88,7 +89,7 @@ func TestRunTellsWhatHappensAndDrainsOnCtrlC(t *testing.T) {
 	if status := j.wait(); status != 0 || isAlive(envoy) {
 		t.Errorf("exit status %d; Envoy is alive: %t", status, isAlive(envoy))
 	}
-	if left := must(filepath.Glob(j.dir + "/outrigger-*")); len(left) > 0 || strings.Contains(text(j.stderr), "envoy:") {
+	if left := stage.Must(filepath.Glob(j.dir + "/outrigger-*")); len(left) > 0 || strings.Contains(text(j.stderr), "envoy:") {
 		t.Errorf("files left: %v; stderr, which should have nothing from Envoy:\n%s", left, text(j.stderr))
 	}
 }
@@ -100,19 +101,19 @@ func (d *desk) expectReadOnlyAdmin() {
 		"quitquitquit", "logging?level=trace", "runtime_modify?a=b", "drain_listeners", "healthcheck/fail", "reset_counters",
 		"cpuprofiler?enable=y", "stats/recentlookups/enable", "stats/../quitquitquit", "quitquitquit?/stats", "reopen_logs",
 	} {
-		if status, body := fetch(http.MethodPost, "http://"+d.admin+"/"+page, ""); status != http.StatusForbidden {
-			d.Errorf("POST /%s: %d %s", page, status, body)
+		if reply := stage.Fetch(http.MethodPost, "http://"+d.admin+"/"+page, ""); reply.Status != http.StatusForbidden {
+			d.Errorf("POST /%s: %d %s", page, reply.Status, reply.Body)
 		}
 	}
 	for _, page := range []string{"ready", "stats", "stats?filter=wasm", "stats/prometheus", "clusters", "server_info", "config_dump"} {
-		if status, body := fetch(http.MethodGet, "http://"+d.admin+"/"+page, ""); status != http.StatusOK || strings.Contains(body, "sk-key") {
-			d.Errorf("GET /%s: %d %.200s", page, status, body)
+		if reply := stage.Fetch(http.MethodGet, "http://"+d.admin+"/"+page, ""); reply.Status != http.StatusOK || strings.Contains(reply.Body, "sk-key") {
+			d.Errorf("GET /%s: %d %.200s", page, reply.Status, reply.Body)
 		}
 	}
 }
 
 func TestASecondSignalStopsAtOnce(t *testing.T) {
-	a := provider(t, "a")
+	a := stage.Provider(t, "a", nil)
 	j := newDesk(t, only(a)).serve()
 	envoy := j.envoy()
 	finish := j.openStream(a, "m")
@@ -131,7 +132,7 @@ func TestKillingOutriggerLeavesNoEnvoy(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("only Linux ties a child's life to its parent's")
 	}
-	j := newDesk(t, only(provider(t, "a"))).serve()
+	j := newDesk(t, only(stage.Provider(t, "a", nil))).serve()
 	envoy := j.envoy()
 	if err := j.cmd.Process.Kill(); err != nil {
 		t.Fatal(err)
@@ -140,7 +141,7 @@ func TestKillingOutriggerLeavesNoEnvoy(t *testing.T) {
 }
 
 func TestRunFailsWhenEnvoyDies(t *testing.T) {
-	j := newDesk(t, only(provider(t, "a"))).serve()
+	j := newDesk(t, only(stage.Provider(t, "a", nil))).serve()
 	if err := j.envoy().Kill(); err != nil {
 		t.Fatal(err)
 	}
@@ -151,7 +152,7 @@ func TestRunFailsWhenEnvoyDies(t *testing.T) {
 }
 
 func TestReload(t *testing.T) {
-	down, b, c, slow := provider(t, "down"), provider(t, "b"), provider(t, "c"), provider(t, "slow")
+	down, b, c, slow := stage.Provider(t, "down", nil), stage.Provider(t, "b", nil), stage.Provider(t, "c", nil), stage.Provider(t, "slow", nil)
 	down.Play(fake.Fail(class.ServerError))
 	config := func(backup *fake.Provider, keyEnv, more string) string {
 		return fmt.Sprintf(`
@@ -220,9 +221,10 @@ breaker: {threshold: 1, reset: 1h}`, down.URL(), backup.URL(), keyEnv, more)
 
 func TestASlowReaderGetsAllOfItsReplyBeforeTheExit(t *testing.T) {
 	const size = 24 << 20 // more than the sockets hold
-	a := provider(t, "a")
+	a := stage.Provider(t, "a", nil)
 	a.Play(fake.Raw(http.StatusOK, "application/octet-stream", strings.Repeat("x", size)))
 	j := newDesk(t, only(a)).serve()
+	client := http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: rig.Patience}
 	reply, err := client.Get("http://" + j.listen + "/v1/files/f/content")
 	if err != nil {
 		t.Fatal(err)

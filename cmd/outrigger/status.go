@@ -29,7 +29,7 @@ func statusCommand() *cobra.Command {
 Attempts count from Envoy's start. Where clients pick a target's model or key, it shows the worst of those used lately.`,
 		Example: `  outrigger status --watch
   outrigger status --admin 127.0.0.1:15000 --json`,
-		Args: cobra.NoArgs,
+		Args: noFileArgument,
 	}
 	file := addConfigFlag(cmd)
 	cmd.Flags().StringVar(&view.admin, "admin", "", "the admin port's `address` (default that of the configuration)")

@@ -3,7 +3,6 @@
 package main
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -30,7 +29,7 @@ func (s *stage) openStock(provider *fake.Provider) error {
 	if err != nil {
 		return err
 	}
-	cmd := exec.Command(cmp.Or(os.Getenv("ENVOY_PATH"), "bin/envoy"),
+	cmd := exec.Command(rig.EnvoyPath(),
 		"--config-yaml", string(bootstrap), "--concurrency", "1", "--disable-hot-restart", "--log-level", "error")
 	cmd.Stderr = os.Stderr
 	if err := cmd.Start(); err != nil {

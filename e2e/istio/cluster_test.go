@@ -19,7 +19,7 @@ import (
 	"github.com/tidwall/gjson"
 	"sigs.k8s.io/yaml"
 
-	"github.com/outrigger-dev/outrigger/e2e/istio/stage"
+	"github.com/outrigger-dev/outrigger/e2e/stage"
 )
 
 const kubeconfig = `{"apiVersion": "v1", "kind": "Config", "current-context": "test",

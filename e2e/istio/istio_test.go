@@ -20,8 +20,8 @@ import (
 
 	"github.com/google/go-containerregistry/pkg/registry"
 
-	"github.com/outrigger-dev/outrigger/e2e/istio/stage"
 	"github.com/outrigger-dev/outrigger/e2e/rig"
+	"github.com/outrigger-dev/outrigger/e2e/stage"
 	"github.com/outrigger-dev/outrigger/internal/class"
 	"github.com/outrigger-dev/outrigger/internal/fake"
 	"github.com/outrigger-dev/outrigger/internal/header"
@@ -51,7 +51,7 @@ func newWorld(t *testing.T) *world {
 		backup:       stage.Provider(t, "backup", stage.Must(private.Issue("backup.test"))),
 		impostor:     stage.Provider(t, "impostor", stage.Must(public.Issue("elsewhere.test"))),
 		privateRoots: stage.WriteFile(t, filepath.Join(t.TempDir(), "ca.pem"), private.PEM()),
-		image:        command(t, "", stage.Built("outrigger"), "image", "--push", images.Listener.Addr().String()+"/outrigger:test"),
+		image:        command(t, "", rig.Built("outrigger"), "image", "--push", images.Listener.Addr().String()+"/outrigger:test"),
 	}
 }
 
@@ -75,7 +75,7 @@ routes: [{model: routed, targets: [primary, backup]}]
 retry: {base: 1ms}
 breaker: {threshold: 100}
 `+more))
-	return command(t, "", stage.Built("outrigger"), append([]string{"render", "istio", "-c", file, "--image", w.image}, args...)...)
+	return command(t, "", rig.Built("outrigger"), append([]string{"render", "istio", "-c", file, "--image", w.image}, args...)...)
 }
 
 var providerKeys = []string{"PRIMARY_KEY=key-one", "BACKUP_KEY=key-two", "IMPOSTOR_KEY=key-three"}

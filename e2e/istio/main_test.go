@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/outrigger-dev/outrigger/e2e/istio/stage"
+	"github.com/outrigger-dev/outrigger/e2e/stage"
 )
 
 // gatewayIP is the address of the gateway's pod. Sidecars listen on 127.0.0.1.

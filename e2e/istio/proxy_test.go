@@ -12,7 +12,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/outrigger-dev/outrigger/e2e/istio/stage"
+	"github.com/outrigger-dev/outrigger/e2e/rig"
+	"github.com/outrigger-dev/outrigger/e2e/stage"
 )
 
 // pod is what Kubernetes and the injector would tell a proxy.
@@ -48,7 +49,7 @@ func (p pod) start(t *testing.T) proxy {
 		"ISTIO_METAJSON_LABELS="+p.labels, "ISTIO_META_INTERCEPTION_MODE=NONE",
 		fmt.Sprint("ENVOY_STATUS_PORT=", p.ports+21), fmt.Sprint("ENVOY_PROMETHEUS_PORT=", p.ports+90),
 		fmt.Sprintf("PROXY_CONFIG={binaryPath: %q, discoveryAddress: '127.0.0.1:15012', concurrency: 2, terminationDrainDuration: 0.1s, "+
-			"proxyAdminPort: %d, statusPort: %d, proxyHeaders: {attemptCount: {disabled: true}}}", stage.EnvoyPath(), p.ports, p.ports+20),
+			"proxyAdminPort: %d, statusPort: %d, proxyHeaders: {attemptCount: {disabled: true}}}", rig.EnvoyPath(), p.ports, p.ports+20),
 	), tool("pilot-agent"), "proxy", p.role, "--domain", p.namespace+".svc.cluster.local", "--templateFile", tool("envoy_bootstrap.json"))
 	running := proxy{agent, fmt.Sprint("127.0.0.1:", p.ports)}
 	stage.Await(t, "the "+p.role, func() bool { return stage.Get("http://"+running.admin+"/ready").Status == http.StatusOK })

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -142,20 +141,4 @@ func (g *Gateway) configFile() string { return filepath.Join(g.dir, "outrigger.y
 func (g *Gateway) healthy() bool {
 	_, err := get(g.URL() + "/healthz")
 	return err == nil
-}
-
-// Command prepares a run of the checkout's bin/outrigger, with the Envoy at ENVOY_PATH or else bin/envoy.
-func Command(args ...string) (*exec.Cmd, error) {
-	goMod, err := exec.Command("go", "env", "GOMOD").Output()
-	if err != nil {
-		return nil, fmt.Errorf("finding the checkout: %w", err)
-	}
-	bin := filepath.Join(filepath.Dir(strings.TrimSpace(string(goMod))), "bin")
-	cmd := exec.Command(filepath.Join(bin, "outrigger"), args...)
-	// Looking at the binary also tells `go test` that its cached results depend on it.
-	if _, err := os.Stat(cmd.Path); err != nil {
-		return nil, fmt.Errorf("run `make build` first: %w", err)
-	}
-	cmd.Env = append(os.Environ(), "ENVOY_PATH="+cmp.Or(os.Getenv("ENVOY_PATH"), filepath.Join(bin, "envoy")))
-	return cmd, nil
 }

@@ -31,7 +31,7 @@ import (
 	networking "istio.io/api/networking/v1alpha3"
 
 	"github.com/outrigger-dev/outrigger/config"
-	"github.com/outrigger-dev/outrigger/e2e/istio/stage"
+	"github.com/outrigger-dev/outrigger/e2e/stage"
 	"github.com/outrigger-dev/outrigger/envoy"
 	"github.com/outrigger-dev/outrigger/envoy/istio"
 )

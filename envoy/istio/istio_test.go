@@ -14,7 +14,7 @@ import (
 
 	"github.com/outrigger-dev/outrigger/config"
 	"github.com/outrigger-dev/outrigger/config/plan"
-	"github.com/outrigger-dev/outrigger/e2e/istio/stage"
+	"github.com/outrigger-dev/outrigger/e2e/stage"
 	"github.com/outrigger-dev/outrigger/envoy/istio"
 	"github.com/outrigger-dev/outrigger/internal/fake"
 )

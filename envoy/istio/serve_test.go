@@ -16,7 +16,8 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/outrigger-dev/outrigger/config"
-	"github.com/outrigger-dev/outrigger/e2e/istio/stage"
+	"github.com/outrigger-dev/outrigger/e2e/rig"
+	"github.com/outrigger-dev/outrigger/e2e/stage"
 	"github.com/outrigger-dev/outrigger/envoy"
 	"github.com/outrigger-dev/outrigger/envoy/istio"
 	"github.com/outrigger-dev/outrigger/internal/class"
@@ -71,7 +72,7 @@ func (p *proxy) apply(t *testing.T, m manifest) {
 	for _, patch := range m.named("EnvoyFilter", "outrigger-egress").Get("spec.configPatches").Array() {
 		switch value := patch.Get("patch.value").Raw; patch.Get("applyTo").Str + " " + patch.Get("patch.operation").Str {
 		case "EXTENSION_CONFIG ADD":
-			module = stage.Must(sjson.Set(value, "typed_config.config.vm_config.code", envoy.LocalCode(stage.Built("outrigger.wasm"))))
+			module = stage.Must(sjson.Set(value, "typed_config.config.vm_config.code", envoy.LocalCode(rig.Built("outrigger.wasm"))))
 		case "LISTENER ADD":
 			p.setJSON("listeners.-1", value)
 		case "CLUSTER ADD":

@@ -1,16 +1,14 @@
-// Package stage serves the tests of deployments that outrigger run does not start: it runs Envoy or any other
-// program for the length of a test, and plays an outage in front of it.
+// Package stage serves the tests that start their own programs, where package rig's gateway will not do: it runs
+// Envoy or any other program for the length of a test, and plays an outage in front of it.
 package stage
 
 import (
-	"cmp"
 	"encoding/json"
 	"net/http"
 	"net/netip"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -26,15 +24,6 @@ func Must[T any](value T, err error) T {
 	}
 	return value
 }
-
-// Built returns the path of a file that `make build` leaves in bin/.
-func Built(name string) string {
-	goMod := Must(exec.Command("go", "env", "GOMOD").Output())
-	return filepath.Join(filepath.Dir(strings.TrimSpace(string(goMod))), "bin", name)
-}
-
-// EnvoyPath returns the Envoy to test with.
-func EnvoyPath() string { return cmp.Or(os.Getenv("ENVOY_PATH"), Built("envoy")) }
 
 // WriteFile makes a file and its folders, and returns its path.
 func WriteFile(t *testing.T, path string, content []byte) string {
@@ -93,7 +82,7 @@ func Envoy(t *testing.T, bootstrap envoy.Object, env ...string) string {
 	admin := FreeAddr()
 	bootstrap["admin"] = envoy.Object{"address": Socket(admin)}
 	file := WriteFile(t, filepath.Join(t.TempDir(), "envoy.json"), Must(json.Marshal(bootstrap)))
-	Run(t, "", env, EnvoyPath(), "--config-path", file, "--concurrency", "2", "--disable-hot-restart")
+	Run(t, "", env, rig.EnvoyPath(), "--config-path", file, "--concurrency", "2", "--disable-hot-restart")
 	Await(t, "Envoy", func() bool { return Get("http://"+admin.String()+"/ready").Status == http.StatusOK })
 	return admin.String()
 }

@@ -44,8 +44,11 @@ type Reply struct {
 func (r Reply) String() string { return fmt.Sprintf("%d %v %.500s", r.Status, r.Header, r.Body) }
 
 // Get asks for a page.
-func Get(url string) Reply {
-	return exchange(Must(http.NewRequest(http.MethodGet, url, nil)), nil, func() {})
+func Get(url string) Reply { return Fetch(http.MethodGet, url, "") }
+
+// Fetch makes any request. Its body, if it has one, is JSON.
+func Fetch(method, url, body string) Reply {
+	return exchange(newRequest(method, url, body), nil, func() {})
 }
 
 // Send makes the call.
@@ -54,13 +57,20 @@ func (c Call) Send() Reply { return c.SendAnd(func() {}) }
 // SendAnd makes the call, and does something between the reply's headers and its body.
 func (c Call) SendAnd(onHeaders func()) Reply {
 	body := fmt.Sprintf(`{"model":%q,"stream":true,"messages":[{"role":"user","content":%q}]}`, c.Model, "Hello. "+c.Prompt)
-	request := Must(http.NewRequest(http.MethodPost, c.URL+"/v1/chat/completions", strings.NewReader(body)))
+	request := newRequest(http.MethodPost, c.URL+"/v1/chat/completions", body)
 	request.Host = c.Host
-	request.Header.Set("Content-Type", "application/json")
 	for name, value := range c.Headers {
 		request.Header.Set(name, value)
 	}
 	return exchange(request, c.TLS, onHeaders)
+}
+
+func newRequest(method, url, body string) *http.Request {
+	request := Must(http.NewRequest(method, url, strings.NewReader(body)))
+	if body != "" {
+		request.Header.Set("Content-Type", "application/json")
+	}
+	return request
 }
 
 func exchange(request *http.Request, config *tls.Config, onHeaders func()) Reply {
