@@ -29,15 +29,15 @@ func Pieces(c *config.Config, paths Paths) Object {
 func withResources(resources Object) Object {
 	return Object{
 		"static_resources": resources,
-		"stats_config":     Object{"stats_tags": StatsTags()},
+		"stats_config":     Object{"stats_tags": statsTags()},
 		"bootstrap_extensions": []Object{
 			extension("envoy.bootstrap.internal_listener", "bootstrap.internal_listener.v3.InternalListener", Object{}),
 		},
 	}
 }
 
-// StatsTags returns the rules that turn the module's packed names into Prometheus labels.
-func StatsTags() []Object {
+// statsTags returns the rules that turn the module's packed names into Prometheus labels.
+func statsTags() []Object {
 	tags := make([]Object, len(metrics.Labels))
 	for i, label := range metrics.Labels {
 		tags[i] = Object{"tag_name": label, "regex": metrics.Pattern(label)}

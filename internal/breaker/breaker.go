@@ -16,11 +16,11 @@ import (
 const (
 	// UrgentEvery is how often a call with no other provider ready may probe.
 	UrgentEvery = time.Second
-	// Blip is the start of an outage, during which such calls wait for a probe instead of failing at once.
-	Blip = 5 * time.Second
-	// Quiet is how long a probe must go without failing to count as a success. A long answer proves health
+	// blip is the start of an outage, during which such calls wait for a probe instead of failing at once.
+	blip = 5 * time.Second
+	// quiet is how long a probe must go without failing to count as a success. A long answer proves health
 	// well before it is complete.
-	Quiet = 5 * time.Second
+	quiet = 5 * time.Second
 
 	window       = 64   // results that Recent holds
 	enough       = 20   // results needed to speak of a share of failures
@@ -68,7 +68,7 @@ func (b *Breaker) UrgentAt() clock.Instant {
 }
 
 // InBlip reports whether the outage is young enough to wait out.
-func (b *Breaker) InBlip(now clock.Instant) bool { return now < b.OpenedAt.Add(Blip) }
+func (b *Breaker) InBlip(now clock.Instant) bool { return now < b.OpenedAt.Add(blip) }
 
 // Probing reports whether a probe is out.
 func (b *Breaker) Probing(now clock.Instant) bool { return b.Open && now < b.LeaseUntil }
@@ -88,7 +88,7 @@ func (b *Breaker) Admit(now clock.Instant, rules plan.Breaker, urgent bool) (Pas
 	b.TriedAt, b.LeaseUntil = now, now.Add(rules.Reset)
 	pass.lease = b.LeaseUntil
 	if b.Cause != class.Timeout { // silence proves nothing where silence was the fault
-		pass.ProvenAt = now.Add(Quiet)
+		pass.ProvenAt = now.Add(quiet)
 	}
 	return pass, true
 }

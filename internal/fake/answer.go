@@ -65,7 +65,7 @@ func (a Answer) Play(x *Exchange) {
 	a.Usage.Input = cmp.Or(a.Usage.Input, x.inputTokens())
 	a.Usage.Output = cmp.Or(a.Usage.Output, len(a.words())+len(a.Tools))
 	a.Class = cmp.Or(a.Class, class.Overloaded)
-	if x.format.stream != nil && x.Streamed() {
+	if x.format.stream != nil && x.streamed() {
 		a.playStream(x)
 	} else {
 		a.playWhole(x)

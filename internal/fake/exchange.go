@@ -39,8 +39,8 @@ func newHit(r *http.Request, body []byte) *Hit {
 // JSON returns the part of the body at a gjson path.
 func (h Hit) JSON(path string) gjson.Result { return gjson.GetBytes(h.Body, path) }
 
-// Streamed reports whether the request asks for a stream.
-func (h Hit) Streamed() bool {
+// streamed reports whether the request asks for a stream.
+func (h Hit) streamed() bool {
 	return strings.HasSuffix(h.Path, ":streamGenerateContent") || h.JSON("stream").Bool()
 }
 

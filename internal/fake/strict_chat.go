@@ -37,7 +37,7 @@ func checkChat(hit Hit) error {
 	return cmp.Or(
 		chatRequest.check(body),
 		must(body.Get("messages.#").Int() > 0, "messages: at least one is required"),
-		must(!has("stream_options") || hit.Streamed(), "stream_options: only allowed when stream is true"),
+		must(!has("stream_options") || hit.streamed(), "stream_options: only allowed when stream is true"),
 		must(!has("max_tokens") || !has("max_completion_tokens"), "max_tokens: not allowed beside max_completion_tokens"),
 		must(has("tools") || !has("tool_choice") && !has("parallel_tool_calls"), "tools: required by tool_choice and parallel_tool_calls"),
 		must(body.Get("stop.#").Int() <= 4, "stop: at most 4 sequences"),

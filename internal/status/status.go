@@ -61,7 +61,7 @@ var columns = map[string]func(t *Target, value int){
 
 // Read asks the Envoy whose admin port is at address, a host and a port.
 func Read(ctx context.Context, address string) (Report, error) {
-	families, err := Scrape(ctx, address)
+	families, err := scrape(ctx, address)
 	if err != nil {
 		return Report{}, err
 	}
@@ -76,8 +76,8 @@ func Read(ctx context.Context, address string) (Report, error) {
 	return report, nil
 }
 
-// Scrape returns Outrigger's metrics by name, as Prometheus would see them at an admin port.
-func Scrape(ctx context.Context, address string) (map[string]*dto.MetricFamily, error) {
+// scrape returns Outrigger's metrics by name, as Prometheus would see them at an admin port.
+func scrape(ctx context.Context, address string) (map[string]*dto.MetricFamily, error) {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+address+"/stats/prometheus?filter="+metrics.Prefix, nil)

@@ -6,17 +6,15 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
-	"unsafe"
 
 	"github.com/tidwall/gjson"
-)
 
-// view reads b as a string without copying it. What outlives the call that was given b must be cloned.
-func view(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
+	"github.com/outrigger-dev/outrigger/internal/wire"
+)
 
 // parseObject reads JSON of unchecked depth, which rules out gjson's recursive check.
 func parseObject(data []byte) (gjson.Result, bool) {
-	root := gjson.Parse(view(data))
+	root := wire.Parse(data)
 	return root, root.IsObject() && json.Valid(data)
 }
 
@@ -42,7 +40,7 @@ func inside(v gjson.Result) escaped {
 func escape(s string) escaped {
 	var b buffer
 	b.escape(s)
-	return escaped(view(b))
+	return escaped(wire.View(b))
 }
 
 func (e escaped) decode() string {

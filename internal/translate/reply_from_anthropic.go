@@ -6,6 +6,8 @@ import (
 	"fmt"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/outrigger-dev/outrigger/internal/wire"
 )
 
 // anthropicProvider reads Messages.
@@ -26,7 +28,7 @@ func (p anthropicProvider) whole(root gjson.Result) (update, error) {
 		u.text = ""
 	}
 	var err error
-	u.text = escaped(view(text))
+	u.text = escaped(wire.View(text))
 	u.stop, err = anthropicStopReason(root.Get("stop_reason").Str)
 	return u, err
 }
@@ -40,7 +42,7 @@ func (p anthropicProvider) event(name, data []byte) (u update, err error) {
 	if !ok {
 		return u, errNotObject
 	}
-	switch cmp.Or(root.Get("type").Str, view(name)) {
+	switch cmp.Or(root.Get("type").Str, wire.View(name)) {
 	case "message_start":
 		u = p.head(root.Get("message"))
 	case "content_block_start":

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/outrigger-dev/outrigger/internal/wire"
 )
 
 // chatProvider reads Chat Completions. A chunk and a whole completion have nearly the same shape.
@@ -20,7 +22,7 @@ func (p chatProvider) whole(root gjson.Result) (update, error) {
 }
 
 func (p chatProvider) event(_, data []byte) (update, error) {
-	if strings.HasPrefix(view(data), "[DONE]") {
+	if strings.HasPrefix(wire.View(data), "[DONE]") {
 		return update{done: true}, nil
 	}
 	root, ok := parseObject(data)
@@ -109,7 +111,7 @@ func (chatProvider) content(u *update, content gjson.Result) error {
 			return fmt.Errorf("reply part %s has no equivalent", label(kind))
 		}
 	}
-	u.text = escaped(view(text))
+	u.text = escaped(wire.View(text))
 	return nil
 }
 

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"strconv"
 	"strings"
+
+	"github.com/outrigger-dev/outrigger/internal/wire"
 )
 
 // maxHeld bounds the bytes that a stream keeps: blocks that wait for their turn, and arguments yet to be checked.
@@ -169,7 +171,7 @@ func (c *anthropicClient) send(b *buffer, k *block) error {
 	} else {
 		b.raw(`,"delta":{"type":"text_delta","text":`)
 	}
-	b.text(escaped(view(k.unsent))).raw("}").raw(eventEnd)
+	b.text(escaped(wire.View(k.unsent))).raw("}").raw(eventEnd)
 	c.held, k.unsent = c.held-len(k.unsent), k.unsent[:0]
 	return nil
 }
@@ -180,7 +182,7 @@ func (c *anthropicClient) closeBlock(b *buffer, k *block, cutShort bool) error {
 		if !k.opened {
 			return errNameless
 		}
-		if _, err := toolInput(view(k.arguments)); err != nil {
+		if _, err := toolInput(wire.View(k.arguments)); err != nil {
 			return err
 		}
 	}

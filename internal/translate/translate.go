@@ -15,6 +15,7 @@ import (
 
 	"github.com/outrigger-dev/outrigger/config/plan"
 	"github.com/outrigger-dev/outrigger/internal/header"
+	"github.com/outrigger-dev/outrigger/internal/wire"
 )
 
 // Target is where a translated request goes.
@@ -36,8 +37,8 @@ func Request(body []byte, to Target) ([]byte, *Exchange, error) {
 	default:
 		return nil, nil, fmt.Errorf("no translation to %s", to.API)
 	}
-	root := gjson.Parse(view(body))
-	if !root.IsObject() || !gjson.Valid(view(body)) {
+	root := wire.Parse(body)
+	if !root.IsObject() || !gjson.Valid(wire.View(body)) {
 		return nil, nil, errors.New("body is not a JSON object")
 	}
 
