@@ -61,9 +61,9 @@ func addConfigFlag(cmd *cobra.Command) *configFlag {
 }
 
 // noFileArgument is cobra.NoArgs for those commands, where a stray argument is most likely the file.
-func noFileArgument(cmd *cobra.Command, args []string) error {
+func noFileArgument(_ *cobra.Command, args []string) error {
 	if len(args) > 0 {
-		return fmt.Errorf("%s takes no argument such as %q; name a configuration file with -c", cmd.Name(), args[0])
+		return fmt.Errorf("unexpected argument %q; name a configuration file with -c", args[0])
 	}
 	return nil
 }
