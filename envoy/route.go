@@ -4,17 +4,14 @@ import (
 	"time"
 
 	"github.com/outrigger-dev/outrigger/config"
+	"github.com/outrigger-dev/outrigger/config/plan"
 	"github.com/outrigger-dev/outrigger/internal/header"
 )
 
 // Every limit here follows from the configuration and lies beyond it, so that the filter is always the one to act.
 
-const (
-	// heldReply is the most that the filter holds of a reply.
-	heldReply = 16 << 20
-	// readAhead is more than Envoy adds to a body between two looks of the filter.
-	readAhead = 4 << 20
-)
+// readAhead is more than Envoy adds to a body between two looks of the filter.
+const readAhead = 4 << 20
 
 // CallRoute returns the route of the outer router, without its match. It sends a call to the attempts listener,
 // and again whenever the reply carries the marker. Its virtual host should set include_request_attempt_count.
@@ -64,7 +61,7 @@ func AttemptRoutes(c *config.Config) Object {
 		return Object{
 			"match": match,
 			// This bounds what the filter may hold in either direction. A translation can be larger than its original.
-			"request_body_buffer_limit": 2*max(c.Plan.MaxBody, heldReply) + readAhead,
+			"request_body_buffer_limit": 2*max(c.Plan.MaxBody, plan.MaxHeldReply) + readAhead,
 			"route":                     Object{"cluster_header": header.Cluster, "timeout": "0s", "idle_timeout": seconds(idle)},
 		}
 	}

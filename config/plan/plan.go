@@ -19,6 +19,9 @@ type Plan struct {
 	MaxBuffered int64      // bytes that one Envoy holds at once
 }
 
+// MaxHeldReply is the most that the filter holds of a reply. Envoy's buffers must take that much.
+const MaxHeldReply = 16 << 20
+
 // API is a family of request formats.
 type API string
 

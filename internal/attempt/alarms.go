@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// errorBodyTime is how long an error's body may stall before the error is judged without the rest.
+	// errorBodyTime is how long an error's body may take before the error is judged without the rest.
 	errorBodyTime = 2 * time.Second
 	// flushTime lets an error event reach the client before its stream is reset.
 	flushTime = 100 * time.Millisecond
@@ -44,6 +44,11 @@ func (a *Attempt) stalledAt() clock.Instant {
 
 func (a *Attempt) hasToken() bool { return a.relay != nil && a.relay.Stream.Started() }
 
+// flows reports whether a held stream has moved in the latter half of its time.
+func (a *Attempt) flows() bool {
+	return a.hasToken() && a.progressAt.Sub(a.sentAt) > a.worker.now.Sub(a.progressAt)
+}
+
 func (a *Attempt) awaitsToken() bool {
 	return a.call.streams && a.status < 400 && a.shape != whole && !a.hasToken()
 }
@@ -62,7 +67,7 @@ func (a *Attempt) heldAlarm() {
 		flow = a.judge(a.read(0, a.held), false)
 	case w.now >= a.stalledAt():
 		a.fail(timedOut("The provider's stream went silent for longer than timeouts.idle."))
-	case outOfTime && a.hasToken(): // no timer cuts a flowing stream
+	case outOfTime && a.flows(): // no timer cuts it
 		flow = a.commitEvents(false)
 	case w.now >= a.attemptEnd():
 		a.fail(timedOut("The provider did not answer within timeouts.attempt."))
@@ -99,14 +104,16 @@ func (a *Attempt) tokenOverdue() Flow {
 func (a *Attempt) idleAlarm() {
 	w := a.worker
 	at := a.progressAt.Add(a.call.route.Policy.Timeouts.Idle)
-	if a.phase == relaying && !a.hasToken() {
-		at = max(at, a.attemptEnd())
+	why := "The provider's stream went silent for longer than timeouts.idle."
+	if deadline := a.call.dispatch.Deadline(); a.phase == relaying && !a.hasToken() && deadline < at {
+		at, why = deadline, "The provider sent no token within the call's deadline."
 	}
 	if at > w.now {
 		w.ringBy(&a.timer, at)
 		return
 	}
-	a.breakOff(0, nil, timedOut("The provider's stream went silent for longer than timeouts.idle."))
+	a.blameless = at == a.call.dispatch.Deadline()
+	a.breakOff(0, nil, timedOut(why))
 }
 
 // breakOff ends a committed reply that its provider will not finish. Envoy holds size bytes, which become out.

@@ -4,6 +4,7 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/clock"
 	"github.com/outrigger-dev/outrigger/internal/header"
 	"github.com/outrigger-dev/outrigger/internal/metrics"
+	"github.com/outrigger-dev/outrigger/internal/policy"
 	"github.com/outrigger-dev/outrigger/internal/timer"
 )
 
@@ -91,7 +92,10 @@ func (a *Attempt) interrupted(cut bool) {
 		a.endCommitted(cut)
 	case cut:
 		// Envoy skips the response callbacks, and marks a reply of its own. The next attempt decides.
-		a.record(a.cutVerdict(), nil)
+		if f, fate := a.record(a.cutVerdict(), nil); fate == policy.Final {
+			reply := c.lastWord(f, c.name(a.target), 0)
+			c.final = &reply
+		}
 		c.rest()
 	case a.phase >= sent:
 		a.endCancelled()

@@ -46,6 +46,7 @@ type call struct {
 
 	trail   trail
 	failure *failure      // the error that the client gets if nothing better comes
+	final   *answer       // the error that it gets in any case, if Envoy lost that to a cut
 	unsaid  *journal.Line // a failed attempt, waiting to be logged with what comes next
 }
 
@@ -116,8 +117,8 @@ func (c *call) line(event journal.Event, target int) journal.Line {
 // name returns a target as provider/model, fit for a header or the log.
 func (c *call) name(target int) string {
 	t := &c.route.Targets[target]
-	if t.Model == "" && c.model != "" {
-		return t.Label + "/" + header.Text(c.model, 128)
+	if c.pinned(target) == "" && c.model != "" {
+		return t.Server.Name + "/" + header.Text(c.model, 128)
 	}
 	return t.Label
 }

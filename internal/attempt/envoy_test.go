@@ -29,7 +29,7 @@ type fakeEnvoy struct {
 	calls   int
 }
 
-const twoProviders = `
+const testConfig = `
 providers:
   a: {url: "http://127.0.0.1:1/v1", key_env: KEY}
   b: {url: "http://127.0.0.1:2", api: anthropic, key_env: KEY}
@@ -37,13 +37,17 @@ providers:
   metered: {url: "http://127.0.0.1:4/v1", key_env: KEY, tpm: 1000000}
 routes:
   - {model: alone, targets: [a]}
+  - {model: three, targets: [a, metered, slow], retry: {patience: 1ms}}
+  - {model: held, targets: [a, metered], hold: complete}
+  - {model: foreign, targets: [b, a/chat-model]}
+  - {model: cached, targets: [a, cache], retry: {max_attempts: 1}}
   - {model: slow, targets: [slow]}
   - {targets: [[{provider: metered, model: m, max_tokens: 100}, a], b/other, cache, {reply: Later.}]}
 `
 
 func newEnvoy(t *testing.T) *fakeEnvoy {
 	t.Helper()
-	c, err := config.Parse("test", []byte(twoProviders))
+	c, err := config.Parse("test", []byte(testConfig))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -89,11 +93,15 @@ func (e *fakeEnvoy) wantIdle(t *testing.T) {
 // fakeStream is one pass of a request through the filter.
 type fakeStream struct {
 	*Attempt
+	id, path, request string
+	pass              int
+
 	headers   [2]header.List
 	bodies    [2][]byte
 	forwarded bool // the request has gone to a provider
 	answered  *answer
 	reset     bool
+	cut       bool   // by the provider
 	trap      func() // runs when a body is read
 }
 
@@ -105,7 +113,7 @@ func (e *fakeEnvoy) post(path, body string) *fakeStream {
 
 // send is the outer router sending a call's request for the nth time.
 func (e *fakeEnvoy) send(id string, n int, path, body string) *fakeStream {
-	s := &fakeStream{}
+	s := &fakeStream{id: id, pass: n, path: path, request: body}
 	s.headers[Request] = header.List{
 		{":method", "POST"}, {":path", path}, {":authority", "localhost"}, {header.Call, id}, {header.AttemptCount, strconv.Itoa(n)},
 	}
@@ -114,6 +122,20 @@ func (e *fakeEnvoy) send(id string, n int, path, body string) *fakeStream {
 	s.callback(func() { s.RequestHeaders(false) })
 	s.callback(func() { s.forwarded = s.RequestBody(len(body), true) == Continue })
 	return s
+}
+
+// again is the outer router's next pass, after this one was marked or cut.
+func (e *fakeEnvoy) again(s *fakeStream) *fakeStream {
+	s.Done()
+	e.pass(time.Millisecond)
+	return e.send(s.id, s.pass+1, s.path, s.request)
+}
+
+func (s *fakeStream) wantSentTo(t *testing.T, host string) {
+	t.Helper()
+	if got := s.headers[Request].Get(":authority"); !s.forwarded || got != host {
+		t.Fatalf("sent %v, to %s, answer %+v; want it sent to %s", s.forwarded, got, s.answered, host)
+	}
 }
 
 func (s *fakeStream) callback(do func()) {
@@ -146,7 +168,7 @@ func (s *fakeStream) wantAnswer(t *testing.T, status int) {
 
 func (*fakeStream) Enter()                                {}
 func (*fakeStream) Details() string                       { return "via_upstream" }
-func (*fakeStream) Cut() bool                             { return false }
+func (s *fakeStream) Cut() bool                           { return s.cut }
 func (s *fakeStream) Reset()                              { s.reset = true }
 func (s *fakeStream) Headers(side Side) header.List       { return slices.Clone(s.headers[side]) }
 func (s *fakeStream) SetHeaders(side Side, h header.List) { s.headers[side] = h }

@@ -33,8 +33,8 @@ func (a *Attempt) holdEvents(end bool) Flow {
 	}
 
 	// A token commits even if the provider's error follows it in the same read.
-	due := r.Stream.Started() && !a.holdsToEnd()
-	if why, failed := r.Failure(); failed && !a.ripe && (!due || r.Garbled()) {
+	due := r.Stream.Started() && (!a.holdsToEnd() || (r.Stream.Ended() && r.Stream.Finished()))
+	if why, failed := r.Failure(); failed && !a.ripe && (!due || r.Garbled() || a.holdsToEnd()) {
 		if a.refusedInProse(why) && a.movesOnRefusal() && !end && a.held < maxError {
 			return Hold // the rest is needed, should this be the answer after all
 		}

@@ -104,6 +104,9 @@ func (a *Attempt) sendFailure(f *failure, fate policy.Fate) Flow {
 func (a *Attempt) record(v wire.Verdict, body []byte) (*failure, policy.Fate) {
 	w, c := a.worker, a.call
 	v.Message = string(a.redact([]byte(v.Message)))
+	for i, field := range a.replyHeaders {
+		a.replyHeaders[i][1] = string(a.redact([]byte(field[1])))
+	}
 	a.report(v)
 	a.settle(v, a.series().attempts[v.Class])
 	c.trail = append(c.trail, step{target: c.name(a.target), result: v.Class.String()})
@@ -114,7 +117,7 @@ func (a *Attempt) record(v wire.Verdict, body []byte) (*failure, policy.Fate) {
 		MayHaveRun: !refused, UnknownID: v.UnknownID, Abandoned: a.abandoned,
 	})
 	if v.UnknownID && fate != policy.Final {
-		c.home = a.target + 1
+		c.home, c.sought = a.target+1, c.sought || fate == policy.Kept
 	}
 	f := &failure{answer: a.inClientFormat(v, body), class: v.Class}
 	if v.HasWait {
@@ -151,8 +154,8 @@ func (a *Attempt) inClientFormat(v wire.Verdict, body []byte) answer {
 	made := a.call.written(v.Problem())
 	switch {
 	case len(body) == 0 || len(body) > maxKeptError:
-	case a.refusedInProse(v):
-		made = answer{a.status, header.List{{"content-type", a.replyHeaders.Get("content-type")}}, bytes.Clone(body)}
+	case a.refusedInProse(v), v.UnknownID && a.status >= 400 && a.exchange == nil: // answers that may yet go as they are
+		made = answer{a.status, header.List{{"content-type", a.replyHeaders.Get("content-type")}}, bytes.Clone(a.redact(body))}
 	case v.Shaped && a.exchange == nil && a.relay == nil:
 		made.status, made.body = v.Status, bytes.Clone(a.redact(body))
 	}

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/outrigger-dev/outrigger/config/plan"
+
 	"github.com/outrigger-dev/outrigger/internal/clock"
 	"github.com/outrigger-dev/outrigger/internal/endpoint"
 	"github.com/outrigger-dev/outrigger/internal/header"
@@ -16,9 +18,9 @@ import (
 
 // What is held of a reply has a cap, past which the call commits.
 const (
-	maxPreamble = 1 << 20  // a stream before its first token
-	maxHeld     = 16 << 20 // a whole answer, or a stream held to its end
-	maxError    = 64 << 10 // an error is judged by this much
+	maxPreamble = 1 << 20           // a stream before its first token
+	maxHeld     = plan.MaxHeldReply // a whole answer, or a stream held to its end
+	maxError    = 64 << 10          // an error is judged by this much
 
 	maxRead  = 1 << 20 // a longer answer is no error, and only its tail is read, for the usage
 	tailSize = 8 << 10
@@ -160,7 +162,6 @@ func (a *Attempt) hold(size int, end bool) Flow {
 	if a.shape == events {
 		return a.holdEvents(end)
 	}
-	a.progressAt = a.worker.now
 	switch {
 	case a.status >= 400 && (end || size >= maxError):
 		return a.judge(a.read(0, min(size, maxError)), end)

@@ -34,7 +34,7 @@ func (a *Attempt) RequestHeaders(end bool) Flow {
 	w.now = w.host.Now()
 	a.headers, a.complete = a.stream.Headers(Request), end
 	method, path := a.headers.Get(":method"), a.headers.Get(":path")
-	if path == "/healthz" && (method == "GET" || method == "HEAD") {
+	if (path == "/healthz" || strings.HasPrefix(path, "/healthz?")) && (method == "GET" || method == "HEAD") {
 		return a.answer(answer{status: 200, body: []byte("ok\n")})
 	}
 	a.declared, _ = strconv.ParseInt(a.headers.Get("content-length"), 10, 64)

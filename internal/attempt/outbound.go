@@ -11,6 +11,7 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/endpoint"
 	"github.com/outrigger-dev/outrigger/internal/header"
 	"github.com/outrigger-dev/outrigger/internal/journal"
+	"github.com/outrigger-dev/outrigger/internal/metrics"
 	"github.com/outrigger-dev/outrigger/internal/policy"
 	"github.com/outrigger-dev/outrigger/internal/request"
 	"github.com/outrigger-dev/outrigger/internal/translate"
@@ -47,6 +48,9 @@ type translation struct {
 func (a *Attempt) decide() Flow {
 	w, c := a.worker, a.call
 	defer func() { a.body, a.translation = nil, translation{} }()
+	if c.final != nil {
+		return a.end(*c.final, metrics.Rejected)
+	}
 	d := c.dispatch.Next(w.now)
 	if d.Action == policy.GiveUp {
 		return a.giveUp(d)
@@ -153,7 +157,7 @@ func (a *Attempt) holdsGatewayKey(text string) bool {
 // pathModel returns the model for the target's path, or "" to keep the one that the client's path names.
 func (a *Attempt) pathModel() string {
 	if c := a.call; c.endpoint.Model != "" {
-		return c.route.Targets[a.target].Model
+		return c.pinned(a.target)
 	}
 	return a.call.modelOn(a.target)
 }
@@ -179,8 +183,8 @@ func (a *Attempt) edit(h *header.List) {
 	c := a.call
 	t := &c.route.Targets[a.target]
 	var edits request.Edits
-	if t.Model != "" {
-		edits = c.summary.SetModel(edits, t.Model)
+	if model := c.pinned(a.target); model != "" {
+		edits = c.summary.SetModel(edits, model)
 	}
 	if t.MaxTokens > 0 && c.endpoint.Kind == endpoint.Generate {
 		edits = c.summary.CapOutput(edits, &c.endpoint, t.Server.Vendor, t.MaxTokens)

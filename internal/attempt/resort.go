@@ -1,6 +1,7 @@
 package attempt
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/outrigger-dev/outrigger/internal/cache"
@@ -52,7 +53,9 @@ func (a *Attempt) keyForCache() {
 	if !c.route.caches || c.upload || c.endpoint.Kind == endpoint.Create || c.endpoint.Kind == endpoint.Read {
 		return
 	}
-	key := cache.KeyOf(a.requestBody(), strings.Join(c.credentials.Keys, "\n"), c.credentials.Account, c.route.Name,
+	// Beside a key a cookie is the CDN's, and changes all the time.
+	client := cmp.Or(strings.Join(c.credentials.Keys, "\n"), h.Get("cookie"))
+	key := cache.KeyOf(a.requestBody(), client, c.credentials.Account, c.route.Name,
 		h.Get(":authority"), h.Get(":path"), h.Get("anthropic-version"), h.Get("anthropic-beta"), h.Get("openai-beta"))
 	c.cacheKey = &key
 }

@@ -22,6 +22,7 @@ type subject struct {
 	inspected    bool
 	conversation store.Fingerprint
 	home         int          // the targets before this one do not know an id that the request refers to
+	sought       bool         // the call's first target said so, and only account state may go on from there
 	verdicts     map[int]bool // whether the request can be translated for a target
 	reason       string       // why the first that it cannot was passed over
 	body         []byte       // a small streamed request, kept until the commit
@@ -65,12 +66,12 @@ func (c *call) Eligible(target int) bool {
 	switch traits := c.inspect(); {
 	case traits.Acts:
 		return target == c.nextNative(0)
+	case c.sought && (!native || !traits.AccountState):
+		return false
 	case !native:
-		return c.home == 0 && c.endpoint.Conversation && c.translatable(target) && !traits.AccountState
+		return c.endpoint.Conversation && c.translatable(target) && !traits.AccountState
 	case traits.AccountState:
 		return target == c.nextNative(c.home)
-	case c.home > 0: // whatever the provider did not know, it was no id of this request
-		return false
 	}
 	return c.endpoint.Kind != endpoint.Embed || c.modelOn(target) == c.modelOn(c.nextNative(0))
 }
@@ -121,7 +122,16 @@ func (c *call) modelOn(target int) string {
 	if c.model == "" {
 		return ""
 	}
-	return cmp.Or(c.route.Targets[target].Model, c.model)
+	return cmp.Or(c.pinned(target), c.model)
+}
+
+// pinned returns the model that takes the place of the client's on a target, or "". Behind a first target of another
+// API, a named model stands in for that one's answers: it is not meant for embeddings or a fine-tuning job.
+func (c *call) pinned(target int) string {
+	if kind := c.endpoint.Kind; kind != endpoint.Generate && kind != endpoint.Count && c.nextNative(0) > 0 {
+		return ""
+	}
+	return c.route.Targets[target].Model
 }
 
 // Demand implements dispatch.Request.

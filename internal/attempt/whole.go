@@ -1,6 +1,7 @@
 package attempt
 
 import (
+	"encoding/json"
 	"errors"
 	"strconv"
 
@@ -14,6 +15,9 @@ func (a *Attempt) judge(body []byte, end bool) Flow {
 	verdict, usage := wire.Judge(a.format, a.status, a.replyHeaders, body, a.worker.date())
 	if body == nil && end && a.held > 0 {
 		usage = wire.TailUsage(a.format, a.read(max(0, a.held-tailSize), a.held))
+	}
+	if a.status/100 == 3 && a.call.route.Targets[a.target].Stage > 0 { // an SDK would follow it, with the client's key
+		verdict = wire.Verdict{Class: class.NotFound, Status: 502, Message: "The provider answered with a redirect."}
 	}
 	a.usage = usage
 	changed := false
@@ -43,7 +47,7 @@ func (a *Attempt) commitWhole(verdict wire.Verdict, body []byte, changed, end bo
 	}
 	a.verdict = verdict
 	a.commit(passing, verdict.Class)
-	if end && verdict.Class == class.OK && a.status == 200 && wire.Parse(body).IsObject() {
+	if a.call.cacheKey != nil && end && verdict.Class == class.OK && a.status == 200 && json.Valid(body) {
 		a.remember(body)
 	}
 	if a.ended = end || a.status == 101; a.ended { // a WebSocket holds no permit, and Envoy alone times it

@@ -111,7 +111,7 @@ func (c *Call) Fail(now clock.Instant, failure policy.Failure) policy.Fate {
 // OtherReady reports whether the call could go elsewhere at once if it dropped the attempt under way.
 func (c *Call) OtherReady(now clock.Instant) bool {
 	c.now = now
-	return c.Call.OtherReady(now, situation{c}, c.permit.target)
+	return c.Call.OtherReady(now, situation{c})
 }
 
 // Lane identifies the key and model that the call uses on a target.

@@ -12,7 +12,7 @@ func mergeQuery(client, base string, keepKey bool) string {
 	}
 	var kept []string
 	for param := range strings.SplitSeq(client, "&") {
-		if name := nameOf(param); param != "" && (keepKey || name != "key") && !hasParam(base, name) {
+		if name := nameOf(param); param != "" && (keepKey || !namesKey(name)) && !hasParam(base, name) {
 			kept = append(kept, param)
 		}
 	}
@@ -20,6 +20,10 @@ func mergeQuery(client, base string, keepKey bool) string {
 		kept = append(kept, base)
 	}
 	return strings.Join(kept, "&")
+}
+
+func namesKey(name string) bool {
+	return name == "key" || name == "api-key" || name == "api_key" || name == "access_token"
 }
 
 func hasParam(query, name string) bool {
@@ -75,7 +79,7 @@ func unescape(text string) string {
 func QueryKeys(path string) (keys []string) {
 	_, query, _ := strings.Cut(path, "?")
 	for param := range strings.SplitSeq(query, "&") {
-		if name, key, _ := strings.Cut(param, "="); unescape(name) == "key" {
+		if name, key, _ := strings.Cut(param, "="); namesKey(unescape(name)) {
 			keys = append(keys, unescape(key))
 		}
 	}

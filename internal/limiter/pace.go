@@ -11,6 +11,7 @@ const (
 	slowestPace = 1               // a second
 	perClimb    = 0.7             // for each time in a row that the provider's wait has doubled
 	paceMemory  = 2 * time.Minute // after this long with no 429 the pace is gone
+	blindTime   = 6 * time.Second // with no rate to go by, the pace doubles each second for this long
 	burstTime   = 0.03            // seconds of the pace that may go at once, besides one call
 
 	// After a first 429, the calls that waited leave within easeTime and not all at once, so that a second 429
@@ -22,6 +23,7 @@ const (
 	// From the second 429 on, the lane rests even if no wait is named, and longer while nothing is accepted.
 	shortestRest = 250 * time.Millisecond
 	longestRest  = time.Second
+	mostOver     = 220 * time.Millisecond
 
 	// The ramp time is how long the pace takes to rise by a tenth. The gain grows with the cube of the time.
 	usualRamp    = 12.0 // seconds, once the rate is well measured
@@ -65,12 +67,18 @@ func (p *Pace) rate(now clock.Instant, ceiling float64) float64 {
 	if !p.Slowed {
 		return max(slowestEase, easeFactor*measured.rate())
 	}
+	if p.blind() {
+		return Tighter(slowestPace*math.Exp2(max(0, now.Sub(p.Since).Seconds())), ceiling)
+	}
 	base := max(slowestPace, measured.bearable()*math.Pow(perClimb, p.Climbs))
 	// A rough measure is soon tested, but not where a 429 is dear: among few calls, or with a long stall.
 	rampTime := min(longestRamp, max(min(usualRamp, 2*measured.Seconds), rampAttempts/base, 3*measured.Stall))
 	ramp := max(0, now.Sub(p.Since).Seconds()) / rampTime
 	return Tighter(base*(1+ramp*ramp*ramp/10), ceiling)
 }
+
+// blind reports whether the provider has refused everything. That is a blip or a ban, and says nothing of a rate.
+func (p *Pace) blind() bool { return p.Last.Accepted == 0 && p.Earlier.Accepted == 0 }
 
 // gate returns the bucket at the rate of the moment. It saves nothing up during a rest.
 func (p *Pace) gate(now clock.Instant, ceiling float64) Bucket {
@@ -116,13 +124,15 @@ func (p *Pace) refused(now, sentAt clock.Instant, wait time.Duration) time.Durat
 		p.Last.Accepted = max(0, p.Last.Accepted-1)
 	case again:
 		p.climb(wait)
-		p.closeRound(now, max(wait, p.ownRest()))
+		p.closeRound(now, p.restFor(wait))
 	default:
 		p.Last, p.Earlier, p.Exact, p.Climbs = round{}, round{}, false, 0
 		p.closeRound(now, wait)
 	}
 	p.Slowed, p.Until = again, p.Since.Add(easeTime)
-	if again {
+	if again && p.blind() {
+		p.Until = p.Since.Add(blindTime)
+	} else if again {
 		p.Until = p.Since.Add(paceMemory)
 	}
 	return max(wait, p.Since.Sub(now))
@@ -135,11 +145,16 @@ func (p *Pace) climb(wait time.Duration) {
 	}
 }
 
-func (p *Pace) ownRest() time.Duration {
-	if p.Last.Accepted > 0 {
-		return shortestRest
+// restFor returns the rest after a 429 that names this wait, or none. A named wait is kept to within mostOver.
+func (p *Pace) restFor(wait time.Duration) time.Duration {
+	rest := shortestRest
+	if p.Last.Accepted == 0 {
+		rest = max(shortestRest, min(longestRest, 2*p.Rest))
 	}
-	return max(shortestRest, min(longestRest, 2*p.Rest))
+	if wait > 0 {
+		return max(wait, min(rest, wait+mostOver))
+	}
+	return rest
 }
 
 func (p *Pace) closeRound(now clock.Instant, rest time.Duration) {

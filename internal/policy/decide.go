@@ -1,6 +1,8 @@
 package policy
 
 import (
+	"slices"
+
 	"github.com/outrigger-dev/outrigger/internal/class"
 	"github.com/outrigger-dev/outrigger/internal/clock"
 )
@@ -97,16 +99,21 @@ func (c *Call) Next(now clock.Instant, s Situation) Decision {
 	return c.giveUp(v.best(c.primary, hopeless))
 }
 
-// OtherReady reports whether the call could go elsewhere at once if it dropped its slow attempt on the target.
-func (c *Call) OtherReady(now clock.Instant, s Situation, target int) bool {
-	if c.attempts >= c.rules.Retry.MaxAttempts || !s.Repeatable() {
+// OtherReady reports whether the call could go elsewhere at once if it dropped its slow attempt. A target that has
+// already failed it is no reason to drop one that is merely slow.
+func (c *Call) OtherReady(now clock.Instant, s Situation) bool {
+	if c.attempts >= c.rules.Retry.MaxAttempts {
 		return false
 	}
 	after := *c
-	after.targets = append(after.targets[:0:0], c.targets...)
-	after.targets[target].notBefore, after.cause = clock.Never, class.Timeout
+	after.targets, after.cause = slices.Clone(c.targets), class.Timeout
+	for i := range after.targets {
+		if after.targets[i].attempts > 0 {
+			after.targets[i].notBefore = clock.Never
+		}
+	}
 	v := after.view(now, s)
-	return (v.best(c.stage, calm).at <= now && v.affords(c.stage)) || v.nextReady().open()
+	return ((v.best(c.stage, calm).at <= now && v.affords(c.stage)) || v.nextReady().open()) && s.Repeatable()
 }
 
 // settle finds the primary stage, and reports whether there is one.

@@ -80,7 +80,7 @@ func (s *script) do(words []string) string {
 		s.losesRace = true
 	case "other":
 		s.asked = nil
-		return strconv.FormatBool(s.call.OtherReady(s.now, s, s.last.Target))
+		return strconv.FormatBool(s.call.OtherReady(s.now, s))
 	case "asked":
 		return strings.Join(s.asked, " ")
 	case "review":

@@ -29,7 +29,8 @@ type Relay struct {
 	failure  wire.Verdict // its Class is OK while nothing has failed
 	told     bool         // the client's SDK will raise
 	muted    bool         // the error was ours, and nothing may follow it
-	garbled  bool         // an event could not be translated
+	garbled  bool         // it could not be translated as far as its first token
+	tokenOut bool         // an earlier event had a token
 	midEvent bool         // the client has part of an event
 
 	// An event that ends in CRLF is whole at its CR, and a read may end there.
@@ -45,7 +46,7 @@ func (r *Relay) Pending() int { return len(r.reader.Pending()) }
 // Altered reports whether an error of Outrigger's own has gone into the stream.
 func (r *Relay) Altered() bool { return r.muted }
 
-// Garbled reports whether the stream failed because it could not be translated.
+// Garbled reports whether the stream could not be translated as far as its first token.
 func (r *Relay) Garbled() bool { return r.garbled }
 
 // Failure returns how the stream has failed, if it has.
@@ -57,6 +58,7 @@ func (r *Relay) Feed(dst, chunk []byte) (out []byte, progress bool) {
 	for ev, ok := r.reader.Next(); ok; ev, ok = r.reader.Next() {
 		progress = r.Stream.Observe(ev) || progress
 		dst = r.pass(dst, ev)
+		r.tokenOut = r.Stream.Started()
 	}
 	return dst, progress
 }
@@ -172,7 +174,7 @@ func endsInCR(text []byte) bool { return len(text) > 0 && text[len(text)-1] == '
 
 func (r *Relay) translated(dst []byte, err error) []byte {
 	if err != nil {
-		r.garbled = true
+		r.garbled = !r.tokenOut
 		return r.Break(dst, Untranslatable(err))
 	}
 	return dst

@@ -144,8 +144,9 @@ func TestAnOversizedEvent(t *testing.T) {
 		t.Errorf("cut inside it, the stream ends in %q", out[len(out)-200:])
 	}
 	r, out := links[4].carry(t, stream, atOnce)
-	if _, stopped, err := links[4].read(out); !r.Garbled() || stopped || err == nil {
-		t.Errorf("translated: garbled is %v, and the SDK read %v, %v", r.Garbled(), stopped, err)
+	_, failed := r.Failure()
+	if _, stopped, err := links[4].read(out); !failed || r.Garbled() || stopped || err == nil { // a token came first, and commits
+		t.Errorf("translated: failed is %v, garbled %v, and the SDK read %v, %v", failed, r.Garbled(), stopped, err)
 	}
 }
 

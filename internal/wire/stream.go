@@ -65,6 +65,9 @@ func (s *Stream) Finished() bool {
 	return s.failure.Class == class.OK && (s.ended || s.complete && s.allStopped())
 }
 
+// Ended reports whether the end marker has come.
+func (s *Stream) Ended() bool { return s.ended }
+
 // Failure returns the failure that the stream has reported, once its cause is known.
 func (s *Stream) Failure() (Verdict, bool) {
 	if s.failure.Class == class.OK || s.pending {
