@@ -10,6 +10,7 @@ import (
 // Lane is what a provider has said about one key and model.
 type Lane struct {
 	Pause  Pause
+	Race   race
 	Pace   Pace
 	Meters [Dimensions]Meter
 
@@ -24,6 +25,7 @@ type Receipt struct {
 	At    clock.Instant
 	Test  bool // it went to a parked or long-paused target, to see whether that still holds
 	Load  Load
+	crowd float64 // attempts that left just before it
 	marks [Dimensions]mark
 }
 
@@ -55,6 +57,7 @@ func (l *Lane) ReadyAt(now clock.Instant, crowd Crowd, claim Claim) clock.Instan
 func (l *Lane) Take(now clock.Instant, load Load) Receipt {
 	receipt := Receipt{At: now, Test: l.Pause.takeTest(now), Load: load}
 	l.Pace.take(now, l.ceiling())
+	receipt.crowd = l.Race.join(now)
 	for d, cost := range l.costs(load) {
 		receipt.marks[d] = l.Meters[d].spend(now, cost)
 	}
@@ -66,9 +69,13 @@ func (l *Lane) Take(now clock.Instant, load Load) Receipt {
 
 // Hear corrects the meters by the headers of an attempt's reply.
 func (l *Lane) Hear(now clock.Instant, receipt *Receipt, readings *Readings) {
+	if *readings == (Readings{}) {
+		return
+	}
+	overtaken := min(receipt.crowd, l.Race.finish(now, receipt.At))
 	for d, reading := range readings {
 		if reading.Limit > 0 {
-			l.Meters[d].read(now, Dimension(d), reading, receipt)
+			l.Meters[d].read(now, Dimension(d), reading, receipt, overtaken)
 		}
 	}
 }

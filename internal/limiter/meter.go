@@ -45,8 +45,8 @@ func (m *Meter) spend(now clock.Instant, cost float64) mark {
 	return mark{cost: cost, spent: m.Spent, expected: m.Level - m.Corrected}
 }
 
-// read takes in a reading from the reply to the attempt with the receipt.
-func (m *Meter) read(now clock.Instant, d Dimension, r Reading, receipt *Receipt) {
+// read takes in a reading from the reply to the attempt with the receipt, which may have overtaken some others.
+func (m *Meter) read(now clock.Instant, d Dimension, r Reading, receipt *Receipt, overtaken float64) {
 	if receipt.At < m.AsOf {
 		return // a slow reply with old news
 	}
@@ -54,9 +54,11 @@ func (m *Meter) read(now clock.Instant, d Dimension, r Reading, receipt *Receipt
 	rate, capacity := m.Shape.fit(r, at.cost)
 	since := max(0, m.Spent-at.spent)
 	spare := min(largestSpare*capacity, jitter*rate+leeway(d, r, capacity, since, max(at.cost, receipt.Load.Input)))
+	// In a bucket of a second or two, whatever is held back for overtaken attempts would overflow unused.
+	missed := min(overtaken*at.cost, largestSpare*max(0, capacity-2*rate))
 
 	// The reading is as old as the attempt. Since then the bucket has refilled, and later attempts have drawn on it.
-	then := r.Remaining - spare - at.pending
+	then := r.Remaining - spare - at.pending - missed
 	gained := rate*now.Sub(receipt.At).Seconds() - since
 	level := then + min(0, gained)
 	if m.Rate != 0 {

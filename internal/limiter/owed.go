@@ -7,7 +7,7 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/clock"
 )
 
-// owed is the output that attempts in flight are expected to generate. Each share fades with its age, as the answer
+// owed is what attempts in flight have yet to bring, such as their output. Each share fades with its age, as the answer
 // comes, so an attempt that is never settled leaves nothing behind.
 type owed struct {
 	Tokens float64

@@ -45,3 +45,21 @@ func TestANamedWaitIsNotStretchedByRepeating(t *testing.T) {
 		now = next
 	}
 }
+
+func TestAReadingMayHaveOvertakenAttemptsStillInFlight(t *testing.T) {
+	var lane Lane
+	now, one := clock.Instant(time.Hour), Load{Calls: 1}
+	var last Receipt
+	for range 12 {
+		last = lane.Take(now, one)
+	}
+	// The provider had 20 left, and the last attempt got there first.
+	lane.Hear(now, &last, &Readings{Requests: {Limit: 600, Remaining: 19, Reset: 58100 * time.Millisecond}})
+	more := 0
+	for ; lane.ReadyAt(now, nil, Claim{Load: one}) == now; more++ {
+		lane.Take(now, one)
+	}
+	if more < 6 || more > 8 {
+		t.Errorf("%d more attempts went at once, and the provider has room for 8", more)
+	}
+}
