@@ -69,7 +69,7 @@ sabotage: ## Break each rule in turn, and check that the simulation notices; ARG
 .PHONY: fuzz
 fuzz: ## Run every fuzz target for FUZZ_TIME, by default 1m
 	@grep -rH --include='*_test.go' -o '^func Fuzz[A-Za-z]*' . | sed 's|/[^/]*:func | |' | while read -r dir name; do \
-		echo "$$dir $$name" && go test -run '^$$' -fuzz "^$$name$$" -fuzztime $(or $(FUZZ_TIME),1m) $$dir </dev/null || exit; \
+		echo "$$dir $$name" && go test -run '^$$' -fuzz "^$$name$$" -fuzzminimizetime 2s -fuzztime $(or $(FUZZ_TIME),1m) $$dir </dev/null || exit; \
 	done
 
 .PHONY: corpus
