@@ -60,7 +60,7 @@ bench-limits: build ## Measure learned limits at twice a provider's limit, besid
 .PHONY: bench-fleet
 bench-fleet: build ## Measure how much of one rpm a fleet uses: three real Envoys, then 200 simulated
 	ENVOY_PATH="$(ENVOY)" go test -count=1 -tags bench -run Measure -v ./e2e/fleet
-	go test -count=1 -parallel 1 -run UsesOneLimit/200 -v ./internal/fleet
+	go test -count=1 -parallel 1 -run 'UsesOneLimit$$/^200' -v ./internal/fleet
 
 .PHONY: sabotage
 sabotage: ## Break each rule in turn, and check that the simulation notices; ARGS picks faults by name
