@@ -52,7 +52,7 @@ func (r *root) OnPluginStart(int) types.OnPluginStartStatus {
 	v := r.vm
 	v.host.active = r.id
 	if v.worker == nil {
-		v.name = strconv.FormatUint(rand.Uint64(), 36)                                            
+		v.name = strconv.FormatUint(rand.Uint64(), 36)
 		v.worker = attempt.NewWorker(&v.host, rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())))
 	}
 	r.gateway = v.worker.Load(&p)
