@@ -15,6 +15,8 @@ const (
 	flushTime = 100 * time.Millisecond
 )
 
+const wentSilent = "The provider's stream went silent for longer than timeouts.idle."
+
 // heldUntil returns when an attempt that has not committed next needs its timer.
 func (a *Attempt) heldUntil() clock.Instant {
 	at := min(a.attemptEnd(), a.call.dispatch.Deadline(), a.stalledAt())
@@ -59,26 +61,25 @@ func (a *Attempt) heldAlarm() {
 	if w.now >= c.dispatch.ProvenAt() && a.status < 400 {
 		a.announce(c.dispatch.Prove(w.now))
 	}
-	flow, outOfTime := Hold, w.now >= min(a.attemptEnd(), c.dispatch.Deadline())
+	outOfTime := w.now >= min(a.attemptEnd(), c.dispatch.Deadline())
 	switch {
 	case a.ripe:
 		a.commitEvents(false)
 	case a.status >= 400 && (outOfTime || w.now >= a.stalledAt()):
-		flow = a.judge(a.read(0, a.held), false)
+		if a.judge(a.read(0, a.held), false) == Continue {
+			a.stream.Resume(Response)
+		}
 	case w.now >= a.stalledAt():
-		a.fail(timedOut("The provider's stream went silent for longer than timeouts.idle."))
+		a.fail(timedOut(wentSilent))
 	case outOfTime && a.flows(): // no timer cuts it
-		flow = a.commitEvents(false)
+		a.commitEvents(false)
 	case w.now >= a.attemptEnd():
 		a.fail(timedOut("The provider did not answer within timeouts.attempt."))
 	case outOfTime:
 		a.blameless = !a.suspiciouslySilent()
 		a.fail(timedOut("The provider did not answer within the call's deadline."))
 	case a.awaitsToken() && w.now >= a.firstTokenAt:
-		flow = a.tokenOverdue()
-	}
-	if flow == Continue {
-		a.stream.Resume(Response)
+		a.tokenOverdue()
 	}
 	a.resumed = a.phase == relaying || a.phase == passing
 	if a.phase == sent || a.phase == holding {
@@ -87,24 +88,24 @@ func (a *Attempt) heldAlarm() {
 }
 
 // tokenOverdue drops a stream with no token if another target is ready. If none is, a slow answer beats none.
-func (a *Attempt) tokenOverdue() Flow {
+func (a *Attempt) tokenOverdue() {
 	w, c := a.worker, a.call
 	if c.dispatch.OtherReady(w.now) {
 		a.abandoned, a.blameless = true, a.phase == holding
-		return a.fail(timedOut("The provider sent no token within timeouts.first_token."))
+		a.fail(timedOut("The provider sent no token within timeouts.first_token."))
+		return
 	}
 	a.firstTokenAt = w.now.Add(c.route.Policy.Timeouts.FirstToken)
-	if a.shape != events || a.holdsToEnd() {
-		return Hold
+	if a.shape == events && !a.holdsToEnd() {
+		a.commitEvents(false)
 	}
-	return a.commitEvents(false)
 }
 
 // idleAlarm is the timer of a committed attempt. Keep-alives do not put it off: a stalled stream sends them too.
 func (a *Attempt) idleAlarm() {
 	w := a.worker
 	at := a.progressAt.Add(a.call.route.Policy.Timeouts.Idle)
-	why := "The provider's stream went silent for longer than timeouts.idle."
+	why := wentSilent
 	if deadline := a.call.dispatch.Deadline(); a.phase == relaying && !a.hasToken() && deadline < at {
 		at, why = deadline, "The provider sent no token within the call's deadline."
 	}

@@ -125,14 +125,10 @@ func (c *call) name(target int) string {
 
 // stamp adds the headers that tell the client how its call went.
 func (c *call) stamp(h *header.List, target string) {
-	attempts := 0
-	if c.dispatch != nil {
-		attempts = c.dispatch.Attempts()
-	}
 	if target != "" {
 		h.Add(header.Target, target)
 	}
-	h.Add(header.Attempts, strconv.Itoa(attempts))
+	h.Add(header.Attempts, strconv.Itoa(c.dispatch.Attempts()))
 	if len(c.trail) > 0 {
 		h.Add(header.Trail, c.trail.String())
 	}

@@ -201,7 +201,7 @@ func (a *Attempt) edit(h *header.List) {
 // splice replaces the first n bytes of the request.
 func (a *Attempt) splice(h *header.List, n int, pieces ...[]byte) {
 	const cheapToJoin = 16 << 10 // beside a host call for each piece
-	if n <= cheapToJoin {
+	if n <= cheapToJoin && len(pieces) > 1 {
 		pieces = [][]byte{slices.Concat(pieces...)}
 	}
 	size := a.size - n

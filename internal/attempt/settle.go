@@ -62,10 +62,12 @@ func (a *Attempt) hear() {
 }
 
 func (a *Attempt) announce(shift dispatch.Shift) {
-	if shift != dispatch.Steady {
-		event := map[dispatch.Shift]journal.Event{dispatch.Opened: journal.BreakerOpened, dispatch.Closed: journal.BreakerClosed}[shift]
-		a.worker.log(journal.Line{Event: event, Target: a.call.name(a.target)})
-		a.call.dispatch.TellShift(a.worker.now, shift)
+	switch shift {
+	case dispatch.Opened:
+		a.worker.log(journal.Line{Event: journal.BreakerOpened, Target: a.call.name(a.target)})
+	case dispatch.Closed:
+		a.worker.log(journal.Line{Event: journal.BreakerClosed, Target: a.call.name(a.target)})
+	case dispatch.Steady:
 	}
 }
 

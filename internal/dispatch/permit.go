@@ -149,10 +149,11 @@ func (c *Call) tellBreaker(now clock.Instant, change func(*breaker.Breaker) bool
 		is = r.State.Open
 		return changed
 	})
-	switch {
-	case !stored || was == is:
+	if !stored || was == is {
 		return Steady
-	case is:
+	}
+	c.worker.tellShift(now, c.permit.station)
+	if is {
 		return Opened
 	}
 	return Closed

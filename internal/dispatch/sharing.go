@@ -129,14 +129,13 @@ func (l *lane) tellPause(now clock.Instant, was, is limiter.Pause) {
 	l.worker.Tell(now, news)
 }
 
-// TellShift passes on a change of the breaker of the call's latest attempt.
-func (c *Call) TellShift(now clock.Instant, shift Shift) {
-	s := c.permit.station
+// tellShift passes on that a station's breaker has just opened or closed.
+func (w *Worker) tellShift(now clock.Instant, s *station) {
 	news := News{What: Healed, ID: s.breakerID, Configured: s.configured, Until: now.Add(keepInformed)}
-	if b := &s.breaker.Value.State; shift == Opened {
+	if b := &s.breaker.Value.State; b.Open {
 		news.What, news.Cause, news.Until = Tripped, b.Cause, b.ResetAt
 	}
-	c.worker.Tell(now, news)
+	w.Tell(now, news)
 }
 
 // Asks returns what to ask of the fleet for each quota of the routes.

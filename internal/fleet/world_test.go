@@ -188,16 +188,10 @@ func (c *caller) Ring(now clock.Instant) {
 		c.sent++
 		outcome := c.outcome(c.envoy)
 		if outcome.Class == class.OK {
-			c.tell(c.call.Commit(now))
+			c.call.Commit(now)
 		}
-		c.tell(c.call.End(now, &outcome))
+		c.call.End(now, &outcome)
 	case policy.GiveUp:
-	}
-}
-
-func (c *caller) tell(shift dispatch.Shift) {
-	if shift != dispatch.Steady {
-		c.call.TellShift(c.now, shift)
 	}
 }
 
