@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -16,6 +17,17 @@ type mention struct {
 	name string
 	at   Problem // without a message
 	list bool    // of a variable: it holds several keys
+}
+
+// Nameable returns the names of all variables that are set here and that a file could name, sorted.
+func Nameable() (names []string) {
+	for _, variable := range os.Environ() {
+		if name, _, _ := strings.Cut(variable, "="); variableName.MatchString(name) {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // CheckVariables reports, as Problems, each variable that the file names and that holds no usable key here.

@@ -3,7 +3,9 @@ package e2e
 import (
 	"sync/atomic"
 	"testing"
+	"time"
 
+	"github.com/outrigger-dev/outrigger/e2e/rig"
 	"github.com/outrigger-dev/outrigger/internal/fake"
 )
 
@@ -27,4 +29,21 @@ func TestAReloadKeepsStreamsAndBreakers(t *testing.T) {
 	stream().from(s.b)
 	s.wantHits(3)
 	equal(t, "Envoy's process", must(s.gateway.EnvoyPID()), envoy)
+}
+
+func TestACallKeepsItsHistoryThroughAReloadThatNamesOtherVariables(t *testing.T) {
+	reloaded, finish := newGate()
+	s := start(t, setup{on: &pool{settings: steadyRetries}, a: fake.Gated(reloaded, fake.Throttle(fake.Seconds, time.Second)), byHost: true})
+	created := make(chan *reply)
+	go func() { created <- s.post("/v1/batches", `{}`) }()
+	s.untilHits(s.a, 1)
+
+	s.gateway.providers["added"] = rig.Map{"url": s.a.URL(), "key_env": "KEY_C"}
+	if err := s.gateway.Reload(s.pool.config(t, s.gateway)); err != nil {
+		t.Fatal(err)
+	}
+	s.a.Play(fake.OK)
+	finish()
+	(<-created).ok()
+	s.wantGap(s.a, 1, time.Second)
 }

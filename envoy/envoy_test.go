@@ -97,7 +97,7 @@ routes: [{targets: [openai], retry: {max_attempts: 9, max_wait: 1h}, timeouts: {
 func TestKeysTravelByNameAlone(t *testing.T) {
 	t.Setenv("B_KEY", "sk-secret")
 	c := parse(t, "providers: {openai: {key_env: B_KEY}, groq: {key_env: B_KEY}}\nclient_keys_env: C_KEYS\nredis: {url: 'redis://r', password_env: A_WORD}")
-	expect(t, envoy.Filter(c, envoy.LocalCode(paths.Module)), map[string]string{
+	expect(t, envoy.Filter(c, envoy.LocalCode(paths.Module), c.Variables()), map[string]string{
 		"typed_config.config.vm_config.environment_variables.host_env_keys": `["A_WORD","B_KEY","C_KEYS"]`,
 		"typed_config.config.vm_config.configuration.value":                 "A_WORD,B_KEY,C_KEYS",
 		"typed_config.config.configuration.value":                           asJSON(t, c.Plan),

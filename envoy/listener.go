@@ -84,11 +84,11 @@ func httpChains(name string, routes, settings Object, filters ...Object) []Objec
 func LocalCode(path string) Object { return Object{"local": Object{"filename": path}} }
 
 // Filter returns the Wasm filter, as an item of http_filters or an extension configuration. The code is where
-// Envoy finds the module, such as LocalCode returns.
-func Filter(c *config.Config, code Object) Object {
+// Envoy finds the module, such as LocalCode returns. The variables are those that the module may read.
+func Filter(c *config.Config, code Object, variables []string) Object {
 	text := func(s string) Object { return typed("google.protobuf.StringValue", Object{"value": s}) }
 	vm := Object{"vm_id": FilterName, "runtime": "envoy.wasm.runtime.v8", "code": code}
-	if variables := c.Variables(); len(variables) > 0 {
+	if len(variables) > 0 {
 		vm["environment_variables"] = Object{"host_env_keys": variables}
 		// Envoy reuses a running VM, old variables and all, unless this differs. Shared data goes by vm_id, and stays.
 		vm["configuration"] = text(strings.Join(variables, ","))

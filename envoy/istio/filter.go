@@ -80,7 +80,7 @@ func (m *mesh) patches(in context, listener object) []object {
 	}}
 	beforeRouter := httpFilters(listener, object{"subFilter": object{"name": "envoy.filters.http.router"}})
 	patches := []object{
-		in.add("EXTENSION_CONFIG", envoy.Filter(m.config, m.remoteCode())), // the agent pulls modules only for these
+		in.add("EXTENSION_CONFIG", envoy.Filter(m.config, m.remoteCode(), m.config.Variables())), // the agent pulls modules only for these
 		in.add("LISTENER", envoy.AttemptsListener(envoy.Inline(envoy.AttemptRoutes(m.config)), discovered)),
 		in.add("CLUSTER", envoy.LoopCluster()),
 		in.patch("HTTP_FILTER", "INSERT_BEFORE", beforeRouter, headerFilter(m.name())),

@@ -63,6 +63,10 @@ func TestACallWhoseStateIsLost(t *testing.T) {
 	}
 }
 
+func TestACallWhoseStateIsLostKeepsAnAttemptForItsFallback(t *testing.T) {
+	newEnvoy(t).send("unknown", 4, chat, `{"model":"held"}`).wantSentTo(t, hostMetered)
+}
+
 func TestACallWhoseNextAttemptNeverComesExpires(t *testing.T) {
 	e := newEnvoy(t)
 	s := e.post(chat, `{"model":"alone"}`)

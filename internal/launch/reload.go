@@ -73,7 +73,8 @@ func (g *Gateway) updates(c *config.Config) []update {
 		{envoy.ClustersFeed, clusters},
 		{envoy.CallRoutesFeed, []envoy.Object{envoy.CallRoutes(c)}},
 		{envoy.AttemptRoutesFeed, []envoy.Object{envoy.AttemptRoutes(c)}},
-		{envoy.FilterFeed, []envoy.Object{envoy.Filter(c, envoy.LocalCode(g.path(moduleFile)))}},
+		// Other variables would take a new VM, which knows nothing of the calls under way. So it gets all there are.
+		{envoy.FilterFeed, []envoy.Object{envoy.Filter(c, envoy.LocalCode(g.path(moduleFile)), config.Nameable())}},
 	}
 }
 

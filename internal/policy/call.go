@@ -79,6 +79,7 @@ func Begin(route *plan.Route, now, deadline clock.Instant, spent int) Call {
 			c.targets = append(c.targets, target{stage: stage})
 		}
 	}
+	c.targets[0].attempts = spent // the likeliest, and so one is still kept back for each fallback
 	return c
 }
 
