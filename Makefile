@@ -18,8 +18,8 @@ EMBEDDED := internal/module/built/outrigger.wasm
 WASM := GOOS=wasip1 GOARCH=wasm
 GO_BUILD := CGO_ENABLED=0 go build -trimpath -buildvcs=false
 GO_BUILD_CLI = $(GO_BUILD) -ldflags='-s -w -X main.version=$(VERSION)'
-# Translation is off the healthy path, and inlining in it would add 170 KB to the module.
-LEAN := -gcflags=./internal/translate=-l
+# These packages are off the healthy path, and inlining in them would add 200 KB to the module.
+LEAN := $(patsubst %,-gcflags=%=-l,./internal/translate encoding/json reflect fmt)
 # Every build tag that a test stands behind, so that lint sees those tests too.
 TAGS = $(shell sed -n 's|^//go:build \([a-z0-9]*\)$$|\1|p' $$(find e2e -name '*.go') | grep -vx -e linux -e unix | sort -u | paste -sd, -)
 
