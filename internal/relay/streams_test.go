@@ -107,6 +107,8 @@ var responsesAPI = &api{
 		named("error", `,"code":"server_error","message":"Busy."`),
 		named("response.failed", `,"response":{"status":"failed",`+overloaded+`}`),
 		named("response.failed", `,"response":{"status":"failed","error":null}`),
+		named("response.failed", `,"response":{"status":"failed","error":null}`) + data("[DONE]"),
+		data("[DONE]"),
 	},
 	read: func(r *http.Response) (text string, stopped bool, err error) {
 		stream := openaisse.NewStream[responses.ResponseStreamEventUnion](openaisse.NewDecoder(r), nil)

@@ -76,6 +76,8 @@ var streams = []struct {
 	{"whole", responses.Format, created + delta + completed, true, class.OK},
 	{"empty answer", responses.Format, created + completed, false, class.OK},
 	{"no names", responses.Format, data(`{"delta":"a","type":"response.x.delta"}`) + data(`{"type":"response.incomplete"}`) + done, true, class.OK},
+	{"another name for the end", responses.Format, delta + data(`{"type":"response.done"}`) + done, true, class.OK},
+	{"[DONE] too soon", responses.Format, delta + done, true, class.ServerError},
 	{"reasoning item", responses.Format, named("response.output_item.added", `,"item":{"type":"reasoning"}`), false, class.ServerError},
 	{"tool item", responses.Format, named("response.output_item.added", `,"item":{"type":"function_call"}`), true, class.ServerError},
 	{"flat error", responses.Format, created + named("error", `,"code":"insufficient_quota"`) + noCause, false, class.QuotaExhausted},

@@ -47,6 +47,9 @@ func (f format) ReadAnswer(response gjson.Result) wire.Signal {
 }
 
 func (f format) ReadEvent(name, data string, started bool) wire.Signal {
+	if strings.HasPrefix(data, "[DONE]") { // SDKs stop here, so it must not pass unless the response has ended
+		return wire.Signal{Fault: wire.Fault{Class: class.ServerError}, End: true}
+	}
 	kind := wire.EventType(name, data)
 	if strings.HasSuffix(kind, ".delta") {
 		return wire.Signal{Token: true}
@@ -56,7 +59,7 @@ func (f format) ReadEvent(name, data string, started bool) wire.Signal {
 		return wire.Signal{KeepAlive: true}
 	case "response.output_item.added":
 		return wire.Signal{Token: !started && isCall(gjson.Get(data, "item.type").Str)}
-	case "response.completed", "response.incomplete", "response.failed":
+	case "response.completed", "response.done", "response.incomplete", "response.failed":
 		return ending(kind, f.ReadAnswer(gjson.Get(data, "response")))
 	case "error", "response.error":
 		return wire.Signal{Fault: wire.Fault{Class: class.ServerError, Error: data}}
@@ -69,7 +72,7 @@ func (f format) ReadEvent(name, data string, started bool) wire.Signal {
 
 func (format) ReadEdges(name, head, _ string) wire.Signal {
 	switch kind := wire.EventType(name, head); kind {
-	case "response.completed", "response.incomplete", "response.failed":
+	case "response.completed", "response.done", "response.incomplete", "response.failed":
 		return ending(kind, wire.Signal{})
 	case "response.created", "response.queued", "response.in_progress":
 		return wire.Signal{}
