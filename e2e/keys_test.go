@@ -137,3 +137,26 @@ func TestWithoutClientKeysWebPagesAreRefused(t *testing.T) {
 	s.call(ask{host: "localhost:8787"}).from(s.a)
 	s.call(ask{headers: map[string]string{"Origin": s.gateway.URL()}}).from(s.a)
 }
+
+func TestAnErrorInAStreamDoesNotQuoteTheGatewaysKey(t *testing.T) {
+	const (
+		token   = `data: {"choices":[{"index":0,"delta":{"content":"Hi"}}]}` + "\n\n"
+		refusal = `data: {"error":{"code":"invalid_api_key","message":"Revoked: ` + keyA + `"}}` + "\n\n"
+	)
+	tests := table{t: t}
+	for _, api := range apis {
+		for when, events := range map[string][]string{"before_a_token": {refusal}, "with_one": {token + refusal}, "after_one": {token, refusal}} {
+			a := fake.Func(func(x *fake.Exchange) {
+				x.Begin(http.StatusOK, "text/event-stream")
+				for _, event := range events {
+					x.Write(event)
+					x.Sleep(settle)
+				}
+			})
+			tests.add(label(api, when), setup{api: api, a: a, aWith: "api: openai", route: "targets: [$a/m]"}, func(_ *testing.T, s *scene) {
+				s.call(streamed).mentions("Revoked: ***").lacks(keyA)
+			})
+		}
+	}
+	tests.run()
+}

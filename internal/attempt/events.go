@@ -65,7 +65,7 @@ func (a *Attempt) holdsToEnd() bool {
 // commitEvents commits a stream, with what has come of it so far.
 func (a *Attempt) commitEvents(end bool) Flow {
 	r := a.relay
-	if !r.Verbatim() || r.Altered() || len(a.out) != a.held {
+	if a.out = a.redactFailed(a.out); !r.Verbatim() || r.Altered() || len(a.out) != a.held {
 		a.stream.Splice(Response, a.held, a.out)
 	}
 	a.replyHeaders.Delete("content-length")
@@ -107,7 +107,7 @@ func (a *Attempt) relayOn(size int, end bool) Flow {
 	if end {
 		out = r.Close(out)
 	}
-	if a.call.cacheKey != nil {
+	if out = a.redactFailed(out); a.call.cacheKey != nil {
 		a.out = append(a.out, out...)
 	}
 	if len(a.out) > cache.MaxAnswer || !w.keep(&a.kept, len(a.out)+r.Pending()) {
@@ -127,6 +127,14 @@ func (a *Attempt) relayOn(size int, end bool) Flow {
 		return Continue
 	}
 	return a.flowOn()
+}
+
+// redactFailed redacts events once their stream has failed. A healthy one pays nothing for it.
+func (a *Attempt) redactFailed(events []byte) []byte {
+	if _, failed := a.relay.Failure(); failed {
+		return a.redact(events)
+	}
+	return events
 }
 
 // flowOn lets what Envoy holds go to the client, but leaves the stream in the one state in which a timer can
