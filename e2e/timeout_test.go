@@ -53,6 +53,9 @@ func TestTheCallersDeadlineShortensTheTotal(t *testing.T) {
 	tests.add("no_wait_beyond_it", setup{a: fake.Throttle(fake.Seconds, 50*time.Second)}, func(_ *testing.T, s *scene) {
 		s.call(ask{timeout: 40 * time.Second}).fails(http.StatusTooManyRequests).promptly().retryAfter(35, 56)
 	})
+	tests.add("ends_a_stream_with_no_token", setup{a: fake.Answer{Fault: fake.Pings}}, func(_ *testing.T, s *scene) {
+		s.call(ask{stream: true, headers: map[string]string{header.Timeout: "1"}}).fails(http.StatusGatewayTimeout).promptly()
+	})
 	tests.add("unreadable_from_an_sdk", setup{a: fake.OK}, func(_ *testing.T, s *scene) {
 		s.call(ask{headers: map[string]string{"X-Stainless-Timeout": "NOT_GIVEN"}}).from(s.a)
 	})

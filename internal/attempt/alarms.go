@@ -17,6 +17,28 @@ const (
 
 const wentSilent = "The provider's stream went silent for longer than timeouts.idle."
 
+// firmDeadline is when the call must have its answer's first token, by the route or by the caller's own word.
+func (c *call) firmDeadline() clock.Instant {
+	deadline := c.began.Add(c.route.Policy.Timeouts.Total)
+	if c.upload {
+		deadline = clock.Never
+	}
+	if c.wishes.Timeout > 0 {
+		deadline = min(deadline, c.began.Add(c.wishes.Timeout))
+	}
+	return deadline
+}
+
+// sdkDeadline is when the client's SDK must hear something. It is a little early, since an SDK whose own timer
+// fires first sees no answer, and sends the call again.
+func (c *call) sdkDeadline() clock.Instant {
+	timeout := c.wishes.SDKTimeout
+	if timeout == 0 || c.upload {
+		return clock.Never
+	}
+	return c.began.Add(timeout - min(timeout/20, 250*time.Millisecond))
+}
+
 // heldUntil returns when an attempt that has not committed next needs its timer.
 func (a *Attempt) heldUntil() clock.Instant {
 	at := min(a.attemptEnd(), a.call.dispatch.Deadline(), a.stalledAt())
@@ -75,6 +97,8 @@ func (a *Attempt) heldAlarm() {
 		a.commitEvents(false)
 	case w.now >= a.attemptEnd():
 		a.fail(timedOut("The provider did not answer within timeouts.attempt."))
+	case outOfTime && w.now < c.firmDeadline() && a.shape == events && a.awaitsToken():
+		a.commitEvents(false) // without Outrigger the SDK would have had these events, and gone on waiting
 	case outOfTime:
 		a.blameless = !a.suspiciouslySilent()
 		a.fail(timedOut("The provider did not answer within the call's deadline."))
@@ -106,14 +130,15 @@ func (a *Attempt) idleAlarm() {
 	w := a.worker
 	at := a.progressAt.Add(a.call.route.Policy.Timeouts.Idle)
 	why := wentSilent
-	if deadline := a.call.dispatch.Deadline(); a.phase == relaying && !a.hasToken() && deadline < at {
+	deadline := a.call.firmDeadline()
+	if a.phase == relaying && !a.hasToken() && deadline < at {
 		at, why = deadline, "The provider sent no token within the call's deadline."
 	}
 	if at > w.now {
 		w.ringBy(&a.timer, at)
 		return
 	}
-	a.blameless = at == a.call.dispatch.Deadline()
+	a.blameless = at == deadline
 	a.breakOff(0, nil, timedOut(why))
 }
 

@@ -94,6 +94,7 @@ func (e *fakeEnvoy) wantIdle(t *testing.T) {
 type fakeStream struct {
 	*Attempt
 	id, path, request string
+	more              header.List
 	pass              int
 
 	headers   [2]header.List
@@ -106,17 +107,17 @@ type fakeStream struct {
 }
 
 // post starts a call.
-func (e *fakeEnvoy) post(path, body string) *fakeStream {
+func (e *fakeEnvoy) post(path, body string, more ...[2]string) *fakeStream {
 	e.calls++
-	return e.send(strconv.Itoa(e.calls), 1, path, body)
+	return e.send(strconv.Itoa(e.calls), 1, path, body, more...)
 }
 
 // send is the outer router sending a call's request for the nth time.
-func (e *fakeEnvoy) send(id string, n int, path, body string) *fakeStream {
-	s := &fakeStream{id: id, pass: n, path: path, request: body}
-	s.headers[Request] = header.List{
+func (e *fakeEnvoy) send(id string, n int, path, body string, more ...[2]string) *fakeStream {
+	s := &fakeStream{id: id, pass: n, path: path, request: body, more: more}
+	s.headers[Request] = append(header.List{
 		{":method", "POST"}, {":path", path}, {":authority", "localhost"}, {header.Call, id}, {header.AttemptCount, strconv.Itoa(n)},
-	}
+	}, more...)
 	s.bodies[Request] = []byte(body)
 	s.Attempt = e.gateway.NewAttempt(s)
 	s.callback(func() { s.RequestHeaders(false) })
@@ -128,7 +129,7 @@ func (e *fakeEnvoy) send(id string, n int, path, body string) *fakeStream {
 func (e *fakeEnvoy) again(s *fakeStream) *fakeStream {
 	s.Done()
 	e.pass(time.Millisecond)
-	return e.send(s.id, s.pass+1, s.path, s.request)
+	return e.send(s.id, s.pass+1, s.path, s.request, s.more...)
 }
 
 func (s *fakeStream) wantSentTo(t *testing.T, host string) {

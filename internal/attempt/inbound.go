@@ -179,13 +179,7 @@ func (a *Attempt) route() *wire.Problem {
 	if c.route, problem = c.match(c.endpoint.API, a.headers.Get(":authority"), c.model); problem != nil {
 		return problem
 	}
-	deadline := c.began.Add(c.route.Policy.Timeouts.Total)
-	if c.upload {
-		deadline = clock.Never
-	}
-	if c.wishes.Timeout > 0 {
-		deadline = min(deadline, c.began.Add(c.wishes.Timeout))
-	}
+	deadline := min(c.firmDeadline(), c.sdkDeadline())
 	c.dispatch = a.worker.dispatch.Begin(c.began, c.route.Route, c, dispatch.Terms{Deadline: deadline, Priority: c.wishes.Priority, Spent: a.passes})
 	a.keyForCache()
 	return nil

@@ -67,9 +67,9 @@ func TestWishes(t *testing.T) {
 		{header.List{{header.Priority, "LOW"}, {header.Hold, "Complete"}}, Wishes{Priority: limiter.Low, HoldComplete: true}},
 		{header.List{{header.Priority, "high"}, {header.Hold, "first_token"}}, Wishes{}},
 		{header.List{{header.Timeout, "1500ms"}}, Wishes{Timeout: 1500 * time.Millisecond}},
-		{header.List{{header.Timeout, "2.5"}, {"x-stainless-timeout", "600"}}, Wishes{Timeout: 2500 * time.Millisecond}},
-		{header.List{{header.Timeout, "1m"}, {"x-stainless-read-timeout", "5.0"}}, Wishes{Timeout: 5 * time.Second}},
-		{header.List{{"x-stainless-timeout", "NOT_GIVEN"}, {"x-server-timeout", "7"}}, Wishes{Timeout: 7 * time.Second}},
+		{header.List{{header.Timeout, "2.5"}, {"x-stainless-timeout", "600"}}, Wishes{Timeout: 2500 * time.Millisecond, SDKTimeout: 10 * time.Minute}},
+		{header.List{{"x-stainless-timeout", "60"}, {"x-stainless-read-timeout", "5.0"}}, Wishes{SDKTimeout: 5 * time.Second}},
+		{header.List{{"x-stainless-timeout", "NOT_GIVEN"}, {"x-server-timeout", "7"}}, Wishes{SDKTimeout: 7 * time.Second}},
 		{header.List{{header.Timeout, "1e300"}}, Wishes{Timeout: 100 * 365 * 24 * time.Hour}},
 	} {
 		if got, err := ReadWishes(tc.List); err != nil || got != tc.want {

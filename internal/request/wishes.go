@@ -14,6 +14,7 @@ import (
 // Wishes are what a client asks of Outrigger in its headers.
 type Wishes struct {
 	Timeout      time.Duration // zero: none
+	SDKTimeout   time.Duration // likewise. The SDK enforces it itself, and most count it anew at each read or write
 	Priority     limiter.Priority
 	HoldComplete bool
 }
@@ -32,17 +33,24 @@ func ReadWishes(h header.List) (Wishes, error) {
 			}
 		case header.Hold:
 			w.HoldComplete = strings.EqualFold(value, "complete")
-		case header.Timeout, "x-stainless-timeout", "x-stainless-read-timeout", "x-server-timeout":
-			timeout := parseTimeout(value)
-			if timeout <= 0 && name == header.Timeout {
+		case header.Timeout:
+			if !shorten(&w.Timeout, value) {
 				return w, ErrTimeout
 			}
-			if timeout > 0 && (w.Timeout == 0 || timeout < w.Timeout) {
-				w.Timeout = timeout
-			}
+		case "x-stainless-timeout", "x-stainless-read-timeout", "x-server-timeout":
+			shorten(&w.SDKTimeout, value)
 		}
 	}
 	return w, nil
+}
+
+// shorten brings a timeout down to the one in text, and reports whether text has one.
+func shorten(timeout *time.Duration, text string) bool {
+	stated := parseTimeout(text)
+	if stated > 0 && (*timeout == 0 || stated < *timeout) {
+		*timeout = stated
+	}
+	return stated > 0
 }
 
 // parseTimeout returns zero for what is no timeout.
