@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	// errorBodyTime is how long an error's body may take before the error is judged without the rest.
-	errorBodyTime = 2 * time.Second
+	// tailTime is how long the rest of an error, or what follows a whole answer, is waited for.
+	tailTime = 2 * time.Second
 	// flushTime lets an error event reach the client before its stream is reset.
 	flushTime = 100 * time.Millisecond
 )
@@ -58,8 +58,8 @@ func (a *Attempt) attemptEnd() clock.Instant {
 
 func (a *Attempt) stalledAt() clock.Instant {
 	switch {
-	case a.status >= 400:
-		return a.progressAt.Add(errorBodyTime)
+	case a.status >= 400, a.hasWholeAnswer():
+		return a.progressAt.Add(tailTime)
 	case a.hasToken():
 		return a.progressAt.Add(a.call.route.Policy.Timeouts.Idle)
 	}
@@ -67,6 +67,8 @@ func (a *Attempt) stalledAt() clock.Instant {
 }
 
 func (a *Attempt) hasToken() bool { return a.relay != nil && a.relay.Stream.Started() }
+
+func (a *Attempt) hasWholeAnswer() bool { return a.hasToken() && a.relay.Stream.Finished() }
 
 // flows reports whether a held stream has moved in the latter half of its time.
 func (a *Attempt) flows() bool {
@@ -85,7 +87,7 @@ func (a *Attempt) heldAlarm() {
 	}
 	outOfTime := w.now >= min(a.attemptEnd(), c.dispatch.Deadline())
 	switch {
-	case a.ripe:
+	case a.ripe, a.hasWholeAnswer() && (outOfTime || w.now >= a.stalledAt()):
 		a.commitEvents(false)
 	case a.status >= 400 && (outOfTime || w.now >= a.stalledAt()):
 		if a.judge(a.read(0, a.held), false) == Continue {

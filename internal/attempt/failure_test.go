@@ -54,7 +54,7 @@ func TestAnErrorWhoseBodyNeverEndsIsJudgedByItsStatus(t *testing.T) {
 	dripping := e.post(chat, `{"model":"three"}`)
 	dripping.respond(503, jsonType, false, `{`)
 	for range 3 {
-		e.pass(errorBodyTime / 2)
+		e.pass(tailTime / 2)
 		dripping.callback(func() { dripping.ResponseBody(1, false) })
 	}
 	e.again(dripping).wantSentTo(t, hostMetered)
@@ -66,6 +66,14 @@ func TestHoldComplete(t *testing.T) {
 		s := newEnvoy(t).post(chat, request)
 		if s.respond(200, eventStream, false, token, stopped); s.phase != relaying {
 			t.Errorf("it is still in phase %d", s.phase)
+		}
+	})
+	t.Run("commits_a_whole_answer_whose_end_marker_never_comes", func(t *testing.T) {
+		e := newEnvoy(t)
+		s := e.post(chat, request)
+		s.respond(200, eventStream, false, token, strings.TrimSuffix(stopped, "data: [DONE]\n\n"))
+		if e.pass(tailTime); s.phase != relaying {
+			t.Errorf("it is in phase %d", s.phase)
 		}
 	})
 	for name, flowing := range map[string]bool{"commits_a_flowing_stream_at_its_deadline": true, "drops_a_stalled_one": false} {

@@ -169,7 +169,7 @@ func (a *Attempt) hold(size int, end bool) Flow {
 		return a.judge(a.read(0, size), true)
 	case end, !a.mayHold(maxHeld):
 		return a.judge(nil, end)
-	case a.call.endpoint.Streams && a.status == 200 && bytes.Contains(a.read(0, min(size, tailSize)), []byte(`"candidates"`)):
+	case a.call.endpoint.Streams && a.status == 200 && !a.holdsToEnd() && bytes.Contains(a.read(0, min(size, tailSize)), []byte(`"candidates"`)):
 		return a.judge(nil, false) // without alt=sse, Google streams one JSON array
 	}
 	return Hold
