@@ -41,6 +41,13 @@ func TestParkingBelongsToItsKey(t *testing.T) {
 	s.call(ask{}).fails(http.StatusTooManyRequests)
 }
 
+func TestAJobRefusedForMoneyParksNothing(t *testing.T) {
+	s := start(t, setup{a: fake.Sequence(broke, fake.OK), byHost: true})
+	s.post("/v1/batches", `{}`).fails(http.StatusTooManyRequests).carries("x-should-retry", "false")
+	s.send(http.MethodGet, "/v1/batches/running", nil, ask{}).ok()
+	s.post("/v1/batches/running/cancel", `{}`).ok()
+}
+
 func TestARequestTooLargeForTheLimitParksNothing(t *testing.T) {
 	s := start(t, setup{a: fake.Sequence(fake.Fail(class.TooLargeForLimit), fake.OK), b: fake.OK})
 	s.call(ask{}).from(s.b)

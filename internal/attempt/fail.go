@@ -126,7 +126,7 @@ func (a *Attempt) record(v wire.Verdict, body []byte) (*failure, policy.Fate) {
 	if fate == policy.Kept {
 		c.failure = f
 	}
-	if v.Class == class.QuotaExhausted {
+	if v.Class == class.QuotaExhausted && c.parks() {
 		c.keepParkingError(a.target, v, f.answer)
 	}
 	return f, fate

@@ -5,6 +5,7 @@ import (
 
 	"github.com/outrigger-dev/outrigger/internal/class"
 	"github.com/outrigger-dev/outrigger/internal/dispatch"
+	"github.com/outrigger-dev/outrigger/internal/endpoint"
 	"github.com/outrigger-dev/outrigger/internal/journal"
 	"github.com/outrigger-dev/outrigger/internal/limiter"
 	"github.com/outrigger-dev/outrigger/internal/metrics"
@@ -28,6 +29,9 @@ func (a *Attempt) settle(v wire.Verdict, counted metrics.Series) {
 	a.permitted = false
 	w, c := a.worker, a.call
 	outcome := dispatch.Outcome{Class: v.Class, Blameless: a.blameless, Wait: v.Wait + v.Margin, Readings: a.readings, Use: a.use(v)}
+	if v.Class == class.QuotaExhausted && !c.parks() {
+		outcome.Class = class.BadRequest
+	}
 	a.announce(c.dispatch.End(w.now, &outcome))
 	counted.Record(1)
 	if a.usage.Input > 0 {
@@ -36,6 +40,12 @@ func (a *Attempt) settle(v wire.Verdict, counted metrics.Series) {
 	if a.usage.Output > 0 {
 		a.series().output.Record(int64(a.usage.Output))
 	}
+}
+
+// parks reports whether spent quota parks the call's target. Calls on files and jobs share one lane, and a job
+// that was refused must not keep its owner from reading or cancelling the others.
+func (c *call) parks() bool {
+	return c.endpoint.Kind != endpoint.Create && c.endpoint.Kind != endpoint.Read
 }
 
 func (a *Attempt) use(v wire.Verdict) limiter.Use {
