@@ -90,6 +90,12 @@ func TestTheFirstTokenTimeoutSparesWhatCannotDoBetter(t *testing.T) {
 		s.call(ask{}).from(s.a)
 		s.wantHits(1, 0)
 	})
+	for name, tokens := range map[string]int{"short": 10, "long": 100_000} {
+		tests.add(label("an_untranslatable_request", name), setup{a: slow, b: fake.OK, bWith: "api: anthropic", route: brief}, func(_ *testing.T, s *scene) {
+			s.call(ask{stream: true, prompt: promptOf(tokens), fields: object{"n": 2}}).from(s.a)
+			s.wantHits(1, 0)
+		})
+	}
 	tests.add("what_has_come_is_passed_on", setup{a: fake.Answer{Fault: fake.Pings}, route: brief}, func(_ *testing.T, s *scene) {
 		hangUp, now := newGate()
 		time.AfterFunc(5*time.Second, now)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/outrigger-dev/outrigger/config/plan"
 	"github.com/outrigger-dev/outrigger/internal/clock"
+	"github.com/outrigger-dev/outrigger/internal/dispatch"
 	"github.com/outrigger-dev/outrigger/internal/endpoint"
 	"github.com/outrigger-dev/outrigger/internal/header"
 	"github.com/outrigger-dev/outrigger/internal/journal"
@@ -17,10 +18,6 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/translate"
 	"github.com/outrigger-dev/outrigger/internal/wire"
 )
-
-// maxKeptBody is the largest streamed request that stays in the VM until its commit. If its first token is slow,
-// the call must know whether another target could take it, and by then Envoy has let go of the body.
-const maxKeptBody = 64 << 10
 
 // outbound is the request as its target gets it.
 type outbound struct {
@@ -92,11 +89,7 @@ func (a *Attempt) send(target int) {
 		a.series().retries.Record(1)
 	}
 	if c.streams && len(c.route.Targets) > 1 && c.body == nil {
-		if a.size <= maxKeptBody && w.keep(&c.kept, c.kept+a.size) {
-			c.body = bytes.Clone(a.requestBody())
-		} else {
-			c.inspect()
-		}
+		a.prepareForSlowToken()
 	}
 
 	t := &c.route.Targets[target]
@@ -122,6 +115,22 @@ func (a *Attempt) send(target int) {
 	a.enter(sent)
 	a.firstTokenAt = w.now.Add(c.route.Policy.Timeouts.FirstToken)
 	w.ringBy(&a.timer, a.heldUntil())
+}
+
+// prepareForSlowToken keeps what it takes to tell whether another target could serve the call, since Envoy lets go
+// of the body once it is sent. That is the body itself where a copy is cheaper than a look, or where only
+// translating it would tell.
+func (a *Attempt) prepareForSlowToken() {
+	const cheapToCopy = 64 << 10
+	w, c := a.worker, a.call
+	foreign := func(t dispatch.Target) bool { return !speaks(t.Server, c.endpoint.API) }
+	needed := a.size <= cheapToCopy || (c.endpoint.Conversation && slices.ContainsFunc(c.route.Targets, foreign))
+	if needed && w.kept+a.size <= maxKept/2 { // the other half is for replies
+		w.keep(&c.kept, a.size)
+		c.body = bytes.Clone(a.requestBody())
+	} else {
+		c.inspect()
+	}
 }
 
 // forwardedHeaders returns the client's headers less what the target must not see, addressed to the target.

@@ -25,7 +25,7 @@ type subject struct {
 	sought       bool         // the call's first target said so, and only account state may go on from there
 	verdicts     map[int]bool // whether the request can be translated for a target
 	reason       string       // why the first that it cannot was passed over
-	body         []byte       // a small streamed request, kept until the commit
+	body         []byte       // a streamed request, kept until the commit
 }
 
 func (c *call) learn() {
@@ -33,7 +33,7 @@ func (c *call) learn() {
 	c.streams = c.summary.Stream || c.endpoint.Streams
 }
 
-// requestBody returns the body, or nil once Envoy has sent it on and it was too large to keep.
+// requestBody returns the body, or nil once Envoy has sent it on and it was not kept.
 func (c *call) requestBody() []byte {
 	if c.attempt.phase < sent {
 		return c.attempt.requestBody()
