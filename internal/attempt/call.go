@@ -34,6 +34,7 @@ type call struct {
 	credentials request.Credentials
 	wishes      request.Wishes
 	upload      bool  // its body streams through, once
+	compressed  bool  // its body cannot be read
 	buffered    int64 // its share of max_buffered
 	kept        int   // bytes in the VM
 

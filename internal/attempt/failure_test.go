@@ -134,3 +134,15 @@ func TestOnlyAWholeAnswerIsCached(t *testing.T) {
 		t.Errorf("the client got %+v", s.answered)
 	}
 }
+
+func TestACompressedRequestIsRepeatedUnlessItMayBeAJob(t *testing.T) {
+	for path, repeated := range map[string]bool{chat: true, "/v1/responses": false} {
+		e := newEnvoy(t)
+		s := e.post(path, "\x1f\x8b", [2]string{"content-encoding", "gzip"})
+		s.respond(500, jsonType, true, `{}`)
+		s = e.again(s)
+		if e.pass(time.Second); s.forwarded != repeated {
+			t.Errorf("%s: sent again is %v", path, s.forwarded)
+		}
+	}
+}

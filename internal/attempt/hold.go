@@ -97,7 +97,7 @@ func (a *Attempt) ResponseHeaders(end bool) Flow {
 // shapeOfReply goes by the headers. A reply that is not readable is judged by them alone.
 func (a *Attempt) shapeOfReply() (s shape, readable bool) {
 	c, h := a.call, a.replyHeaders
-	if encoding := h.Get("content-encoding"); encoding != "" && !strings.EqualFold(encoding, "identity") {
+	if h.Encoded() {
 		return whole, false
 	}
 	if a.status != 200 {

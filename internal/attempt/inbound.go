@@ -118,7 +118,7 @@ func (a *Attempt) open(method, path string) *wire.Problem {
 	if c.wishes, err = request.ReadWishes(h); err != nil {
 		return badRequest(err)
 	}
-	c.upload = isUpload(&c.endpoint, h)
+	c.upload, c.compressed = isUpload(&c.endpoint, h), h.Encoded()
 	return nil
 }
 

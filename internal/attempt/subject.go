@@ -10,6 +10,7 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/limiter"
 	"github.com/outrigger-dev/outrigger/internal/store"
 	"github.com/outrigger-dev/outrigger/internal/wire"
+	"github.com/outrigger-dev/outrigger/internal/wire/responses"
 )
 
 // subject is what a call has worked out about its request. Nearly all of it is left until the policy asks,
@@ -47,7 +48,8 @@ func (c *call) inspect() wire.Traits {
 		if c.summary.Readable() {
 			c.traits = c.summary.Inspect(c.requestBody(), &c.endpoint)
 		} else {
-			c.traits.AccountState = true // nothing shows that it may move
+			c.traits.AccountState = true                                          // nothing shows that it may move
+			c.traits.Acts = c.compressed && c.endpoint.Format == responses.Format // nor that it is no background job
 		}
 		c.traits.Acts = c.traits.Acts || c.upload || c.endpoint.Kind == endpoint.Create
 	}

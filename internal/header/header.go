@@ -41,6 +41,12 @@ func (l List) Get(name string) string {
 	return ""
 }
 
+// Encoded reports whether the body is compressed.
+func (l List) Encoded() bool {
+	encoding := l.Get("content-encoding")
+	return encoding != "" && !strings.EqualFold(encoding, "identity")
+}
+
 // Set makes value the only value of the named header.
 func (l *List) Set(name, value string) {
 	l.Delete(name)

@@ -21,7 +21,7 @@ type reply struct {
 // Judge says what a whole reply means. A nil body, like one that is compressed or is no whole JSON,
 // leaves the status and the headers to speak. An empty body that is not nil fails a 200.
 func Judge(f Format, status int, h header.List, body []byte, now time.Time) (Verdict, Usage) {
-	if encoding := h.Get("content-encoding"); encoding != "" && !strings.EqualFold(encoding, "identity") {
+	if h.Encoded() {
 		body = nil
 	}
 	r := reply{f, h, now}
