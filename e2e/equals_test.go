@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/outrigger-dev/outrigger/internal/fake"
+	"github.com/outrigger-dev/outrigger/internal/header"
 )
 
 const twoEquals = "targets: [[$a, $b]]"
@@ -45,6 +46,31 @@ func TestAConversationStaysWithItsMember(t *testing.T) {
 				for n := range 3 {
 					s.call(turn(opening, n+1)).says(member)
 				}
+			}
+		})
+	}
+	tests.run()
+}
+
+func TestAConversationsStateIsSoughtOnItsOwnMember(t *testing.T) {
+	const reasoning = `{"type":"reasoning","encrypted_content":"x"}`
+	tests := table{t: t}
+	for name, turns := range map[string][2]string{
+		"by_its_opening":   {`"input":[{"role":"user","content":"%d"}]`, `"input":[{"role":"user","content":"%d"},` + reasoning + `]`},
+		"by_its_cache_key": {`"prompt_cache_key":"%d","input":"One"`, `"prompt_cache_key":"%d","input":"Two","previous_response_id":"r"`},
+	} {
+		servedBy := func(s *scene, turn, conversation int) string {
+			return s.post("/v1/responses", "{"+modelField+","+fmt.Sprintf(turns[turn], conversation)+"}").ok().header.Get(header.Target)
+		}
+		tests.add(name, setup{a: fake.OK, b: fake.OK, c: fake.OK, route: "targets: [[$a, $b, $c]]"}, func(t *testing.T, s *scene) {
+			for i := range 12 {
+				first := servedBy(s, 0, i)
+				equal(t, "the member of the second turn", servedBy(s, 1, i), first)
+			}
+		})
+		tests.add(label(name, "while_the_first_is_down"), setup{a: down, b: fake.OK, route: twoEquals}, func(_ *testing.T, s *scene) {
+			for i := range 12 {
+				servedBy(s, 1, i)
 			}
 		})
 	}

@@ -117,7 +117,7 @@ func (a *Attempt) record(v wire.Verdict, body []byte) (*failure, policy.Fate) {
 		MayHaveRun: !refused, UnknownID: v.UnknownID, Abandoned: a.abandoned,
 	})
 	if v.UnknownID && fate != policy.Final {
-		c.home, c.sought = a.target+1, c.sought || fate == policy.Kept
+		c.strangers, c.sought = append(c.strangers, a.target), c.sought || fate == policy.Kept
 	}
 	f := &failure{answer: a.inClientFormat(v, body), class: v.Class}
 	if v.HasWait {

@@ -2,6 +2,7 @@ package attempt
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/outrigger-dev/outrigger/config/plan"
 	"github.com/outrigger-dev/outrigger/internal/dispatch"
@@ -22,7 +23,7 @@ type subject struct {
 	traits       wire.Traits
 	inspected    bool
 	conversation store.Fingerprint
-	home         int          // the targets before this one do not know an id that the request refers to
+	strangers    []int        // the targets that do not know an id that the request refers to
 	sought       bool         // the call's first target said so, and only account state may go on from there
 	verdicts     map[int]bool // whether the request can be translated for a target
 	reason       string       // why the first that it cannot was passed over
@@ -73,9 +74,20 @@ func (c *call) Eligible(target int) bool {
 	case !native:
 		return c.endpoint.Conversation && c.translatable(target) && !traits.AccountState
 	case traits.AccountState:
-		return target == c.nextNative(c.home)
+		// Among equals, a conversation's state lies with the member that its earlier turns chose.
+		home := c.home()
+		return target == home || (traits.Threaded && home < len(c.route.Targets) && c.route.Targets[target].Stage == c.route.Targets[home].Stage)
 	}
 	return c.endpoint.Kind != endpoint.Embed || c.modelOn(target) == c.modelOn(c.nextNative(0))
+}
+
+// home returns the first target that may hold what the request refers to, or the number of targets.
+func (c *call) home() int {
+	target := c.nextNative(0)
+	for slices.Contains(c.strangers, target) {
+		target = c.nextNative(target + 1)
+	}
+	return target
 }
 
 // nextNative returns the first target from the given one on that speaks the client's API, or the number of targets.

@@ -15,6 +15,7 @@ func TestInspect(t *testing.T) {
 	var (
 		plain      wire.Traits
 		state      = wire.Traits{AccountState: true}
+		threaded   = wire.Traits{AccountState: true, Threaded: true}
 		acts       = wire.Traits{Acts: true}
 		both       = wire.Traits{AccountState: true, Acts: true}
 		structured = wire.Traits{NeedsStructure: true}
@@ -39,7 +40,8 @@ func TestInspect(t *testing.T) {
 			`"previous_response_id":"r"`:                                         state,
 			`"prompt":{"id":"p"}`:                                                state,
 			`"input":[{"id":"m"}]`:                                               state,
-			`"input":[{"type":"reasoning","encrypted_content":"x"}]`:             state,
+			`"input":[{"type":"reasoning","encrypted_content":"x"}]`:             threaded,
+			`"previous_response_id":"r","prompt_cache_key":"k"`:                  threaded,
 			`"input":[{"role":"user","content":[{"file_id":"f"}]}]`:              state,
 			`"tools":[{"type":"file_search","vector_store_ids":["v"]}]`:          state,
 			`"background":true`:                                                  acts,

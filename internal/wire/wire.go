@@ -48,6 +48,7 @@ type Problem struct {
 // Traits are what a request's body says about repeating it, moving it, or answering it with prose.
 type Traits struct {
 	AccountState   bool // it refers to something that only one account holds
+	Threaded       bool // an earlier turn made that state, and the request shows which conversation it continues
 	Acts           bool // it acts or appends, so a repeat may do so twice
 	NeedsStructure bool // prose would be wrong: structured output, JSON mode, a forced tool
 }

@@ -9,6 +9,7 @@ import (
 
 func (format) Inspect(body []byte) wire.Traits {
 	var t wire.Traits
+	var chained, keyed, reasoned bool
 	wire.Members(wire.Parse(body), func(key string, value gjson.Result) {
 		if !wire.Present(value) {
 			return
@@ -16,7 +17,11 @@ func (format) Inspect(body []byte) wire.Traits {
 		switch key {
 		case "model":
 			t.AccountState = t.AccountState || chat.FineTuned(value.Str)
-		case "previous_response_id", "prompt":
+		case "previous_response_id":
+			t.AccountState, chained = true, true
+		case "prompt_cache_key":
+			keyed = true
+		case "prompt":
 			t.AccountState = true
 		case "conversation":
 			t.AccountState, t.Acts = true, true
@@ -24,6 +29,7 @@ func (format) Inspect(body []byte) wire.Traits {
 			t.Acts = true
 		case "input":
 			t.AccountState = t.AccountState || wire.Any(value, itemIsStored)
+			reasoned = t.AccountState && wire.Any(value, func(item gjson.Result) bool { return item.Get("type").Str == "reasoning" })
 		case "tools":
 			t.AccountState = t.AccountState || wire.Any(value, toolUsesStore)
 			t.Acts = t.Acts || wire.Any(value, chat.ToolActs)
@@ -33,6 +39,7 @@ func (format) Inspect(body []byte) wire.Traits {
 			t.NeedsStructure = t.NeedsStructure || chat.ForcesTool(value)
 		}
 	})
+	t.Threaded = (chained && keyed) || (reasoned && !chained) // a chained request lacks the conversation's opening
 	return t
 }
 
