@@ -160,3 +160,16 @@ func TestAnErrorInAStreamDoesNotQuoteTheGatewaysKey(t *testing.T) {
 	}
 	tests.run()
 }
+
+func TestABatchLinksToItsResultsThroughTheGatewayThatHoldsTheKey(t *testing.T) {
+	const server, results = "https://provider.test", "/v1/messages/batches/b/results"
+	batch := fake.Raw(http.StatusOK, "application/json", `{"id":"b","results_url":"`+server+results+`","type":"message_batch"}`)
+	tests := table{t: t}
+	for keys, want := range map[string]string{"key_env: KEY_A": results, "key_env: null": server + results} {
+		tests.add(label(keys), setup{api: plan.Anthropic, a: batch, aWith: keys, byHost: true}, func(t *testing.T, s *scene) {
+			r := s.send(http.MethodGet, "/v1/messages/batches/b", nil, ask{}).ok()
+			equal(t, "the batch", r.body.String(), `{"id":"b","results_url":"`+want+`","type":"message_batch"}`)
+		})
+	}
+	tests.run()
+}

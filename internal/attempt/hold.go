@@ -106,6 +106,8 @@ func (a *Attempt) shapeOfReply() (s shape, readable bool) {
 	switch contentType := strings.ToLower(h.Get("content-type")); {
 	case c.endpoint.Kind == endpoint.Generate && (c.streams || strings.Contains(contentType, "event-stream")):
 		return undecided, true
+	case c.endpoint.ReadsBatch():
+		return whole, true
 	case c.endpoint.Kind == endpoint.Compute:
 		return whole, !c.streams && strings.HasPrefix(contentType, "application/json")
 	}

@@ -3,9 +3,14 @@ package attempt
 import (
 	"encoding/json"
 	"errors"
+	"slices"
 	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/outrigger-dev/outrigger/internal/class"
+	"github.com/outrigger-dev/outrigger/internal/endpoint"
 	"github.com/outrigger-dev/outrigger/internal/relay"
 	"github.com/outrigger-dev/outrigger/internal/wire"
 )
@@ -21,6 +26,9 @@ func (a *Attempt) judge(body []byte, end bool) Flow {
 	}
 	a.usage = usage
 	changed := false
+	if a.status == 200 && a.call.endpoint.ReadsBatch() && !a.clientHoldsKey() {
+		body, changed = withRelativeResults(body)
+	}
 	if a.exchange != nil && a.status < 400 && (verdict.Class == class.OK || a.refusedInProse(verdict)) {
 		var err error
 		if body, err = a.translateWhole(body); err != nil {
@@ -57,6 +65,21 @@ func (a *Attempt) commitWhole(verdict wire.Verdict, body []byte, changed, end bo
 		a.idleAlarm()
 	}
 	return Continue
+}
+
+// clientHoldsKey reports whether the client could as well call the target itself.
+func (a *Attempt) clientHoldsKey() bool {
+	return a.call.sendsClientKey(a.target) && !slices.ContainsFunc(a.call.credentials.Keys, a.call.guard.Owns)
+}
+
+// withRelativeResults makes a batch's link relative. SDKs follow it with their key, and so must stay with the gateway.
+func withRelativeResults(batch []byte) (edited []byte, changed bool) {
+	link := gjson.Get(wire.View(batch), "results_url")
+	_, rest, found := strings.Cut(link.Str, endpoint.BatchesPath)
+	if !found {
+		return batch, false
+	}
+	return slices.Concat(batch[:link.Index], []byte(wire.Quote(endpoint.BatchesPath+rest)), batch[link.Index+len(link.Raw):]), true
 }
 
 var errUnread = errors.New("it is compressed, too large, or not the answer that was asked for")

@@ -74,6 +74,15 @@ func (e *Endpoint) adopt(r *row) {
 	}
 }
 
+// BatchesPath is where Anthropic's API has its batches.
+const BatchesPath = "/v1/messages/batches/"
+
+// ReadsBatch reports whether the answer is one of Anthropic's batches, which links to its results.
+func (e *Endpoint) ReadsBatch() bool {
+	id, isBatch := strings.CutPrefix(e.version+e.rest, BatchesPath)
+	return e.Kind == Read && isBatch && !strings.Contains(id, "/")
+}
+
 // guessAPI goes by the path where only one API has it, and else by how the client presents itself.
 func (e *Endpoint) guessAPI(h header.List) plan.API {
 	switch {
