@@ -191,6 +191,35 @@ func TestEachTargetGetsWhatItAccepts(t *testing.T) {
 	}
 }
 
+func TestOutputCapIsTheOneSent(t *testing.T) {
+	capped := translate.Target{API: plan.OpenAI, Model: "gpt-4o", MaxTokens: 20_000}
+	for _, tt := range []struct {
+		to           translate.Target
+		stated, want int
+	}{
+		{toChat, 0, 0},
+		{toChat, 200_000, 200_000},
+		{chatTarget("groq", "m"), 0, 0},
+		{chatTarget("groq", "m"), 32_000, 8192},
+		{capped, 0, 20_000},
+		{capped, 5, 5},
+		{capped, 32_000, 20_000},
+		{toAnthropic, 0, 16_384},
+		{claude("claude-3-5-haiku"), 0, 8192},
+		{claude("claude-sonnet-5"), 200_000, 64_000},
+	} {
+		body := hi()
+		if tt.stated > 0 {
+			body = hi(fmt.Sprint(`"max_tokens":`, tt.stated))
+		}
+		out, _ := request(t, body, tt.to)
+		sent := gjson.Get(out, "[max_tokens,max_completion_tokens].0").Int()
+		if got := translate.OutputCap(tt.to, tt.stated); got != tt.want || int(sent) != tt.want {
+			t.Errorf("%d for %+v: the cap is %d and %d is sent, want %d", tt.stated, tt.to, got, sent, tt.want)
+		}
+	}
+}
+
 func TestRefusals(t *testing.T) {
 	withArguments := func(arguments string) string {
 		return messages(userHi, strings.Replace(callsTool, `"{}"`, marshal(arguments), 1), toolMessage)

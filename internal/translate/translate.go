@@ -56,6 +56,12 @@ func Request(body []byte, to Target) ([]byte, *Exchange, error) {
 	return out, open(c), nil
 }
 
+// OutputCap returns the output cap that Request writes for a request that states the given one. 0 stands for none.
+func OutputCap(to Target, stated int) int {
+	d := dialectOf(to)
+	return int(d.outputCap(int64(stated)))
+}
+
 // anthropicVersion is the version that still takes sampling parameters.
 const anthropicVersion = "2023-06-01"
 
