@@ -128,3 +128,9 @@ func TestInstructionsImagesAndSamplingReachAStrictProviderOfTheOtherVendor(t *te
 	}
 	tests.run()
 }
+
+func TestATranslatedCallReservesTheOutputCapThatIsSent(t *testing.T) {
+	s := start(t, setup{api: plan.Anthropic, a: fake.OK, aWith: "api: openai, tpm: 30000", route: "targets: [$a/gpt-4o]"})
+	s.call(ask{fields: object{"max_tokens": 32_000}}).from(s.a)
+	equal(t, "the cap", s.hit(s.a, 0).JSON("[max_tokens,max_completion_tokens].0").Int(), 16_384)
+}

@@ -6,7 +6,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/outrigger-dev/outrigger/config/plan"
 	"github.com/outrigger-dev/outrigger/internal/clock"
 	"github.com/outrigger-dev/outrigger/internal/dispatch"
 	"github.com/outrigger-dev/outrigger/internal/endpoint"
@@ -226,13 +225,7 @@ func (a *Attempt) translate(target int) error {
 	if a.translation.exchange != nil && a.translation.target == target {
 		return nil
 	}
-	c := a.call
-	t := &c.route.Targets[target]
-	to := translate.Target{API: plan.OpenAI, Vendor: t.Server.Vendor, Model: c.modelOn(target), MaxTokens: t.MaxTokens}
-	if c.endpoint.API == plan.OpenAI {
-		to.API = plan.Anthropic
-	}
-	body, exchange, err := translate.Request(c.requestBody(), to)
+	body, exchange, err := translate.Request(a.call.requestBody(), a.call.foreign(target))
 	if a.phase < sent {
 		a.translation = translation{target, body, exchange}
 	}

@@ -5,11 +5,10 @@ import (
 	"slices"
 
 	"github.com/outrigger-dev/outrigger/config/plan"
-	"github.com/outrigger-dev/outrigger/internal/dispatch"
 	"github.com/outrigger-dev/outrigger/internal/endpoint"
 	"github.com/outrigger-dev/outrigger/internal/journal"
-	"github.com/outrigger-dev/outrigger/internal/limiter"
 	"github.com/outrigger-dev/outrigger/internal/store"
+	"github.com/outrigger-dev/outrigger/internal/translate"
 	"github.com/outrigger-dev/outrigger/internal/wire"
 	"github.com/outrigger-dev/outrigger/internal/wire/responses"
 )
@@ -131,6 +130,16 @@ func foreignBase(p *plan.Provider) (plan.Base, bool) {
 	return p.Base(plan.Anthropic)
 }
 
+// foreign describes a target of the other API to translation.
+func (c *call) foreign(target int) translate.Target {
+	t := &c.route.Targets[target]
+	to := translate.Target{API: plan.OpenAI, Vendor: t.Server.Vendor, Model: c.modelOn(target), MaxTokens: t.MaxTokens}
+	if c.endpoint.API == plan.OpenAI {
+		to.API = plan.Anthropic
+	}
+	return to
+}
+
 // modelOn returns the model that the call asks a target for.
 func (c *call) modelOn(target int) string {
 	if c.model == "" {
@@ -147,56 +156,3 @@ func (c *call) pinned(target int) string {
 	}
 	return c.route.Targets[target].Model
 }
-
-// Demand implements dispatch.Request.
-func (c *call) Demand(target int) dispatch.Demand {
-	d := dispatch.Demand{Model: c.modelOn(target), Load: limiter.Load{Calls: 1}}
-	switch c.endpoint.Kind {
-	case endpoint.Generate:
-		d.Load = c.summary.Load(c.route.extras[target].counting, c.route.Targets[target].MaxTokens)
-	case endpoint.Embed:
-		d.Load = c.summary.Load(c.route.extras[target].counting, 0)
-	case endpoint.Count, endpoint.Create:
-		d.Model = "" // providers limit these apart from the model's answers
-	case endpoint.Compute, endpoint.Read:
-	}
-	if c.sendsClientKey(target) {
-		d.ClientKey = store.FingerprintOf(c.credentials.Account)
-		for _, key := range c.credentials.Keys {
-			if !c.guard.Owns(key) {
-				d.ClientKey = d.ClientKey.With(key)
-			}
-		}
-	}
-	return d
-}
-
-// sendsClientKey reports whether the client's credentials go to a target: only to the route's first provider and
-// its equals on the same host, and only if that has no key and speaks the client's API.
-func (c *call) sendsClientKey(target int) bool {
-	first, t := &c.route.Targets[0], &c.route.Targets[target]
-	return t.Server.KeyEnv == "" && speaks(t.Server, c.endpoint.API) &&
-		(t.Server == first.Server || (t.Stage == 0 && t.Server.Host == first.Server.Host))
-}
-
-// Conversation implements dispatch.Request. The same short opening, sent again and again, is no conversation:
-// nothing is cached for it, so it is spread like any other calls.
-func (c *call) Conversation() store.Fingerprint {
-	if c.conversation == 0 {
-		w, fleeting := c.worker, true
-		if body := c.requestBody(); body != nil {
-			c.conversation, fleeting = c.summary.Conversation(body)
-		}
-		opening := c.conversation.With(c.model)
-		recent := &w.openings[opening.Spread()%uint64(len(w.openings))]
-		if c.conversation == 0 || (fleeting && *recent == opening) {
-			c.conversation = store.Fingerprint(w.dice.Uint64())
-		} else if fleeting {
-			*recent = opening
-		}
-	}
-	return c.conversation
-}
-
-// Wake implements dispatch.Request.
-func (c *call) Wake() { c.worker.ringNow(&c.attempt.timer) }

@@ -54,7 +54,7 @@ func (s *Summary) CapOutput(edits Edits, e *endpoint.Endpoint, vendor plan.Vendo
 		return edits
 	}
 	// A cap that is left open is filled only under a key in use, since providers refuse two names for it.
-	key, stated := capKey(e, vendor), s.statedCap() > 0
+	key, stated := capKey(e, vendor), s.StatedCap() > 0
 	inUse := func(open outputCap) bool {
 		if !stated {
 			return open.key == key

@@ -136,8 +136,8 @@ func (s *Summary) noteCap(key string, at slot, value gjson.Result) {
 	}
 }
 
-// statedCap returns the highest output cap, or zero.
-func (s *Summary) statedCap() (tokens int) {
+// StatedCap returns the highest output cap, or zero.
+func (s *Summary) StatedCap() (tokens int) {
 	for i := range s.caps {
 		tokens = max(tokens, s.caps[i].tokens)
 	}

@@ -51,7 +51,7 @@ func CountingOf(p *plan.Provider) Counting {
 func (s *Summary) Load(c Counting, ceiling int) limiter.Load {
 	text := s.size - s.shape.MediaBytes
 	input := float64(text/BytesPerToken + s.shape.Media*tokensPerImage + s.shape.PDFBytes/pdfBytesPerToken)
-	output := limiter.Tighter(float64(s.statedCap()), float64(ceiling)) * float64(s.choices)
+	output := limiter.Tighter(float64(s.StatedCap()), float64(ceiling)) * float64(s.choices)
 	load := limiter.Load{Calls: 1, Input: input, Tokens: input}
 	switch c.outputCap {
 	case capAdded:
