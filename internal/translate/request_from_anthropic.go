@@ -1,6 +1,10 @@
 package translate
 
-import "github.com/tidwall/gjson"
+import (
+	"github.com/tidwall/gjson"
+
+	"github.com/outrigger-dev/outrigger/internal/wire"
+)
 
 // readAnthropicRequest reads a Messages request. A field that it does not know may be a contract, and is refused.
 func readAnthropicRequest(c *conversation, root gjson.Result) {
@@ -13,7 +17,7 @@ func readAnthropicRequest(c *conversation, root gjson.Result) {
 		case "messages":
 			messages = v
 		case "system":
-			c.say(system, c.content(v, c.anthropicPart))
+			c.anthropicSystem(v)
 		case "tools":
 			c.anthropicTools(v)
 		case "tool_choice":
@@ -50,6 +54,20 @@ func readAnthropicRequest(c *conversation, root gjson.Result) {
 	for message := range c.list("messages", messages) {
 		c.anthropicMessage(message)
 	}
+}
+
+// anthropicSystem drops the billing header, which would keep the target from ever finding the prompt in its cache.
+func (c *conversation) anthropicSystem(instructions gjson.Result) {
+	parts := c.content(instructions, c.anthropicPart)
+	kept := parts[:0]
+	for _, p := range parts {
+		if p.isText() {
+			kept = withText(kept, escaped(wire.TrimBillingHeader(string(p.data))))
+		} else {
+			kept = append(kept, p)
+		}
+	}
+	c.say(system, kept)
 }
 
 func (c *conversation) anthropicMessage(message gjson.Result) {

@@ -122,6 +122,7 @@ func TestEachTargetGetsWhatItAccepts(t *testing.T) {
 	const sent = `{max_tokens,max_completion_tokens,temperature,stop,reasoning_effort}`
 	chatOptions := hi(`"max_tokens":200000`, `"temperature":0`, `"top_p":0.5`, `"reasoning_effort":"high"`)
 	const claudeSent = `{max_tokens,temperature,top_p,output_config.effort}`
+	const billing = "x-anthropic-billing-header: cc_version=2.1.0; cch=1a2b3;"
 	lateSystem := messages(userHi, `{"role":"system","content":"late"}`, userHi)
 	capped := translate.Target{API: plan.Anthropic, Model: "claude-haiku-4-5", MaxTokens: 100_000}
 	openSchema := `{"type":"object","properties":{"a":{"items":{ "type":"object"}}},"required":["a"]}`
@@ -154,6 +155,10 @@ func TestEachTargetGetsWhatItAccepts(t *testing.T) {
 		{"DeepSeek's reasoning", chatTarget("deepseek", "m"), messages(userHi, usesTool, toolResult), "messages.1.reasoning_content", `""`},
 		{"late system in place", chatTarget("openai", "m"), lateSystem, "messages.#.role", `["user","system","user"]`},
 		{"late system moved up", toChat, lateSystem, "messages.#.role", `["system","user"]`},
+		{"billing header as a block", toChat, hi(`"system":[{"type":"text","text":"` + billing + `"},{"type":"text","text":"Go"}]`), "messages.0.content", `"Go"`},
+		{"billing header as a line", toChat, hi(`"system":"` + billing + `\nGo"`), "messages.0.content", `"Go"`},
+		{"billing header alone", toChat, hi(`"system":"` + billing + `"`), "messages.#.role", `["user"]`},
+		{"billing header from the user", toChat, userSends(`{"type":"text","text":"` + billing + `"}`), "messages.0.content", `"` + billing + `"`},
 		{"long user id", toChat, hi(`"metadata":{"user_id":"` + strings.Repeat("u", 150) + `"}`), "user", `"DFbtSK6Am86"`},
 		{"arguments keep their layout", toChat, messages(userHi, strings.Replace(usesTool, "{}", "{\r\n\t}", 1), toolResult), "messages.1.tool_calls.0.function.arguments", `"{\r\n\t}"`},
 		{"tool reference", toChat, messages(userHi, usesTool, strings.Replace(toolResult, `"42"`, `[{"type":"tool_reference","tool_name":"g"}]`, 1)), "messages.2.content", `"Tool available: g"`},

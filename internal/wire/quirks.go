@@ -2,6 +2,7 @@ package wire
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/outrigger-dev/outrigger/internal/class"
 )
@@ -131,6 +132,16 @@ func (r *report) class(otherwise class.Class) class.Class {
 
 func (r *report) unknownID(c class.Class) bool {
 	return !c.Transient() && unknownIDs.fits(r) || c == class.NotFound && r.message != "" && !missingModel.fits(r)
+}
+
+// TrimBillingHeader takes the inside of a JSON string of instructions, and removes the line that Claude Code opens
+// them with. That line is a header for Anthropic, and has a nonce that differs on every request.
+func TrimBillingHeader(escaped string) string {
+	if !strings.HasPrefix(escaped, "x-anthropic-billing-header:") {
+		return escaped
+	}
+	_, rest, _ := strings.Cut(escaped, `\n`)
+	return rest
 }
 
 func classOfStatus(status int) class.Class {
