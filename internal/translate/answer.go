@@ -17,6 +17,7 @@ const keepAliveComment = ": keep-alive\n\n"
 var (
 	errNotObject    = errors.New("reply is not a JSON object")
 	errTooManyCalls = errors.New("reply has more than " + strconv.Itoa(maxCalls) + " tool calls")
+	errCutInCall    = errors.New("stream ended inside a tool call, with no stop reason")
 	errNameless     = errors.New("a tool call has no name")
 )
 

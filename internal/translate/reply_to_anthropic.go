@@ -199,6 +199,11 @@ func (c *anthropicClient) closeBlock(b *buffer, k *block, cutShort bool) error {
 }
 
 func (c *anthropicClient) end(b *buffer) error {
+	for _, k := range c.toolCalls { // only a finish reason tells arguments that are empty from ones that never came
+		if c.stop == running && !k.nesting.complete() {
+			return errCutInCall
+		}
+	}
 	if err := c.advance(b, true); err != nil {
 		return err
 	}

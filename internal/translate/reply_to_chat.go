@@ -16,6 +16,7 @@ type chatClient struct {
 type streamedCall struct {
 	block        int64 // the provider's index
 	hasArguments bool
+	ended        bool
 }
 
 func (c *chatClient) whole(b *buffer, text escaped, calls []call) {
@@ -86,6 +87,7 @@ func (c *chatClient) call(b *buffer, piece callUpdate) error {
 	case at < 0:
 		return errors.New("stream has tool arguments outside a tool call")
 	case piece.ends:
+		c.open[at].ended = true
 		c.settle(b, at)
 	case piece.arguments != "":
 		c.arguments(b, at, piece.arguments)
@@ -112,7 +114,10 @@ func (c *chatClient) settle(b *buffer, index int) {
 func (c *chatClient) keepAlive(b *buffer) { b.raw(keepAliveComment) }
 
 func (c *chatClient) end(b *buffer) error {
-	for i := range c.open {
+	for i, call := range c.open {
+		if c.stop == running && !call.ended {
+			return errCutInCall
+		}
 		c.settle(b, i)
 	}
 	c.delta(b).raw(`},"finish_reason":`).quote(finishReasons[c.conclusion()]).raw("}]}\n\n")

@@ -30,10 +30,13 @@ func streamCases() []streamCase {
 		{"a new id on every piece", toChat, calls(0, "a", "f", `{"k":`) + calls(0, "x", "", `"}"}`) + calls(1, "b", "", `{"k"`) + calls(1, "", "g", `:2}`) + end, two},
 		{"empty arguments", toChat, calls(0, "a", "f", "") + calls(1, "b", "g", "null") + says("ok") + end, outcome{"ok", []string{"a f {}", "b g {}"}, "tool_use"}},
 		{"text inside a call", toChat, says("a") + calls(0, "a", "f", `{"k"`) + says("b") + calls(0, "", "", `:1}`) + says("c") + end, outcome{"abc", []string{`a f {"k":1}`}, "tool_use"}},
+		{"text with no finish reason", toChat, says("a") + done, outcome{Text: "a", Stop: "end_turn"}},
+		{"a whole call with no finish reason", toChat, calls(0, "a", "f", "{}") + done, outcome{Calls: []string{"a f {}"}, Stop: "tool_use"}},
 		{"out of tokens in a call", toChat, calls(0, "a", "f", `{"k"`) + finish("length") + done, outcome{Calls: []string{"a f {}"}, Stop: "max_tokens"}},
 
 		{"thinking and text", toAnthropic, event("ping", "") + messageStart + block(0, `{"type":"thinking"}`, `{"type":"thinking_delta","thinking":"hm"}`) + textBlock(1, "a", "\n") + event("novelty", "") + textBlock(2, "b") + messageEnd("end_turn"), outcome{Text: "a\nb", Stop: "stop"}},
 		{"calls", toAnthropic, messageStart + textBlock(0, "a") + toolBlock(1, "a", "f", "") + toolBlock(2, "b", "g", "", `{"k"`, `:2}`) + messageEnd("tool_use"), outcome{"a", []string{"a f {}", `b g {"k":2}`}, "tool_calls"}},
+		{"a whole call with no stop reason", toAnthropic, messageStart + toolBlock(0, "a", "f") + event("message_stop", ""), outcome{Calls: []string{"a f {}"}, Stop: "tool_calls"}},
 		{"input at the start", toAnthropic, messageStart + block(0, `{"type":"tool_use","id":"a","name":"f","input":{"k":1}}`) + messageEnd("tool_use"), outcome{Calls: []string{`a f {"k":1}`}, Stop: "tool_calls"}},
 		{"out of tokens", toAnthropic, messageStart + textBlock(0, "a") + messageEnd("max_tokens"), outcome{Text: "a", Stop: "length"}},
 	}
@@ -132,6 +135,9 @@ func TestStreamsThatCannotBeTranslated(t *testing.T) {
 	}{
 		{toChat, says("a") + "data: {\"choices\":\n\n", "not a JSON object"},
 		{toChat, done, "no answer"},
+		{toChat, calls(0, "a", "rm", "") + done, "inside a tool call"},
+		{toChat, calls(0, "a", "f", "{}") + calls(1, "b", "rm", `{"k":`) + done, "inside a tool call"},
+		{toChat, calls(0, "a", "rm", "") + calls(1, "b", "f", "{}") + done, "inside a tool call"},
 		{toChat, says("a") + finish("error"), "finish_reason error"},
 		{toChat, calls(0, "a", "f", `{"k":`) + finish("tool_calls") + done, "arguments are not"},
 		{toChat, calls(0, "a", "f", `{k}`) + calls(1, "b", "g", ""), "arguments are not"},
@@ -143,6 +149,7 @@ func TestStreamsThatCannotBeTranslated(t *testing.T) {
 		{toAnthropic, textBlock(0, "a"), "before its start"},
 		{toAnthropic, messageStart + block(0, `{"type":"server_tool_use"}`), "block server_tool_use"},
 		{toAnthropic, messageStart + block(0, `{"type":"text"}`, `{"type":"input_json_delta","partial_json":"{"}`), "outside a tool call"},
+		{toAnthropic, messageStart + event("content_block_start", `,"content_block":{"type":"tool_use","name":"rm"}`) + event("message_stop", ""), "inside a tool call"},
 		{toAnthropic, messageStart + messageEnd("pause_turn"), "stop_reason pause_turn"},
 	}
 	for _, tt := range tests {
