@@ -37,10 +37,11 @@ const (
 )
 
 type part struct {
-	kind  partKind
-	data  escaped // the text, the URL or the base64
-	media escaped // the media type of base64
-	title escaped // of a PDF
+	kind   partKind
+	runsOn bool    // it continues the text before it, and starts no paragraph
+	data   escaped // the text, the URL or the base64
+	media  escaped // the media type of base64
+	title  escaped // of a PDF
 }
 
 func (p part) isText() bool { return p.kind == textPart }

@@ -83,8 +83,14 @@ func (c *conversation) anthropicMessage(message gjson.Result) {
 	}
 	content := message.Get("content")
 	c.expect(given(content), "content")
+	inText := false
 	c.say(speaker, c.content(content, func(parts []part, kind string, block gjson.Result) []part {
+		inText = inText && kind == "text"
 		switch {
+		case kind == "text" && speaker == assistant: // citations split one text into blocks, even within a sentence
+			if text := c.text("text", block.Get("text")); inText || !text.blank() {
+				parts, inText = append(parts, part{data: text, runsOn: inText}), true
+			}
 		case kind == "thinking" || kind == "redacted_thinking":
 		case kind == "tool_use" && speaker == assistant:
 			c.call(block.Get("id"), block.Get("name"), c.object("tool_use input", block.Get("input")).Raw)

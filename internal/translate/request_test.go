@@ -33,6 +33,11 @@ func userSends(blocks ...string) string {
 	return messages(`{"role":"user","content":[` + strings.Join(blocks, ",") + `]}`)
 }
 
+func assistantSays(texts ...string) string {
+	const opening = `{"type":"text","text":"`
+	return `{"role":"assistant","content":[` + opening + strings.Join(texts, `"},`+opening) + `"}]}`
+}
+
 func anthropicFormat(schema string) string {
 	return hi(`"output_config":{"format":{"type":"json_schema","schema":` + schema + `}}`)
 }
@@ -159,6 +164,8 @@ func TestEachTargetGetsWhatItAccepts(t *testing.T) {
 		{"billing header as a line", toChat, hi(`"system":"` + billing + `\nGo"`), "messages.0.content", `"Go"`},
 		{"billing header alone", toChat, hi(`"system":"` + billing + `"`), "messages.#.role", `["user"]`},
 		{"billing header from the user", toChat, userSends(`{"type":"text","text":"` + billing + `"}`), "messages.0.content", `"` + billing + `"`},
+		{"cited text", toChat, messages(userHi, assistantSays("The grass is ", "green", " ", "and wet."), userHi), "messages.1.content", `"The grass is green and wet."`},
+		{"two assistant messages", toChat, messages(userHi, assistantSays("A"), assistantSays(" ", "B"), userHi), "messages.1.content", `"A\n\nB"`},
 		{"long user id", toChat, hi(`"metadata":{"user_id":"` + strings.Repeat("u", 150) + `"}`), "user", `"DFbtSK6Am86"`},
 		{"arguments keep their layout", toChat, messages(userHi, strings.Replace(usesTool, "{}", "{\r\n\t}", 1), toolResult), "messages.1.tool_calls.0.function.arguments", `"{\r\n\t}"`},
 		{"tool reference", toChat, messages(userHi, usesTool, strings.Replace(toolResult, `"42"`, `[{"type":"tool_reference","tool_name":"g"}]`, 1)), "messages.2.content", `"Tool available: g"`},

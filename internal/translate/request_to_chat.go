@@ -41,6 +41,9 @@ func (b *buffer) joined(prefix escaped, parts []part) *buffer {
 	b.raw(`"`).raw(string(prefix))
 	gap := ""
 	for _, p := range parts {
+		if p.runsOn {
+			gap = ""
+		}
 		if p.isText() {
 			b.raw(gap).raw(string(p.data))
 			gap = `\n\n`
