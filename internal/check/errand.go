@@ -84,31 +84,33 @@ type call struct {
 	headers      header.List
 	body         []byte
 	format       wire.Format
+	answerAt     string
 	exchange     *translate.Exchange // set if it is translated
 }
 
-// sample is a request as a client would send it. MODEL stands for the model.
-type sample struct{ asked, method, path, body string }
+// sample is a request as a client would send it, and the JSON path at which its reply has the answer.
+// MODEL stands for the model.
+type sample struct{ asked, method, path, body, answerAt string }
 
 const hello = `"messages":[{"role":"user","content":"Say OK."}]`
 
 var (
 	chats = map[plan.API]sample{
-		plan.OpenAI:    {"chat", http.MethodPost, "/v1/chat/completions", `{"model":MODEL,"max_tokens":16,` + hello + `}`},
-		plan.Anthropic: {"chat", http.MethodPost, "/v1/messages", `{"model":MODEL,"max_tokens":16,` + hello + `}`},
+		plan.OpenAI:    {"chat", http.MethodPost, "/v1/chat/completions", `{"model":MODEL,"max_tokens":16,` + hello + `}`, "choices.0.message"},
+		plan.Anthropic: {"chat", http.MethodPost, "/v1/messages", `{"model":MODEL,"max_tokens":16,` + hello + `}`, "content.#"},
 		plan.Gemini: {
 			"chat", http.MethodPost, "/v1beta/models/any:generateContent",
-			`{"contents":[{"role":"user","parts":[{"text":"Say OK."}]}],"generationConfig":{"maxOutputTokens":16}}`,
+			`{"contents":[{"role":"user","parts":[{"text":"Say OK."}]}],"generationConfig":{"maxOutputTokens":16}}`, "candidates.0",
 		},
 	}
 	embeddings = map[plan.API]sample{
-		plan.OpenAI: {"embedding", http.MethodPost, "/v1/embeddings", `{"model":MODEL,"input":"OK"}`},
-		plan.Gemini: {"embedding", http.MethodPost, "/v1beta/models/any:embedContent", `{"content":{"parts":[{"text":"OK"}]}}`},
+		plan.OpenAI: {"embedding", http.MethodPost, "/v1/embeddings", `{"model":MODEL,"input":"OK"}`, "data.0.embedding"},
+		plan.Gemini: {"embedding", http.MethodPost, "/v1beta/models/any:embedContent", `{"content":{"parts":[{"text":"OK"}]}}`, "embedding.values"},
 	}
 	modelLists = map[plan.API]sample{
-		plan.OpenAI:    {"model list", http.MethodGet, "/v1/models", ""},
-		plan.Anthropic: {"model list", http.MethodGet, "/v1/models", ""},
-		plan.Gemini:    {"model list", http.MethodGet, "/v1beta/models", ""},
+		plan.OpenAI:    {"model list", http.MethodGet, "/v1/models", "", "data"},
+		plan.Anthropic: {"model list", http.MethodGet, "/v1/models", "", "data"},
+		plan.Gemini:    {"model list", http.MethodGet, "/v1beta/models", "", "models"},
 	}
 	otherAPI = map[plan.API]plan.API{plan.OpenAI: plan.Anthropic, plan.Anthropic: plan.OpenAI}
 )
@@ -135,7 +137,7 @@ func (e errand) compose(provider *plan.Provider) (call, error) {
 		return call{}, errors.New("it speaks another API and names no model")
 	}
 	s := e.sample(provider.Vendor)
-	c := call{asked: s.asked, method: s.method, body: s.bodyFor(e.model)}
+	c := call{asked: s.asked, method: s.method, body: s.bodyFor(e.model), answerAt: s.answerAt}
 	translate.Headers(&c.headers, e.base.API) // they suit a call that is not translated just as well
 	at := endpoint.Locate(s.method, s.path, c.headers)
 	if e.translated {

@@ -143,6 +143,8 @@ func (call call) judge(reply *http.Response) (wire.Verdict, error) {
 		if _, err := call.exchange.Reply(body, time.Now()); err != nil {
 			return verdict, fmt.Errorf("its answer cannot be translated: %w", err)
 		}
+	case !wire.Parse(body).Get(call.answerAt).Exists():
+		return verdict, fmt.Errorf("status 200 with JSON that is no %s reply; check the url", call.asked)
 	}
 	return verdict, nil
 }

@@ -118,3 +118,17 @@ timeouts: {attempt: 3s}`, primary.URL(), serve(t, tc.backup).URL(), tc.keys)), n
 		})
 	}
 }
+
+func TestProbeWantsARealAnswer(t *testing.T) {
+	server := serve(t, fake.Options{Step: fake.Raw(http.StatusOK, "application/json", `{"status":"ok"}`)})
+	for _, api := range []string{"openai", "anthropic", "gemini"} {
+		results := check.Probe(t.Context(), parse(t, fmt.Sprintf(`
+providers: {p: {url: %q, api: %s}}
+routes: [{model: chat, targets: [p]}, {model: embed, targets: [p]}, {targets: [p]}]`, server.URL(), api)), nil)
+		for _, r := range results {
+			if want := "no " + r.Asked + " reply"; !strings.Contains(r.Fault, want) {
+				t.Errorf("%s: got the fault %q, want %q", api, r.Fault, want)
+			}
+		}
+	}
+}
