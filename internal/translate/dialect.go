@@ -33,6 +33,7 @@ type dialect struct {
 	completionTokens bool // the cap is max_completion_tokens
 	lateSystem       bool // a system message may stand after the first turn
 	strictSchemas    bool // a schema that it cannot enforce draws a 400
+	openAISchemas    bool // OpenAI's own rules for a strict schema's root, references and formats apply
 	effortOffByTools bool // tools need reasoning_effort "none"
 	signedCalls      bool // a turn's first tool call needs a thought signature
 	reasonedCalls    bool // a turn with tool calls needs reasoning_content
@@ -45,9 +46,9 @@ type dialect struct {
 
 // chatDialects holds the known servers of Chat Completions.
 var chatDialects = map[plan.Vendor]dialect{
-	"openai": {completionTokens: true, lateSystem: true, strictSchemas: true, mostTools: 128},
+	"openai": {completionTokens: true, lateSystem: true, strictSchemas: true, openAISchemas: true, mostTools: 128},
 	// A deployment's name may not tell its model, so the hints that some models refuse stay out until it does.
-	"azure":      {completionTokens: true, lateSystem: true, strictSchemas: true, mostTools: 128, noSampling: true, noEffort: true},
+	"azure":      {completionTokens: true, lateSystem: true, strictSchemas: true, openAISchemas: true, mostTools: 128, noSampling: true, noEffort: true},
 	"gemini":     {ceiling: 65_536, signedCalls: true, pdf: pdfAsImageURL, noUser: true},
 	"groq":       {completionTokens: true, lateSystem: true, strictSchemas: true, mostTools: 128, ceiling: 8192, pdf: noPDF, noEffort: true},
 	"mistral":    {ids: mistralIDs, noUserAfterTool: true, pdf: pdfAsDocumentURL, noEffort: true, noUser: true, noStreamOptions: true},

@@ -192,6 +192,7 @@ func TestEachTargetGetsWhatItAccepts(t *testing.T) {
 		{"allowed tools", toAnthropic, hi(`"tool_choice":{"type":"allowed_tools","allowed_tools":{"mode":"required","tools":[{"type":"function","function":{"name":"g"}}]}}`, `"tools":[{"function":{"name":"f"}},{"function":{"name":"g"}}]`), "[tools.#.name,tool_choice.type]", `[["g"],"any"]`},
 		{"blank stop", toAnthropic, hi(`"stop":["\n","x"]`), "stop_sequences", `["x"]`},
 		{"strict tools within the limit", claude("m"), hi(`"tools":[` + strictTool(boundedSchema) + strings.Repeat(","+strictTool(closedSchema), 25) + `]`), "[tools.0.strict,tools.#.strict|#]", `[20]`},
+		{"optional properties within the limit", claude("m"), hi(`"tools":[` + strictTool(withOptional(20)) + "," + strictTool(withOptional(5)) + "," + strictTool(withOptional(4)) + `]`), "tools.#.[strict]", `[[true],[],[true]]`},
 		{"format", toAnthropic, chatFormat(openSchema), "output_config", `{"format":{"type":"json_schema","schema":` + openSchema + `}}`},
 		{"format closed for Anthropic", claude("m"), chatFormat(openSchema), "output_config.format.schema", closed},
 	}
@@ -200,6 +201,54 @@ func TestEachTargetGetsWhatItAccepts(t *testing.T) {
 			got, _ := request(t, tt.body, tt.to)
 			sameJSON(t, gjson.Get(got, tt.path).Raw, tt.want)
 		})
+	}
+}
+
+func withOptional(n int) string {
+	properties := map[string]any{}
+	for i := range n {
+		properties[fmt.Sprint("p", i)] = map[string]string{"type": "string"}
+	}
+	return `{"type":"object","additionalProperties":false,"properties":` + marshal(properties) + `}`
+}
+
+func TestOnlySchemasThatTheVendorRefusesAreRefused(t *testing.T) {
+	holding := func(property string, members ...string) string {
+		return `{` + strings.Join(append(members, `"type":"object","required":["a"],"properties":{"a":`+property+`}`), ",") + `}`
+	}
+	const toA, toB = `{"$ref":"#/$defs/A"}`, `{"$ref":"#/$defs/B"}`
+	defining := func(a, b string) string { return `"$defs":{"A":` + a + `,"B":` + b + `}` }
+	for _, tt := range []struct {
+		schema            string
+		openAI, anthropic bool
+	}{
+		{holding(`{"type":"string","minLength":1,"maxLength":9}`), true, true},
+		{holding(`{"type":"string","format":"uuid"}`), true, true},
+		{holding(`{"format":"uri","type":["string","null"]}`), false, true},
+		{holding(`{"type":"string","format":"color"}`), false, false},
+		{holding(`{"type":"integer","format":"int32"}`), true, true},
+		{holding(closedSchema, `"minProperties":1`), false, false},
+		{`{"type":"array","items":{"type":"string"}}`, false, true},
+		{`{"anyOf":[` + closedSchema + `,{"type":"null"}]}`, false, true},
+		{withOptional(24), false, true},
+		{withOptional(25), false, false},
+		{holding(`{"anyOf":[`+toA+`,`+toB+`]}`, defining(holding(toB), closedSchema)), true, true},
+		{holding(`{"$ref":"#/$defs/A","description":"d"}`, defining(closedSchema, closedSchema)), false, true},
+		{holding(`{"type":"array","items":{"$ref":"#"}}`), true, false},
+		{holding(toA, defining(holding(toB), holding(toA))), true, false},
+		{`{"type":"object","properties":{"format":{"type":"string"},"$ref":{"type":"string"}},"required":["format","$ref"]}`, true, true},
+	} {
+		takes := func(body string, to translate.Target) bool {
+			_, _, err := translate.Request([]byte(body), to)
+			return err == nil
+		}
+		openAI, anthropic := takes(anthropicFormat(tt.schema), chatTarget("openai", "m")), takes(chatFormat(tt.schema), claude("m"))
+		if openAI != tt.openAI || anthropic != tt.anthropic {
+			t.Errorf("%s: OpenAI %v, Anthropic %v; want %v, %v", tt.schema, openAI, anthropic, tt.openAI, tt.anthropic)
+		}
+		if !takes(anthropicFormat(tt.schema), toChat) || !takes(chatFormat(tt.schema), toAnthropic) {
+			t.Errorf("%s is refused for an unknown server", tt.schema)
+		}
 	}
 }
 

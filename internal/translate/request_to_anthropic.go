@@ -2,8 +2,9 @@ package translate
 
 // Anthropic compiles strict schemas into one grammar, and refuses a request with more than this.
 const (
-	mostStrictTools  = 20
-	mostStrictUnions = 16
+	mostStrictTools     = 20
+	mostStrictUnions    = 16
+	mostStrictOptionals = 24
 )
 
 // emptyUserText stands where Anthropic needs the user to have said something.
@@ -93,15 +94,16 @@ func (b *buffer) base64Source(p part) {
 
 func (b *buffer) anthropicTools(c *conversation) {
 	b.raw(`,"tools":[`)
-	strict, unions := 0, surveyOf(c.format).unions
+	format := surveyOf(c.format)
+	strict, unions, optional := 0, format.unions, format.optional
 	for _, t := range c.tools {
 		b.next("{").toolHead(t).raw(`,"input_schema":`).toolSchema(t.schema, false)
 		if t.strict && given(t.schema) {
 			found := surveyOf(t.schema)
-			fits := found.strictOnAnthropic() && len(found.open) == 0 &&
-				strict < mostStrictTools && unions+found.unions <= mostStrictUnions
+			fits := found.strictOnAnthropic() && len(found.open) == 0 && strict < mostStrictTools &&
+				unions+found.unions <= mostStrictUnions && optional+found.optional <= mostStrictOptionals
 			if fits || !c.to.strictSchemas {
-				strict, unions = strict+1, unions+found.unions
+				strict, unions, optional = strict+1, unions+found.unions, optional+found.optional
 				b.raw(`,"strict":true`)
 			}
 		}

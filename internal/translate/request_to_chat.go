@@ -148,7 +148,7 @@ func (b *buffer) chatTools(c *conversation) {
 	for _, t := range c.tools {
 		b.next(`{"type":"function","function":{`).toolHead(t).raw(`,"parameters":`).toolSchema(t.schema, c.to.strictSchemas)
 		if t.strict && given(t.schema) {
-			if found := surveyOf(t.schema); !c.to.strictSchemas || found.strictOnChat() && len(found.open) == 0 {
+			if found := surveyOf(t.schema); !c.to.strictSchemas || found.strictOnChat(&c.to) && len(found.open) == 0 {
 				b.raw(`,"strict":true`)
 			}
 		}
@@ -188,11 +188,11 @@ func (b *buffer) chatFormat(c *conversation) {
 	switch {
 	case c.to.noFormat:
 		c.refuse("the target takes no output schema")
-	case c.to.strictSchemas && !found.strictOnChat():
+	case c.to.strictSchemas && !found.strictOnChat(&c.to):
 		c.refuse("the target cannot enforce the output schema")
 	case c.to.strictSchemas:
 		b.closedSchema(c.format.Raw, found.open).raw(`,"strict":true`)
-	case found.strictOnChat() && len(found.open) == 0:
+	case found.strictOnChat(&c.to) && len(found.open) == 0:
 		b.raw(c.format.Raw).raw(`,"strict":true`)
 	default:
 		b.raw(c.format.Raw)
