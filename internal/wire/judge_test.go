@@ -82,6 +82,16 @@ var refusals = []struct {
 	{424, "x-amzn-errortype: ModelStreamErrorException", "", class.ServerError},
 	{500, "", `{"error":"model failed to load"}`, class.ServerError},
 
+	{500, "", saying("image input is not supported - hint: provide the mmproj"), class.BadRequest},
+	{500, "", saying("audio input is not supported"), class.BadRequest},
+	{500, "", saying("Failed to parse messages: Missing 'role' in message: prompt is too long"), class.BadRequest},
+	{500, "", saying("tool_choice param requires --jinja flag"), class.BadRequest},
+	{500, "", saying("While executing CallExpression: Error: Jinja Exception: Roles must alternate"), class.BadRequest},
+	{501, "", `{"error":{"code":501,"type":"not_supported_error"}}`, class.BadRequest},
+	{500, "", saying("Failed to parse input at pos 7"), class.ServerError}, // the model's own output
+	{500, "", saying("Failed to download image"), class.ServerError},
+
+	{500, "", saying("input (291 tokens) is too large to process."), class.ContextLength},
 	{400, "", coded("context_length_exceeded"), class.ContextLength},
 	{400, "", saying("input length and max_tokens exceed context limit: 9 + 9 > 10"), class.ContextLength},
 	{400, "", `{"message":"Input is too long for requested model."}`, class.ContextLength},

@@ -58,13 +58,23 @@ var quirks = []quirk{
 		"*service tier capacity exceeded", "resource exhausted", "resource unavailable", "*currently overloaded",
 	}}},
 
+	// llama.cpp sends 500 for whatever its request parser or the model's template refuses, and 501 for an endpoint
+	// that is switched off. Some of these quote the request, so they come before the rows that search a message.
+	{class.BadRequest, tell{statuses: []int{500}, says: []string{
+		"image input is not supported", "audio input is not supported", "video input is not supported",
+		"multimodal data provided, but", "failed to load image or audio file", "invalid base64 value",
+		"failed to parse messages:", "failed to parse tools:", "'messages' is required", "unsupported param:",
+		"cannot use both json_schema and grammar", "tool*param requires --jinja flag", "*error: jinja exception:",
+	}}},
+	{class.BadRequest, tell{statuses: []int{501}, labels: []string{"not_supported_error"}}},
+
 	// Together sends this as 403, and some llama.cpp builds as 500.
 	{class.ContextLength, tell{labels: []string{"context_length_exceeded", "exceed_context_size_error"}}},
 	{class.ContextLength, tell{statuses: []int{400, 403, 413, 422, 500}, says: []string{
 		"*prompt is too long", "*exceed context limit", "*exceeds the maximum number of tokens allowed",
 		"*input is too long", "*maximum context length", "*exceeds the available context size",
 		"*less than the context length", "*exceeds the context window", "*exceeds the context length",
-		"*longer than the maximum model length", "*reduce the length of the messages",
+		"*longer than the maximum model length", "*reduce the length of the messages", "input*is too large to process",
 	}}},
 
 	{class.ContentFilter, tell{labels: []string{
