@@ -59,9 +59,10 @@ type Call struct {
 	since    clock.Instant
 	priority limiter.Priority
 
-	waiter *waiter // its place in a queue, if it has one
-	permit permit  // of the attempt under way
-	now    clock.Instant
+	waiter      *waiter           // its place in a queue, if it has one
+	permit      permit            // of the attempt under way
+	throttledOn store.Fingerprint // the lane of its latest rate_limited reply
+	now         clock.Instant
 }
 
 // Begin starts a call. It holds nothing until Next is called.
@@ -132,7 +133,10 @@ func (c *Call) wait(d policy.Decision) clock.Instant {
 		c.Leave(c.now)
 		return min(d.At, c.now.Add(slowPoll))
 	}
-	if c.waiter == nil || c.waiter.queue != blocking || c.waiter.target != d.Target {
+	if blocking == &s.lane.queue {
+		claim.Load = s.lane.entry.Read(c.now).State.Metered(claim) // nothing is saved up for the rest
+	}
+	if w := c.waiter; w == nil || w.queue != blocking || w.target != d.Target || w.claim.Load != claim.Load {
 		c.Leave(c.now)
 		c.waiter = &waiter{station: s, target: d.Target, claim: claim, wake: c.request.Wake}
 		blocking.join(c.now, c.waiter)
@@ -165,8 +169,9 @@ func (c *Call) blockingQueue(s *station, claim limiter.Claim) *queue {
 
 func (c *Call) approach(target int) (*station, limiter.Claim) {
 	demand := c.request.Demand(target)
-	return c.worker.station(c.now, &c.Route.Targets[target], demand), limiter.Claim{
+	s := c.worker.station(c.now, &c.Route.Targets[target], demand)
+	return s, limiter.Claim{
 		Load: demand.Load, Priority: c.priority, Since: c.since,
-		Queued: c.waiter != nil && c.waiter.target == target,
+		Queued: c.waiter != nil && c.waiter.target == target, Fits: c.throttledOn == s.lane.id,
 	}
 }

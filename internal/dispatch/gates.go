@@ -44,7 +44,7 @@ func (l *lane) take(now clock.Instant, claim limiter.Claim, receipt *limiter.Rec
 		if r.State.ReadyAt(now, r.Seats, claim) > now {
 			return false
 		}
-		*receipt = r.State.Take(now, claim.Load)
+		*receipt = r.State.Take(now, claim)
 		return true
 	})
 }

@@ -112,6 +112,9 @@ func (c *Call) End(now clock.Instant, o *Outcome) Shift {
 			h.release(now, func(q *limiter.Quota) { q.Settle(now, p.receipt.At, p.receipt.Load.Tokens, o.Use.Input+o.Use.Output) })
 		}
 	}
+	if o.Class == class.RateLimited {
+		c.throttledOn = p.station.lane.id
+	}
 	c.tellLane(now, o)
 	return c.tellBreaker(now, func(b *breaker.Breaker) bool {
 		switch {

@@ -196,3 +196,42 @@ func TestHeadersPaceCallsBeforeTheirReplyEnds(t *testing.T) {
 	r.call(0, ask{}).Hear(r.tick(), &limiter.Readings{limiter.Requests: {Limit: 3, Reset: time.Minute}})
 	r.call(1, ask{}).sends(1)
 }
+
+// tokenReadings says that so much is left of 30,000 tokens a minute.
+func tokenReadings(d limiter.Dimension, remaining float64) (readings limiter.Readings) {
+	readings[d] = limiter.Reading{Limit: 30_000, Remaining: remaining}
+	return readings
+}
+
+func TestACallBeyondALearnedLimitIsLeftToTheProviderAndHoldsNobodyUp(t *testing.T) {
+	for _, d := range []limiter.Dimension{limiter.Tokens, limiter.InputTokens} {
+		for _, refusal := range []limiter.Readings{{}, tokenReadings(d, 2001)} {
+			r := newRig(t, unlimited)
+			r.call(0, ask{}).ends(Outcome{Readings: tokenReadings(d, 2001)})
+			large := r.call(0, ask{tokens: 40_000}).sends(0)
+			r.call(1, ask{tokens: 100}).sends(0)
+			large.ends(Outcome{Class: class.TooLargeForLimit, Readings: refusal})
+			r.call(1, ask{tokens: 100}).sends(0)
+		}
+	}
+}
+
+func TestNothingIsSavedUpForItWhileItWaitsOutAPause(t *testing.T) {
+	r := newRig(t, unlimited)
+	r.call(0, ask{}).ends(Outcome{Class: class.RateLimited, Wait: time.Second, Readings: tokenReadings(limiter.Tokens, 1)})
+	r.call(0, ask{name: "large", tokens: 40_000}).waitsUntil(time.Second)
+	r.call(1, ask{name: "small", tokens: 100}).waitsUntil(time.Second)
+	r.runTo(after(1))
+	if len(r.served) != 3 {
+		t.Errorf("the calls served are %q", r.served)
+	}
+}
+
+func TestOnceTheProviderTellsItToWaitItWaitsForAFullBucket(t *testing.T) {
+	r := newRig(t, unlimited)
+	r.call(0, ask{}).ends(Outcome{Readings: tokenReadings(limiter.Tokens, 20_001)})
+	large := r.call(0, ask{tokens: 31_000}).sends(0)
+	large.ends(Outcome{Class: class.RateLimited, Readings: tokenReadings(limiter.Tokens, 20_001)})
+	large.next()
+	large.waitsUntil(19_998 * time.Millisecond)
+}

@@ -97,7 +97,7 @@ func (c *caller) Conversation() store.Fingerprint { return c.conversation }
 func (c *caller) Wake()                           { c.Review = c.rig.now }
 
 func (c *caller) Demand(int) Demand {
-	return Demand{Model: c.model, ClientKey: c.key, Load: limiter.Load{Calls: 1, Tokens: c.tokens}}
+	return Demand{Model: c.model, ClientKey: c.key, Load: limiter.Load{Calls: 1, Tokens: c.tokens, Input: c.tokens}}
 }
 
 // call begins a call on a worker, and takes its first decision.

@@ -46,19 +46,34 @@ func (l *Lane) ReadyAt(now clock.Instant, crowd Crowd, claim Claim) clock.Instan
 	from := max(now, l.Pause.Until)
 	before := ahead(crowd, claim)
 	at := l.Pace.readyAt(from, before.Calls, l.ceiling())
-	costs, costsBefore := l.costs(claim.Load), l.costs(before)
+	costs, metered, costsBefore := l.costs(claim.Load), l.costs(l.Metered(claim)), l.costs(before)
 	for d := range l.Meters {
-		at = max(at, l.Meters[d].readyAt(from, costsBefore[d], costs[d]))
+		if metered[d] == costs[d] {
+			at = max(at, l.Meters[d].readyAt(from, costsBefore[d], costs[d]))
+		}
 	}
 	return at
 }
 
+// Metered returns the claim's load without what exceeds a whole limit. Waiting would not make that fit, yet it is only
+// an estimate, so the provider is left to judge it, and the reply's headers tell what it cost.
+func (l *Lane) Metered(claim Claim) Load {
+	load, costs := claim.Load, l.costs(claim.Load)
+	if !claim.Fits && l.Meters[Tokens].exceededBy(costs[Tokens]) {
+		load.Tokens = 0
+	}
+	if !claim.Fits && l.Meters[InputTokens].exceededBy(costs[InputTokens]) {
+		load.Input = 0
+	}
+	return load
+}
+
 // Take lets an attempt pass.
-func (l *Lane) Take(now clock.Instant, load Load) Receipt {
-	receipt := Receipt{At: now, Test: l.Pause.takeTest(now), Load: load}
+func (l *Lane) Take(now clock.Instant, claim Claim) Receipt {
+	receipt := Receipt{At: now, Test: l.Pause.takeTest(now), Load: claim.Load}
 	l.Pace.take(now, l.ceiling())
 	receipt.crowd = l.Race.join(now)
-	for d, cost := range l.costs(load) {
+	for d, cost := range l.costs(l.Metered(claim)) {
 		receipt.marks[d] = l.Meters[d].spend(now, cost)
 	}
 	if output := &receipt.marks[OutputTokens]; output.cost > 0 {

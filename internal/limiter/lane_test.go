@@ -29,7 +29,7 @@ func (l *timeline) send() *Receipt {
 	for l.wait() > 0 {
 		l.pass(l.wait())
 	}
-	receipt := l.Take(l.now, call)
+	receipt := l.Take(l.now, Claim{Load: call})
 	return &receipt
 }
 
@@ -269,7 +269,7 @@ func TestNoRepliesWedgeALane(t *testing.T) {
 		var open []Receipt
 		for range 100 {
 			l.pass(span()%time.Hour - time.Millisecond) // workers' clocks differ a little
-			open = append(open, l.Take(l.now, Load{Calls: 1, Tokens: min(1e6, amount()), Input: min(1e6, amount())}))
+			open = append(open, l.Take(l.now, Claim{Load: Load{Calls: 1, Tokens: min(1e6, amount()), Input: min(1e6, amount())}}))
 			receipt, limit := &open[max(0, len(open)-1-dice.IntN(4))], amount()
 			var readings Readings
 			readings[dice.IntN(Dimensions)] = Reading{limit, min(limit, amount()), span()}

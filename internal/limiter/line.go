@@ -35,6 +35,7 @@ type Claim struct {
 	Priority Priority
 	Since    clock.Instant // when the call began: its place in line, which a retry keeps
 	Queued   bool          // it already stands in this gate's line
+	Fits     bool          // the provider has told it to wait, so it is within the limits whatever its estimate
 }
 
 // Line sums up the calls of one priority that wait in one worker. The calls themselves stay in that worker.

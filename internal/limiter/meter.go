@@ -36,6 +36,8 @@ type mark struct {
 	pending  float64 // spent by then, but not yet taken from the provider's bucket
 }
 
+func (m *Meter) exceededBy(cost float64) bool { return m.Rate != 0 && cost > m.Shape.Limit }
+
 func (m *Meter) spend(now clock.Instant, cost float64) mark {
 	m.Spent += cost
 	if m.Rate == 0 {
@@ -53,7 +55,11 @@ func (m *Meter) read(now clock.Instant, d Dimension, r Reading, receipt *Receipt
 	at := receipt.marks[d]
 	rate, capacity := m.Shape.fit(r, at.cost)
 	since := max(0, m.Spent-at.spent)
-	spare := min(largestSpare*capacity, jitter*rate+leeway(d, r, capacity, since, max(at.cost, receipt.Load.Input)))
+	call := max(at.cost, receipt.Load.Input)
+	if call > r.Limit && at.cost == 0 {
+		call = 0 // it passed unmetered, and is no measure of the calls to come
+	}
+	spare := min(largestSpare*capacity, jitter*rate+leeway(d, r, capacity, since, call))
 	// In a bucket of a second or two, whatever is held back for overtaken attempts would overflow unused.
 	missed := min(overtaken*at.cost, largestSpare*max(0, capacity-2*rate))
 

@@ -9,7 +9,7 @@ import (
 
 func TestASecondOfNothingBut429sDoesNotStrandTheCallsBehindIt(t *testing.T) {
 	var lane Lane
-	now, one := clock.Instant(time.Hour), Load{Calls: 1}
+	now, one := clock.Instant(time.Hour), Claim{Load: Load{Calls: 1}}
 	receipts := make([]Receipt, 100)
 	for i := range receipts {
 		receipts[i] = lane.Take(now, one)
@@ -21,7 +21,7 @@ func TestASecondOfNothingBut429sDoesNotStrandTheCallsBehindIt(t *testing.T) {
 	refusedAt := now
 	for range receipts {
 		for at := now - 1; at != now; {
-			at, now = now, min(now.Add(Soon), lane.ReadyAt(now, nil, Claim{Load: one}))
+			at, now = now, min(now.Add(Soon), lane.ReadyAt(now, nil, one))
 		}
 		lane.Take(now, one)
 	}
@@ -33,12 +33,12 @@ func TestASecondOfNothingBut429sDoesNotStrandTheCallsBehindIt(t *testing.T) {
 func TestANamedWaitIsNotStretchedByRepeating(t *testing.T) {
 	const wait = 200 * time.Millisecond
 	var lane Lane
-	now, one := clock.Instant(time.Hour), Load{Calls: 1}
+	now, one := clock.Instant(time.Hour), Claim{Load: Load{Calls: 1}}
 	for n := range 4 {
 		receipt := lane.Take(now, one)
 		now = now.Add(time.Millisecond)
 		lane.Throttled(now, &receipt, &Readings{}, wait)
-		next := lane.ReadyAt(now, nil, Claim{Load: one})
+		next := lane.ReadyAt(now, nil, one)
 		if gap := next.Sub(now); gap < wait || gap > wait+wait/10+250*time.Millisecond {
 			t.Errorf("429 number %d held the lane for %v", n+1, gap)
 		}
@@ -48,7 +48,7 @@ func TestANamedWaitIsNotStretchedByRepeating(t *testing.T) {
 
 func TestAReadingMayHaveOvertakenAttemptsStillInFlight(t *testing.T) {
 	var lane Lane
-	now, one := clock.Instant(time.Hour), Load{Calls: 1}
+	now, one := clock.Instant(time.Hour), Claim{Load: Load{Calls: 1}}
 	var last Receipt
 	for range 12 {
 		last = lane.Take(now, one)
@@ -56,7 +56,7 @@ func TestAReadingMayHaveOvertakenAttemptsStillInFlight(t *testing.T) {
 	// The provider had 20 left, and the last attempt got there first.
 	lane.Hear(now, &last, &Readings{Requests: {Limit: 600, Remaining: 19, Reset: 58100 * time.Millisecond}})
 	more := 0
-	for ; lane.ReadyAt(now, nil, Claim{Load: one}) == now; more++ {
+	for ; lane.ReadyAt(now, nil, one) == now; more++ {
 		lane.Take(now, one)
 	}
 	if more < 6 || more > 8 {
