@@ -37,9 +37,10 @@ type Request interface {
 
 // Demand is what one attempt asks of a target.
 type Demand struct {
-	Model     string            // whose breaker and lane it passes
-	ClientKey store.Fingerprint // zero unless the client's own key is sent
-	Load      limiter.Load
+	Model          string            // whose breaker and lane it passes
+	ClientKey      store.Fingerprint // zero unless the client's own key is sent
+	Load           limiter.Load
+	CacheReadsFree bool // the provider does not count input that it reads from its prompt cache
 }
 
 // Terms are what a caller asks for.

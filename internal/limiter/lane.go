@@ -32,7 +32,8 @@ type Receipt struct {
 // Use is what an attempt really used, as its provider counts it.
 type Use struct {
 	Input, Output float64
-	Reported      bool // by the provider, and not estimated
+	FreeInput     float64 // cache reads that it does not count
+	Reported      bool    // by the provider, and not estimated
 }
 
 // ReadyAt returns now if the claim can pass, otherwise a forecast, and Never while the lane is parked.
