@@ -14,6 +14,7 @@ func (c *call) Demand(target int) dispatch.Demand {
 	switch c.endpoint.Kind {
 	case endpoint.Generate:
 		d.Load = c.summary.Load(c.route.extras[target].counting, c.ceiling(target))
+		d.CacheReadsFree = c.route.extras[target].counting.CacheReadsFree()
 	case endpoint.Embed:
 		d.Load = c.summary.Load(c.route.extras[target].counting, 0)
 	case endpoint.Count, endpoint.Create:
@@ -64,6 +65,19 @@ func (c *call) Conversation() store.Fingerprint {
 		}
 	}
 	return c.conversation
+}
+
+// ReusesCache implements dispatch.Request.
+func (c *call) ReusesCache() bool {
+	if c.reusesCache == nil {
+		body := c.requestBody()
+		if body == nil {
+			return false
+		}
+		reuses := c.summary.ReusesCache(body)
+		c.reusesCache = &reuses
+	}
+	return *c.reusesCache
 }
 
 // Wake implements dispatch.Request.

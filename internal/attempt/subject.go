@@ -22,6 +22,7 @@ type subject struct {
 	traits       wire.Traits
 	inspected    bool
 	conversation store.Fingerprint
+	reusesCache  *bool        // nil until asked
 	strangers    []int        // the targets that do not know an id that the request refers to
 	sought       bool         // the call's first target said so, and only account state may go on from there
 	verdicts     map[int]bool // whether the request can be translated for a target

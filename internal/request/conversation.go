@@ -1,6 +1,7 @@
 package request
 
 import (
+	"bytes"
 	"cmp"
 	"strings"
 
@@ -45,6 +46,11 @@ func (s *Summary) Conversation(body []byte) (id store.Fingerprint, fleeting bool
 		return true
 	})
 	return o.id, !continued && s.size < cachedFrom
+}
+
+// ReusesCache reports whether a conversation has a cache marker and an earlier answer, whose turn may have filled the cache.
+func (s *Summary) ReusesCache(body []byte) bool {
+	return bytes.Contains(body[s.turns.start:s.turns.end], []byte(`"assistant"`)) && bytes.Contains(body, []byte(`"cache_control"`))
 }
 
 // opening is the fingerprint of text and media, whatever holds them: a string on one turn may be a part on the next.

@@ -119,9 +119,9 @@ func TestWhatAnAttemptUsed(t *testing.T) {
 	cached := wire.Usage{Input: 900, CacheRead: 800, Output: 20, Known: true}
 	for name, use := range map[string][2]limiter.Use{
 		"cache reads count":      {openAI.Used(cached, 1000, 50), {Input: 900, Output: 20, Reported: true}},
-		"cache reads are free":   {anthropic.Used(cached, 1000, 50), {Input: 100, Output: 20, Reported: true}},
+		"cache reads are free":   {anthropic.Used(cached, 1000, 50), {Input: 100, FreeInput: 800, Output: 20, Reported: true}},
 		"nothing reported":       {openAI.Used(wire.Usage{}, 1000, 50), {Input: 1000, Output: 50}},
-		"cut after its start":    {anthropic.Used(wire.Usage{Input: 900, CacheRead: 900, Output: 1}, 1000, 50), {Output: 50}},
+		"cut after its start":    {anthropic.Used(wire.Usage{Input: 900, CacheRead: 900, Output: 1}, 1000, 50), {FreeInput: 900, Output: 50}},
 		"a refusal that counts":  {openAI.Refused(1000), {Input: 1000}},
 		"a refusal that is free": {anthropic.Refused(1000), {}},
 	} {
@@ -169,5 +169,18 @@ func TestAPromptCacheKeyNamesTheConversation(t *testing.T) {
 	}
 	if identify("k", "a") != identify("k", "b") || identify("k", "a") == identify("l", "a") || identify("", "a") == identify("", "b") {
 		t.Error("the key does not decide, or an empty one does")
+	}
+}
+
+func TestOnlyAMarkedConversationWithAnAnswerReusesACache(t *testing.T) {
+	for body, want := range map[string]bool{
+		`{"system":[{"cache_control":{}}],"messages":[{"role":"user"},{"role":"assistant"},{"role":"user"}]}`: true,
+		`{"system":[{"cache_control":{}}],"messages":[{"role":"user"}]}`:                                      false,
+		`{"messages":[{"content":"say \"cache_control\""},{"role":"assistant"},{"role":"user"}]}`:             false,
+		`{"cache_control":{}}`: false,
+	} {
+		if got := read(t, body).ReusesCache([]byte(body)); got != want {
+			t.Errorf("%s: %t", body, got)
+		}
 	}
 }

@@ -47,6 +47,9 @@ func CountingOf(p *plan.Provider) Counting {
 	return countings[plan.Vendor(p.Bases[0].API)]
 }
 
+// CacheReadsFree reports whether input that the provider reads from its prompt cache counts for nothing.
+func (c Counting) CacheReadsFree() bool { return c.cacheReadsFree }
+
 // Load estimates what the request asks of a provider. Ceiling is the target's max_tokens, or zero.
 func (s *Summary) Load(c Counting, ceiling int) limiter.Load {
 	text := s.size - s.shape.MediaBytes
@@ -67,7 +70,8 @@ func (s *Summary) Load(c Counting, ceiling int) limiter.Load {
 func (c Counting) Used(usage wire.Usage, inputEstimate float64, outputEstimate int) limiter.Use {
 	use := limiter.Use{Input: float64(usage.Input), Output: float64(usage.Output), Reported: usage.Known}
 	if c.cacheReadsFree {
-		use.Input = max(0, use.Input-float64(usage.CacheRead))
+		use.FreeInput = min(use.Input, float64(usage.CacheRead))
+		use.Input -= use.FreeInput
 	}
 	if !usage.Known {
 		use.Output = max(use.Output, float64(outputEstimate))
