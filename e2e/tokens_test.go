@@ -126,6 +126,19 @@ func TestACallThatCanNeverFit(t *testing.T) {
 	tests.run()
 }
 
+func TestAConversationBeyondTheLimitIsSentIfItMayBeCached(t *testing.T) {
+	opening := object{"role": "user", "content": promptOf(20_000)}
+	answer := object{"role": "assistant", "content": "Yes."}
+	plain := object{"role": "user", "content": "Go on."}
+	marked := object{"role": "user", "content": []object{{"type": "text", "text": "Go on.", "cache_control": object{"type": "ephemeral"}}}}
+	turns := func(turns ...object) ask { return ask{fields: object{"messages": turns}} }
+
+	s := start(t, setup{api: plan.Anthropic, a: fake.OK, aWith: "tpm: 5000", b: fake.OK})
+	s.call(turns(opening, answer, plain)).from(s.b)
+	s.call(turns(opening, marked)).from(s.b)
+	s.call(turns(opening, answer, marked)).from(s.a)
+}
+
 func TestSmallCallsDoNotStarveALargeOne(t *testing.T) {
 	s := start(t, setup{a: fake.Sequence(fake.Answer{Usage: fake.Usage{Input: 67_000, Output: 1_000}}, fake.OK), aWith: "tpm: 60000"})
 	s.call(ask{}).from(s.a)

@@ -31,6 +31,8 @@ type Request interface {
 	Demand(target int) Demand
 	// Conversation returns a number that is the same on every turn of one conversation.
 	Conversation() store.Fingerprint
+	// ReusesCache reports whether the request asks to have earlier turns read from the provider's prompt cache.
+	ReusesCache() bool
 	// Wake asks for Next to be called soon, but not from within this call.
 	Wake()
 }
@@ -172,7 +174,7 @@ func (c *Call) approach(target int) (*station, limiter.Claim) {
 	demand := c.request.Demand(target)
 	s := c.worker.station(c.now, &c.Route.Targets[target], demand)
 	return s, limiter.Claim{
-		Load: demand.Load, Priority: c.priority, Since: c.since,
+		Load: c.reservation(s, demand), Priority: c.priority, Since: c.since,
 		Queued: c.waiter != nil && c.waiter.target == target, Fits: c.throttledOn == s.lane.id,
 	}
 }

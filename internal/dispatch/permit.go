@@ -8,6 +8,7 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/clock"
 	"github.com/outrigger-dev/outrigger/internal/limiter"
 	"github.com/outrigger-dev/outrigger/internal/policy"
+	"github.com/outrigger-dev/outrigger/internal/store"
 )
 
 // permit is everything that one attempt took, and must give back or settle.
@@ -18,6 +19,9 @@ type permit struct {
 	holds   [2]hold // the provider's quota and the target's
 	receipt limiter.Receipt
 	apart   bool // the lane meters input and output apart
+
+	cacheReads *store.Entry[*cacheRead] // nil where they do not matter
+	discount   float64                  // tokens left out of the reservation as cached
 }
 
 // Outcome is how an attempt ended.
@@ -59,6 +63,8 @@ func (c *Call) take(d policy.Decision) bool {
 	}
 	if admitted && s.lane.take(c.now, claim, &p.receipt) {
 		p.apart = s.lane.entry.Value.State.MetersApart()
+		demand := c.request.Demand(d.Target)
+		p.cacheReads, p.discount = c.cacheReads(s, demand), demand.Load.Tokens-claim.Tokens
 		return true
 	}
 
@@ -107,6 +113,7 @@ func (c *Call) Commit(now clock.Instant) Shift {
 // End settles the attempt's permit, and gives the breaker its one result.
 func (c *Call) End(now clock.Instant, o *Outcome) Shift {
 	p := &c.permit
+	p.settleCaching(now, &o.Use)
 	for _, h := range p.holds {
 		if h.slot || (h.quota != nil && h.quota.limits.TPM > 0) {
 			h.release(now, func(q *limiter.Quota) { q.Settle(now, p.receipt.At, p.receipt.Load.Tokens, o.Use.Input+o.Use.Output) })

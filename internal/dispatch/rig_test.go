@@ -80,6 +80,8 @@ type ask struct {
 	tokens       float64
 	priority     limiter.Priority
 	conversation store.Fingerprint
+
+	cacheReadsFree, reusesCache bool
 }
 
 // caller is a call and its latest decision.
@@ -94,10 +96,14 @@ func (*caller) Eligible(int) bool                 { return true }
 func (*caller) Repeatable() bool                  { return true }
 func (*caller) HasResort() bool                   { return false }
 func (c *caller) Conversation() store.Fingerprint { return c.conversation }
+func (c *caller) ReusesCache() bool               { return c.reusesCache }
 func (c *caller) Wake()                           { c.Review = c.rig.now }
 
 func (c *caller) Demand(int) Demand {
-	return Demand{Model: c.model, ClientKey: c.key, Load: limiter.Load{Calls: 1, Tokens: c.tokens, Input: c.tokens}}
+	return Demand{
+		Model: c.model, ClientKey: c.key, CacheReadsFree: c.cacheReadsFree,
+		Load: limiter.Load{Calls: 1, Tokens: c.tokens, Input: c.tokens},
+	}
 }
 
 // call begins a call on a worker, and takes its first decision.

@@ -198,6 +198,7 @@ func (c *caller) Ring(now clock.Instant) {
 func (*caller) Eligible(int) bool               { return true }
 func (*caller) Repeatable() bool                { return true }
 func (*caller) HasResort() bool                 { return false }
+func (*caller) ReusesCache() bool               { return false }
 func (*caller) Conversation() store.Fingerprint { return 1 }
 func (c *caller) Wake()                         { c.timers.RingBy(&c.timer, c.now) }
 

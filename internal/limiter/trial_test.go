@@ -166,6 +166,7 @@ type caller struct {
 
 func (*caller) Eligible(int) bool               { return true }
 func (*caller) Repeatable() bool                { return true }
+func (*caller) ReusesCache() bool               { return false }
 func (*caller) HasResort() bool                 { return false }
 func (*caller) Conversation() store.Fingerprint { return 0 }
 func (c *caller) Wake()                         { c.wakeIn(0.0001) }

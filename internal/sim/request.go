@@ -65,6 +65,9 @@ func (r *request) HasResort() bool { return r.hasResort }
 // Conversation implements dispatch.Request.
 func (r *request) Conversation() store.Fingerprint { return r.conversation }
 
+// ReusesCache implements dispatch.Request.
+func (*request) ReusesCache() bool { return false }
+
 // Demand implements dispatch.Request.
 func (c *call) Demand(target int) dispatch.Demand {
 	s := c.route.sites[target]
