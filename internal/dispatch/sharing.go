@@ -161,7 +161,7 @@ func (w *Worker) Grant(now clock.Instant, id store.Fingerprint, grant limiter.Gr
 	q.change(now, func(r *quotaRecord) { r.State.Grant(now, grant, q.limits) })
 }
 
-// KeepShare tells a quota that the fleet is out of reach, so that no more than its present share is in prospect.
+// KeepShare tells a quota that the fleet is out of reach.
 func (w *Worker) KeepShare(now clock.Instant, id store.Fingerprint) {
-	w.quotas[id].change(now, func(r *quotaRecord) { r.State.Share.Prospect = 0 })
+	w.quotas[id].change(now, func(r *quotaRecord) { r.State.Share.Keep() })
 }

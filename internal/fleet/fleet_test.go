@@ -71,7 +71,7 @@ func (w *world) scriptTime() []byte {
 
 func TestAFleetUsesOneLimitOfTokens(t *testing.T) {
 	w := newWorld(t, plan.Limits{TPM: 600_000}, 3)
-	w.tokens = 1000
+	w.setTokens(1000)
 	w.run(3 * time.Second)
 	w.offer(100, loads["one_busy"])
 	w.wantUse("in the first minute, with a full bucket to spend,", time.Minute, 20, 90, 100)
@@ -141,7 +141,7 @@ func TestNewsReachesEveryEnvoy(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, plan.Limits{}, 2)
-			w.plan.Routes[0].Policy.Retry.MaxWait = 0
+			w.waitUpTo(0)
 			first, second := w.envoys[0], w.envoys[1]
 			w.outcome = func(*envoy) dispatch.Outcome { return test.failure }
 			first.call()
@@ -187,7 +187,7 @@ func TestEveryKeyIsVersionedInOneSlotAndExpires(t *testing.T) {
 }
 
 func FuzzAnswer(f *testing.F) {
-	for _, seed := range []string{"3 17 0.5 1 0 -0.25 1500 ab1ff", "1 0 NaN 1 0 0", "1 0 1 1 0 0 1e300 zz1ff", "1"} {
+	for _, seed := range []string{"3 17 0.5 1 0 -0.25 2 1500 ab1ff", "1 0 NaN 1 0 0 0", "1 0 1 1 0 0 0 1e300 zz1ff", "1"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

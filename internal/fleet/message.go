@@ -40,27 +40,36 @@ type answer struct {
 }
 
 func (m *message) command(now clock.Instant) []string {
-	args := []string{"EVAL", script, strconv.Itoa(2 + 2*len(m.asks)), keyPrefix + "roster", keyPrefix + "news"}
+	args := []string{"EVAL", script, strconv.Itoa(2 + 4*len(m.asks)), keyPrefix + "roster", keyPrefix + "news"}
 	for _, ask := range m.asks {
-		args = append(args, keyPrefix+"ledger:"+ask.ID.String(), keyPrefix+"roster:"+ask.ID.String())
-	}
-	args = append(args, strconv.FormatUint(m.envoy, 16))
-	numbers := func(values ...float64) {
-		for _, value := range values {
-			args = append(args, strconv.FormatFloat(value, 'f', -1, 64))
+		for _, kind := range [...]string{"ledger:", "roster:", "token-line:", "slot-line:"} {
+			args = append(args, keyPrefix+kind+ask.ID.String())
 		}
 	}
-	numbers(float64(m.lease.Milliseconds()), m.place, dispatch.MaxNews, float64(len(m.news)))
+	args = append(args, strconv.FormatUint(m.envoy, 16))
+	args = appendNumbers(args, float64(m.lease.Milliseconds()), m.place, dispatch.MaxNews, float64(len(m.news)))
 	for _, n := range m.news {
 		configured := byte('0')
 		if n.Configured {
 			configured++
 		}
 		args = append(args, string([]byte{'a' + byte(n.What), 'a' + byte(n.Cause), configured})+n.ID.String())
-		numbers(n.Until.Sub(now).Seconds() * 1000)
+		args = appendNumbers(args, n.Until.Sub(now).Seconds()*1000)
 	}
 	for _, ask := range m.asks {
-		numbers(ask.Held, ask.Demand, ask.Stock[0], ask.Stock[1], ask.Refill[0], ask.Refill[1])
+		s := ask.Slots
+		args = appendNumbers(args, ask.Held, ask.Demand, ask.Stock[0], ask.Stock[1], ask.Refill[0], ask.Refill[1], ask.Stuck,
+			float64(s.Limit), float64(s.Held), float64(s.Needed), float64(s.Away), ask.Waited.Seconds()*1000)
+	}
+	return args
+}
+
+// appendNumbers is kept out of line, which saves the module 2 KB.
+//
+//go:noinline
+func appendNumbers(args []string, values ...float64) []string {
+	for _, value := range values {
+		args = append(args, strconv.FormatFloat(value, 'f', -1, 64))
 	}
 	return args
 }
@@ -81,6 +90,7 @@ func readAnswer(now clock.Instant, replies []byte, commands, quotas int) (answer
 	for range quotas {
 		a.grants = append(a.grants, limiter.Grant{
 			Part: w.number(1e-12, 1.001), Prospect: w.number(0, 1), Stock: [2]float64{w.number(-2, 2), w.number(-2, 2)},
+			Slots: int64(w.number(0, 1<<53)),
 		})
 	}
 	for len(w.rest) > 0 && !w.bad {

@@ -38,9 +38,12 @@ type world struct {
 	down      bool
 	exchanges int
 
-	tokens  float64                         // of each call
-	outcome func(e *envoy) dispatch.Outcome // of each attempt
-	sent    int                             // attempts
+	length         time.Duration                   // of each attempt
+	outcome        func(e *envoy) dispatch.Outcome // of each attempt
+	sent           int                             // attempts
+	open, mostOpen int
+	owed, mostOwed float64 // tokens sent and not yet earned back at the rate of tpm
+	owedAt         clock.Instant
 }
 
 func newWorld(t *testing.T, limits plan.Limits, envoys int) *world {
@@ -56,7 +59,7 @@ func newWorld(t *testing.T, limits plan.Limits, envoys int) *world {
 	}
 	t.Cleanup(func() { _ = w.conn.Close() })
 	w.replies = bufio.NewReader(w.conn)
-	w.outcome = func(*envoy) dispatch.Outcome { return dispatch.Outcome{Use: limiter.Use{Input: w.tokens}} }
+	w.outcome = func(e *envoy) dispatch.Outcome { return dispatch.Outcome{Use: limiter.Use{Input: e.tokens}} }
 	w.plan = plan.Plan{
 		Providers: []plan.Provider{{Name: "a", Bases: []plan.Base{{API: plan.OpenAI}}, Limits: limits}},
 		Routes: []plan.Route{{Stages: [][]plan.Target{{{Weight: 1}}}, Policy: plan.Policy{
@@ -104,6 +107,14 @@ func (w *world) do(command []byte) []byte {
 	return reply
 }
 
+func (w *world) setTokens(tokens float64) {
+	for _, e := range w.envoys {
+		e.tokens = tokens
+	}
+}
+
+func (w *world) waitUpTo(d time.Duration) { w.plan.Routes[0].Policy.Retry.MaxWait = d }
+
 func (w *world) restartRedis() { w.do(resp.Append(nil, "FLUSHALL")) }
 
 var virtualScript = strings.Replace(script, "redis.call('TIME')", "cjson.decode(redis.call('GET', 'time'))", 1)
@@ -116,6 +127,8 @@ type envoy struct {
 	route   *dispatch.Route
 	link    *Link
 	offered float64 // calls a second
+	tokens  float64 // of each call
+	served  int
 	log     []string
 	dead    bool
 }
@@ -185,14 +198,31 @@ func (c *caller) Ring(now clock.Instant) {
 	case policy.Wait:
 		c.timers.RingBy(&c.timer, d.Review)
 	case policy.Send:
-		c.sent++
+		c.book()
 		outcome := c.outcome(c.envoy)
 		if outcome.Class == class.OK {
 			c.call.Commit(now)
 		}
-		c.call.End(now, &outcome)
+		end := func() {
+			c.open--
+			c.call.End(c.now, &outcome)
+		}
+		if c.length == 0 {
+			end()
+		} else {
+			c.at(now.Add(c.length), end)
+		}
 	case policy.GiveUp:
 	}
+}
+
+func (e *envoy) book() {
+	e.sent++
+	e.served++
+	e.open++
+	earned := float64(e.plan.Providers[0].Limits.TPM) * e.now.Sub(e.owedAt).Minutes()
+	e.owed, e.owedAt = max(0, e.owed-earned)+e.tokens, e.now
+	e.mostOpen, e.mostOwed = max(e.mostOpen, e.open), max(e.mostOwed, e.owed)
 }
 
 func (*caller) Eligible(int) bool               { return true }

@@ -71,3 +71,16 @@ func ahead(crowd Crowd, claim Claim) Load {
 	}
 	return sum
 }
+
+// heads returns the most tokens that the first call of any line asks for, and when the oldest began.
+func heads(crowd Crowd) (tokens float64, since clock.Instant) {
+	since = clock.Never
+	for i := range crowd {
+		for _, line := range crowd[i].Value.Lines {
+			if line.All.Calls > 0 {
+				tokens, since = max(tokens, line.Head.Tokens), min(since, line.HeadSince)
+			}
+		}
+	}
+	return tokens, since
+}

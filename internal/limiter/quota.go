@@ -33,19 +33,28 @@ func (q *Quota) State(now clock.Instant, limits plan.Limits) {
 	q.Requests.resize(now, whole[0].Rate*part, max(1, whole[0].Capacity*part))
 	q.Tokens.resize(now, whole[1].Rate*part, whole[1].Capacity*part)
 	q.MaxConcurrent = int64(limits.MaxConcurrent)
-	if q.MaxConcurrent > 0 {
-		q.MaxConcurrent = max(1, int64(float64(q.MaxConcurrent)*part+0.5))
+}
+
+// slots returns how many attempts may be in flight, if MaxConcurrent is set. In a fleet that may be none for a while.
+func (q *Quota) slots() int64 {
+	if q.Share.Part == 0 {
+		return q.MaxConcurrent
 	}
+	return min(q.MaxConcurrent, q.Share.Slots)
 }
 
 // ReadyAt returns now if the claim can have its permit, and otherwise a forecast.
 func (q *Quota) ReadyAt(now clock.Instant, crowd Crowd, claim Claim) clock.Instant {
 	before := ahead(crowd, claim)
 	at := q.Requests.readyAt(now, before.Calls, claim.Calls)
-	if q.Tokens.readyAt(now, before.Tokens, claim.Tokens) > now {
-		at = max(at, now.Add(Soon), q.Tokens.readyAt(now, before.Tokens*(1-q.Unused), claim.Tokens*(1-q.Unused)))
+	if outgrown := q.outgrownBy(claim.Tokens); outgrown || q.Tokens.readyAt(now, before.Tokens, claim.Tokens) > now {
+		weight := 1 - q.Unused
+		if outgrown {
+			weight *= q.Share.Part // it will draw on the fleet's bucket, which should be about as full as this one
+		}
+		at = max(at, now.Add(Soon), q.Tokens.readyAt(now, before.Tokens*weight, claim.Tokens*weight))
 	}
-	if q.MaxConcurrent > 0 && inFlight(crowd)+int64(before.Calls) >= q.MaxConcurrent {
+	if q.MaxConcurrent > 0 && inFlight(crowd)+int64(before.Calls) >= q.slots() {
 		at = max(at, now.Add(Soon))
 	}
 	return q.Share.forecast(now, at)
@@ -58,7 +67,7 @@ func (q *Quota) Take(now clock.Instant, load Load) {
 		q.FullAt = max(q.FullAt, now)
 	}
 	q.Tokens.take(now, load.Tokens)
-	q.Share.Taken = q.Share.Taken.Plus(load, 1)
+	q.Share.take(load)
 }
 
 // Return gives back the permit of an attempt that was never sent.
@@ -79,7 +88,7 @@ func (q *Quota) Settle(now, takenAt clock.Instant, reserved, used float64) {
 func (q *Quota) Headroom(now clock.Instant, crowd Crowd) float64 {
 	room := min(q.Requests.headroom(now), q.Tokens.headroom(now))
 	if q.MaxConcurrent > 0 {
-		room = min(room, max(0, 1-float64(inFlight(crowd))/float64(q.MaxConcurrent)))
+		room = min(room, max(0, 1-float64(inFlight(crowd))/float64(max(1, q.slots()))))
 	}
 	return room
 }

@@ -41,7 +41,7 @@ var faults = []fault{
 		"if e.shared.Set(e.key, e.encoded, e.version) {",
 		"if e.shared.Set(e.key, e.encoded, e.version) || len(e.Value.Encode(nil)) > 0 {"},
 	{"one attempt too many in flight", sim.Concurrent, "limiter/quota.go",
-		">= q.MaxConcurrent", "> q.MaxConcurrent"},
+		">= q.slots()", "> q.slots()"},
 	{"seats are not renewed", sim.Concurrent, "dispatch/queue.go",
 		"if q.presence() != (limiter.Presence{}) {", "if false {"},
 	{"last come, first served", sim.Order, "dispatch/queue.go",
