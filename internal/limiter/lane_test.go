@@ -273,7 +273,7 @@ func TestNoRepliesWedgeALane(t *testing.T) {
 			receipt, limit := &open[max(0, len(open)-1-dice.IntN(4))], amount()
 			var readings Readings
 			readings[dice.IntN(Dimensions)] = Reading{limit, min(limit, amount()), span()}
-			l.Settle(l.now, receipt, Use{min(1e6, amount()), min(1e6, amount()), true})
+			l.Settle(l.now, receipt, Use{Input: min(1e6, amount()), Output: min(1e6, amount()), Reported: true})
 			if l.Hear(l.now, receipt, &readings); dice.IntN(3) == 0 {
 				l.Throttled(l.now, receipt, &readings, span())
 			}
