@@ -120,7 +120,7 @@ func (c *Call) OtherReady(now clock.Instant) bool {
 
 // Lane identifies the key and model that the call uses on a target.
 func (c *Call) Lane(target int) store.Fingerprint {
-	s, _ := c.approach(target)
+	s, _, _ := c.approach(target)
 	return s.lane.id
 }
 
@@ -130,7 +130,7 @@ func (c *Call) wait(d policy.Decision) clock.Instant {
 		c.Leave(c.now)
 		return min(d.At, c.now.Add(probePoll))
 	}
-	s, claim := c.approach(d.Target)
+	s, _, claim := c.approach(d.Target)
 	blocking := c.blockingQueue(s, claim)
 	if d.Backoff || blocking == nil {
 		c.Leave(c.now)
@@ -170,10 +170,10 @@ func (c *Call) blockingQueue(s *station, claim limiter.Claim) *queue {
 	return blocking
 }
 
-func (c *Call) approach(target int) (*station, limiter.Claim) {
+func (c *Call) approach(target int) (*station, Demand, limiter.Claim) {
 	demand := c.request.Demand(target)
 	s := c.worker.station(c.now, &c.Route.Targets[target], demand)
-	return s, limiter.Claim{
+	return s, demand, limiter.Claim{
 		Load: c.reservation(s, demand), Priority: c.priority, Since: c.since,
 		Queued: c.waiter != nil && c.waiter.target == target, Fits: c.throttledOn == s.lane.id,
 	}

@@ -21,7 +21,7 @@ func (s situation) Repeatable() bool { return s.request.Repeatable() }
 func (s situation) HasResort() bool { return s.request.HasResort() }
 
 func (s situation) Outlook(target int) policy.Outlook {
-	station, claim := s.approach(target)
+	station, _, claim := s.approach(target)
 	o := policy.Outlook{ReadyAt: station.lane.readyAt(s.now, claim), Why: class.RateLimited}
 	if o.ReadyAt == clock.Never {
 		o.Why = class.QuotaExhausted

@@ -45,7 +45,7 @@ const (
 
 // take passes the breaker and every gate, or none of them.
 func (c *Call) take(d policy.Decision) bool {
-	s, claim := c.approach(d.Target)
+	s, demand, claim := c.approach(d.Target)
 	c.permit = permit{target: d.Target, station: s}
 	p := &c.permit
 
@@ -63,7 +63,6 @@ func (c *Call) take(d policy.Decision) bool {
 	}
 	if admitted && s.lane.take(c.now, claim, &p.receipt) {
 		p.apart = s.lane.entry.Value.State.MetersApart()
-		demand := c.request.Demand(d.Target)
 		p.cacheReads, p.discount = c.cacheReads(s, demand), demand.Load.Tokens-claim.Tokens
 		return true
 	}
