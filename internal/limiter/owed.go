@@ -19,10 +19,9 @@ const fadeTime = 30 * time.Second
 // add changes the share of the attempt that was sent at sentAt, and returns the sum.
 func (o *owed) add(now, sentAt clock.Instant, tokens float64) float64 {
 	now = max(now, o.At)
-	o.Tokens, o.At = max(0, faded(o.Tokens, now.Sub(o.At))+faded(tokens, now.Sub(sentAt))), now
+	o.Tokens, o.At = max(0, o.Tokens*faded(now.Sub(o.At), fadeTime)+tokens*faded(now.Sub(sentAt), fadeTime)), now
 	return o.Tokens
 }
 
-func faded(tokens float64, age time.Duration) float64 {
-	return tokens * math.Exp(-float64(age)/float64(fadeTime))
-}
+// faded returns the share that is left, at an age, of something with the given mean life.
+func faded(age, life time.Duration) float64 { return math.Exp(-float64(age) / float64(life)) }

@@ -1,7 +1,6 @@
 package limiter
 
 import (
-	"math"
 	"time"
 
 	"github.com/outrigger-dev/outrigger/internal/clock"
@@ -20,7 +19,7 @@ type race struct {
 
 // join counts an attempt, and returns how many left just before it.
 func (r *race) join(now clock.Instant) float64 {
-	before := r.Recent * math.Exp(-float64(max(0, now.Sub(r.At)))/float64(overtakeTime))
+	before := r.Recent * faded(max(0, now.Sub(r.At)), overtakeTime)
 	r.Recent, r.At = before+1, max(now, r.At)
 	r.Unanswered.add(now, now, 1)
 	return before
