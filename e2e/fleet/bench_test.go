@@ -7,14 +7,14 @@ import (
 	"time"
 
 	"github.com/outrigger-dev/outrigger/e2e/rig"
-	"github.com/outrigger-dev/outrigger/internal/fake"
+	"github.com/outrigger-dev/outrigger/e2e/stage"
 )
 
 func TestMeasureThreeEnvoysOnOneRPM(t *testing.T) {
 	const rpm, span = 3000, 20 * time.Second
 	for name, callers := range map[string][]int{"even": {10, 10, 10}, "lopsided": {40, 2, 0}} {
 		t.Run(name, func(t *testing.T) {
-			redis, provider := startRedis(t), startProvider(t, "a", fake.OK)
+			redis, provider := startRedis(t), stage.Provider(t, "a", nil)
 			envoys := startEnvoys(t, 3, rig.Map{
 				"redis": rig.Map{"url": redis.URL()}, "providers": rig.Map{"a": entry(provider, rig.Map{"rpm": rpm})},
 			})

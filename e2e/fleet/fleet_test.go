@@ -4,7 +4,6 @@ import (
 	"crypto/x509"
 	"encoding/pem"
 	"net"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -12,6 +11,7 @@ import (
 	"time"
 
 	"github.com/outrigger-dev/outrigger/e2e/rig"
+	"github.com/outrigger-dev/outrigger/e2e/stage"
 	"github.com/outrigger-dev/outrigger/internal/class"
 	"github.com/outrigger-dev/outrigger/internal/fake"
 	"github.com/outrigger-dev/outrigger/internal/journal"
@@ -22,9 +22,10 @@ func TestEnvoysOnOneRedis(t *testing.T) {
 	t.Parallel()
 	const rpm = 1200
 	redis := startRedis(t, "--requirepass", password)
-	limited, backup := startProvider(t, "limited", fake.OK), startProvider(t, "backup", fake.OK)
-	throttled := startProvider(t, "throttled", fake.Throttle(fake.Seconds, time.Hour))
-	failing := startProvider(t, "failing", fake.Fail(class.Overloaded))
+	limited, backup := stage.Provider(t, "limited", nil), stage.Provider(t, "backup", nil)
+	throttled, failing := stage.Provider(t, "throttled", nil), stage.Provider(t, "failing", nil)
+	throttled.Play(fake.Throttle(fake.Seconds, time.Hour))
+	failing.Play(fake.Fail(class.Overloaded))
 	envoys := startEnvoys(t, 3, rig.Map{
 		"redis": rig.Map{"url": redis.URL() + "/3", "password_env": "REDIS_PASSWORD"},
 		"providers": rig.Map{
@@ -85,7 +86,7 @@ func TestEnvoysOnOneRedis(t *testing.T) {
 // One Envoy meets each kind of Redis in turn, by reloading.
 func TestWaysToReachRedis(t *testing.T) {
 	t.Parallel()
-	provider := startProvider(t, "a", fake.OK)
+	provider := stage.Provider(t, "a", nil)
 	config := func(redis rig.Map) rig.Map {
 		redis["password_env"] = "REDIS_PASSWORD"
 		return rig.Map{"redis": redis, "providers": rig.Map{"a": entry(provider, rig.Map{"rpm": 6000})}}
@@ -127,25 +128,13 @@ func TestWaysToReachRedis(t *testing.T) {
 // startTLSRedis returns the port of a Redis with a certificate for localhost, and the file of its authority.
 func startTLSRedis(t *testing.T) (port, caFile string) {
 	t.Helper()
-	check := func(err error) {
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
 	write := func(content []byte) string {
-		path := filepath.Join(t.TempDir(), "file.pem")
-		check(os.WriteFile(path, content, 0o600))
-		return path
+		return stage.WriteFile(t, filepath.Join(t.TempDir(), "file.pem"), content)
 	}
-	authority, err := fake.NewAuthority()
-	check(err)
-	certificate, err := authority.Issue("localhost")
-	check(err)
-	key, err := x509.MarshalPKCS8PrivateKey(certificate.PrivateKey)
-	check(err)
-	addr, err := rig.FreeAddr()
-	check(err)
-	_, port, _ = strings.Cut(addr, ":")
+	authority := stage.Must(fake.NewAuthority())
+	certificate := stage.Must(authority.Issue("localhost"))
+	key := stage.Must(x509.MarshalPKCS8PrivateKey(certificate.PrivateKey))
+	_, port, _ = strings.Cut(stage.Must(rig.FreeAddr()), ":")
 	startRedis(t, "--requirepass", password, "--tls-port", port, "--tls-auth-clients", "no",
 		"--tls-cert-file", write(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate.Certificate[0]})),
 		"--tls-key-file", write(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))

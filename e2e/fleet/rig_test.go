@@ -29,16 +29,6 @@ func startRedis(t *testing.T, args ...string) *rig.Redis {
 	return redis
 }
 
-func startProvider(t *testing.T, name string, step fake.Step) *fake.Provider {
-	t.Helper()
-	p, err := fake.Start(fake.Options{Name: name, Step: step})
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(p.Close)
-	return p
-}
-
 // entry returns a provider's part of the configuration.
 func entry(p *fake.Provider, limits rig.Map) rig.Map {
 	keys := rig.Map{"api": "openai", "url": p.URL() + "/v1", "key_env": "PROVIDER_KEY"}

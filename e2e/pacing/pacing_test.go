@@ -19,6 +19,7 @@ import (
 	"github.com/openai/openai-go/v3/option"
 
 	"github.com/outrigger-dev/outrigger/e2e/rig"
+	"github.com/outrigger-dev/outrigger/e2e/stage"
 	"github.com/outrigger-dev/outrigger/internal/fake"
 )
 
@@ -108,11 +109,8 @@ func model(scenario int) string { return fmt.Sprint("model-", scenario) }
 
 func (s scenario) serve(t *testing.T) *fake.Provider {
 	t.Helper()
-	provider, err := fake.Start(fake.Options{Name: s.name, Step: fake.Meter(s.Limits, fake.Delay(latency, fake.OK))})
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(provider.Close)
+	provider := stage.Provider(t, s.name, nil)
+	provider.Play(fake.Meter(s.Limits, fake.Delay(latency, fake.OK)))
 	return provider
 }
 

@@ -7,16 +7,19 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 )
 
-// Built returns the path of a file that `make build` leaves in the checkout's bin/.
-func Built(name string) string {
+var checkout = sync.OnceValue(func() string {
 	goMod, err := exec.Command("go", "env", "GOMOD").Output()
 	if err != nil { // the rig runs only under go test or go run
 		panic(fmt.Errorf("finding the checkout: %w", err))
 	}
-	return filepath.Join(filepath.Dir(strings.TrimSpace(string(goMod))), "bin", name)
-}
+	return filepath.Dir(strings.TrimSpace(string(goMod)))
+})
+
+// Built returns the path of a file that `make build` leaves in the checkout's bin/.
+func Built(name string) string { return filepath.Join(checkout(), "bin", name) }
 
 // EnvoyPath returns the Envoy to test with: the one at ENVOY_PATH, or else bin/envoy.
 func EnvoyPath() string { return cmp.Or(os.Getenv("ENVOY_PATH"), Built("envoy")) }
