@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/outrigger-dev/outrigger/config/plan"
-
 	"github.com/outrigger-dev/outrigger/internal/clock"
 	"github.com/outrigger-dev/outrigger/internal/endpoint"
 	"github.com/outrigger-dev/outrigger/internal/header"
