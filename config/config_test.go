@@ -12,7 +12,7 @@ import (
 
 	"github.com/outrigger-dev/outrigger/config"
 	"github.com/outrigger-dev/outrigger/config/plan"
-	"github.com/outrigger-dev/outrigger/internal/class"
+	"github.com/outrigger-dev/outrigger/internal/core/class"
 )
 
 func parse(t *testing.T, text string) *config.Config {

@@ -5,10 +5,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/outrigger-dev/outrigger/internal/class"
-	"github.com/outrigger-dev/outrigger/internal/fake"
-	"github.com/outrigger-dev/outrigger/internal/header"
-	"github.com/outrigger-dev/outrigger/internal/journal"
+	"github.com/outrigger-dev/outrigger/internal/core/class"
+	"github.com/outrigger-dev/outrigger/internal/core/header"
+	"github.com/outrigger-dev/outrigger/internal/core/journal"
+	"github.com/outrigger-dev/outrigger/internal/testkit/fake"
 )
 
 // With these a call makes one attempt on the primary, and three failures open its breaker.

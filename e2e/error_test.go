@@ -5,9 +5,9 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/outrigger-dev/outrigger/internal/class"
-	"github.com/outrigger-dev/outrigger/internal/fake"
-	"github.com/outrigger-dev/outrigger/internal/journal"
+	"github.com/outrigger-dev/outrigger/internal/core/class"
+	"github.com/outrigger-dev/outrigger/internal/core/journal"
+	"github.com/outrigger-dev/outrigger/internal/testkit/fake"
 )
 
 func TestTheClientGetsTheLastErrorAndItsSDKDoesNotRetry(t *testing.T) {

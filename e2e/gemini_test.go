@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"github.com/outrigger-dev/outrigger/config/plan"
-	"github.com/outrigger-dev/outrigger/internal/class"
-	"github.com/outrigger-dev/outrigger/internal/fake"
+	"github.com/outrigger-dev/outrigger/internal/core/class"
+	"github.com/outrigger-dev/outrigger/internal/testkit/fake"
 )
 
 const geminiQuestion = `{"contents":[{"role":"user","parts":[{"text":"Say hello."}]}]}`

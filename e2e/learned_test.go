@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/outrigger-dev/outrigger/config/plan"
-	"github.com/outrigger-dev/outrigger/internal/fake"
+	"github.com/outrigger-dev/outrigger/internal/testkit/fake"
 )
 
 // offer has some clients make some calls each, one after the other. All must be served.

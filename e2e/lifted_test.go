@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/outrigger-dev/outrigger/internal/fake"
+	"github.com/outrigger-dev/outrigger/internal/testkit/fake"
 )
 
 func TestABodyOverOneMebibyteIsRetriedWhole(t *testing.T) {

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/outrigger-dev/outrigger/config/plan"
-	"github.com/outrigger-dev/outrigger/internal/class"
-	"github.com/outrigger-dev/outrigger/internal/fake"
+	"github.com/outrigger-dev/outrigger/internal/core/class"
+	"github.com/outrigger-dev/outrigger/internal/testkit/fake"
 )
 
 var broke = fake.Fail(class.QuotaExhausted)

@@ -13,7 +13,7 @@ import (
 	"github.com/openai/openai-go/v3"
 
 	"github.com/outrigger-dev/outrigger/config/plan"
-	"github.com/outrigger-dev/outrigger/internal/fake"
+	"github.com/outrigger-dev/outrigger/internal/testkit/fake"
 )
 
 func TestListingModels(t *testing.T) {

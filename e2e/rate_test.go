@@ -7,9 +7,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/outrigger-dev/outrigger/internal/fake"
-	"github.com/outrigger-dev/outrigger/internal/header"
-	"github.com/outrigger-dev/outrigger/internal/metrics"
+	"github.com/outrigger-dev/outrigger/internal/core/header"
+	"github.com/outrigger-dev/outrigger/internal/core/metrics"
+	"github.com/outrigger-dev/outrigger/internal/testkit/fake"
 )
 
 // wantPace wants the primary's requests since began to have fitted a bucket.

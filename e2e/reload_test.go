@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/outrigger-dev/outrigger/e2e/rig"
-	"github.com/outrigger-dev/outrigger/internal/fake"
+	"github.com/outrigger-dev/outrigger/internal/testkit/fake"
 )
 
 func TestAReloadKeepsStreamsAndBreakers(t *testing.T) {

@@ -10,8 +10,8 @@ import (
 	"github.com/openai/openai-go/v3"
 
 	"github.com/outrigger-dev/outrigger/config/plan"
-	"github.com/outrigger-dev/outrigger/internal/class"
-	"github.com/outrigger-dev/outrigger/internal/fake"
+	"github.com/outrigger-dev/outrigger/internal/core/class"
+	"github.com/outrigger-dev/outrigger/internal/testkit/fake"
 )
 
 const modelField = `"model":"$model"`

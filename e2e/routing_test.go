@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/outrigger-dev/outrigger/config/plan"
-	"github.com/outrigger-dev/outrigger/internal/fake"
+	"github.com/outrigger-dev/outrigger/internal/testkit/fake"
 )
 
 func TestBaseURLsAreJoinedAsTheSDKsJoinThem(t *testing.T) {

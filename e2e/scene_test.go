@@ -13,7 +13,7 @@ import (
 
 	"github.com/outrigger-dev/outrigger/config/plan"
 	"github.com/outrigger-dev/outrigger/e2e/rig"
-	"github.com/outrigger-dev/outrigger/internal/fake"
+	"github.com/outrigger-dev/outrigger/internal/testkit/fake"
 )
 
 // setup describes up to three providers and the route over them. Configuration keys are written in YAML's flow

@@ -12,8 +12,8 @@ import (
 	"github.com/openai/openai-go/v3/responses"
 
 	"github.com/outrigger-dev/outrigger/config/plan"
-	"github.com/outrigger-dev/outrigger/internal/fake"
-	"github.com/outrigger-dev/outrigger/internal/header"
+	"github.com/outrigger-dev/outrigger/internal/core/header"
+	"github.com/outrigger-dev/outrigger/internal/testkit/fake"
 )
 
 // endings are the faults that end a stream, unlike those that stall it.

@@ -7,9 +7,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/outrigger-dev/outrigger/internal/fake"
-	"github.com/outrigger-dev/outrigger/internal/header"
-	"github.com/outrigger-dev/outrigger/internal/journal"
+	"github.com/outrigger-dev/outrigger/internal/core/header"
+	"github.com/outrigger-dev/outrigger/internal/core/journal"
+	"github.com/outrigger-dev/outrigger/internal/testkit/fake"
 )
 
 func TestTheAttemptTimeoutRunsUntilTheCommit(t *testing.T) {

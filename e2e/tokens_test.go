@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/outrigger-dev/outrigger/config/plan"
-	"github.com/outrigger-dev/outrigger/internal/fake"
+	"github.com/outrigger-dev/outrigger/internal/testkit/fake"
 )
 
 // impatient has a call switch rather than wait.

@@ -10,7 +10,7 @@ import (
 	"github.com/openai/openai-go/v3"
 
 	"github.com/outrigger-dev/outrigger/config/plan"
-	"github.com/outrigger-dev/outrigger/internal/fake"
+	"github.com/outrigger-dev/outrigger/internal/testkit/fake"
 )
 
 // agent runs one streamed turn. It answers each tool call that comes back, and adds both to its conversation.

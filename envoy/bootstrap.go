@@ -6,7 +6,7 @@ import (
 	"net/netip"
 
 	"github.com/outrigger-dev/outrigger/config"
-	"github.com/outrigger-dev/outrigger/internal/metrics"
+	"github.com/outrigger-dev/outrigger/internal/core/metrics"
 )
 
 // Bootstrap returns a whole configuration for Envoy, with nothing left to discover.

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/outrigger-dev/outrigger/config"
-	"github.com/outrigger-dev/outrigger/internal/header"
+	"github.com/outrigger-dev/outrigger/internal/core/header"
 )
 
 // WasmType is the type of the filter's configuration.

@@ -5,7 +5,7 @@ import (
 
 	"github.com/outrigger-dev/outrigger/config"
 	"github.com/outrigger-dev/outrigger/config/plan"
-	"github.com/outrigger-dev/outrigger/internal/header"
+	"github.com/outrigger-dev/outrigger/internal/core/header"
 )
 
 // Every limit here follows from the configuration and lies beyond it, so that the filter is always the one to act.

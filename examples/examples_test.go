@@ -18,10 +18,10 @@ import (
 	"github.com/outrigger-dev/outrigger/e2e/stage"
 	"github.com/outrigger-dev/outrigger/envoy"
 	"github.com/outrigger-dev/outrigger/envoy/istio"
-	"github.com/outrigger-dev/outrigger/internal/class"
-	"github.com/outrigger-dev/outrigger/internal/fake"
-	"github.com/outrigger-dev/outrigger/internal/header"
-	"github.com/outrigger-dev/outrigger/internal/status"
+	"github.com/outrigger-dev/outrigger/internal/cli/status"
+	"github.com/outrigger-dev/outrigger/internal/core/class"
+	"github.com/outrigger-dev/outrigger/internal/core/header"
+	"github.com/outrigger-dev/outrigger/internal/testkit/fake"
 )
 
 var update = flag.Bool("update", false, "rewrite the marked parts of envoy/envoy.yaml")

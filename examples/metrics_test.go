@@ -14,8 +14,8 @@ import (
 	"github.com/outrigger-dev/outrigger/e2e/rig"
 	"github.com/outrigger-dev/outrigger/e2e/stage"
 	"github.com/outrigger-dev/outrigger/envoy"
-	"github.com/outrigger-dev/outrigger/internal/metrics"
-	"github.com/outrigger-dev/outrigger/internal/status"
+	"github.com/outrigger-dev/outrigger/internal/cli/status"
+	"github.com/outrigger-dev/outrigger/internal/core/metrics"
 )
 
 const dashboard, alerts, manual = "monitoring/dashboard.json", "monitoring/alerts.yaml", "../docs/operating.md"

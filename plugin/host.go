@@ -8,14 +8,14 @@ import (
 
 	"github.com/proxy-wasm/proxy-wasm-go-sdk/proxywasm"
 
-	"github.com/outrigger-dev/outrigger/internal/attempt"
-	"github.com/outrigger-dev/outrigger/internal/clock"
-	"github.com/outrigger-dev/outrigger/internal/fleet"
-	"github.com/outrigger-dev/outrigger/internal/header"
-	"github.com/outrigger-dev/outrigger/internal/metrics"
+	"github.com/outrigger-dev/outrigger/internal/core/clock"
+	"github.com/outrigger-dev/outrigger/internal/core/header"
+	"github.com/outrigger-dev/outrigger/internal/core/metrics"
+	"github.com/outrigger-dev/outrigger/internal/filter"
+	"github.com/outrigger-dev/outrigger/internal/resilience/fleet"
 )
 
-// host implements attempt.Host.
+// host implements filter.Host.
 type host struct {
 	roots   []uint32 // oldest first; the newest has the tick
 	active  uint32   // the context that host calls act on
@@ -91,7 +91,7 @@ func (h *host) Post(cluster string, request []byte, done func([]byte)) {
 // recover keeps a panic outside any stream from ending the VM.
 func (h *host) recover() {
 	if reason := recover(); reason != nil {
-		attempt.ReportPanic(h, reason)
+		filter.ReportPanic(h, reason)
 	}
 }
 

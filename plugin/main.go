@@ -1,6 +1,6 @@
 //go:build wasip1
 
-// Command plugin is the Wasm module: a thin adapter between Envoy's proxy-wasm ABI and package attempt.
+// Command plugin is the Wasm module: a thin adapter between Envoy's proxy-wasm ABI and package filter.
 package main
 
 import (
@@ -14,7 +14,7 @@ import (
 	"github.com/proxy-wasm/proxy-wasm-go-sdk/proxywasm/types"
 
 	"github.com/outrigger-dev/outrigger/config/plan"
-	"github.com/outrigger-dev/outrigger/internal/attempt"
+	"github.com/outrigger-dev/outrigger/internal/filter"
 )
 
 func main() {}
@@ -26,7 +26,7 @@ type vm struct {
 	types.DefaultVMContext
 	name   string // of its queue
 	host   host
-	worker *attempt.Worker
+	worker *filter.Worker
 }
 
 // root is one configuration. Envoy keeps an old one for as long as it has streams.
@@ -34,7 +34,7 @@ type root struct {
 	types.DefaultPluginContext
 	vm      *vm
 	id      uint32
-	gateway *attempt.Gateway
+	gateway *filter.Gateway
 }
 
 func (v *vm) NewPluginContext(id uint32) types.PluginContext { return &root{vm: v, id: id} }
@@ -53,7 +53,7 @@ func (r *root) OnPluginStart(int) types.OnPluginStartStatus {
 	v.host.active = r.id
 	if v.worker == nil {
 		v.name = strconv.FormatUint(rand.Uint64(), 36)
-		v.worker = attempt.NewWorker(&v.host, rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())))
+		v.worker = filter.NewWorker(&v.host, rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())))
 	}
 	r.gateway = v.worker.Load(&p)
 	v.setRoots(append(v.host.roots, r.id))

@@ -10,20 +10,20 @@ import (
 	"github.com/proxy-wasm/proxy-wasm-go-sdk/proxywasm"
 	"github.com/proxy-wasm/proxy-wasm-go-sdk/proxywasm/types"
 
-	"github.com/outrigger-dev/outrigger/internal/attempt"
-	"github.com/outrigger-dev/outrigger/internal/header"
+	"github.com/outrigger-dev/outrigger/internal/core/header"
+	"github.com/outrigger-dev/outrigger/internal/filter"
 )
 
-// stream passes Envoy's callbacks to an attempt, and implements attempt.Stream for it.
+// stream passes Envoy's callbacks to an attempt, and implements filter.Stream for it.
 // Host calls fail only for a stream that is going away, and its last callback then cleans up.
 type stream struct {
 	host    *host
 	id      uint32
-	attempt *attempt.Attempt
+	attempt *filter.Attempt
 }
 
-// run makes a callback. attempt.Flow is numbered as the ABI numbers its actions.
-func (s *stream) run(callback func() attempt.Flow) (action types.Action) {
+// run makes a callback. filter.Flow is numbered as the ABI numbers its actions.
+func (s *stream) run(callback func() filter.Flow) (action types.Action) {
 	defer s.attempt.Recover()
 	s.host.active = s.id
 	action = types.ActionPause //nolint:wastedassign // a panic leaves this, so that nothing goes on unchecked
@@ -31,11 +31,11 @@ func (s *stream) run(callback func() attempt.Flow) (action types.Action) {
 }
 
 func (s *stream) OnHttpRequestHeaders(_ int, end bool) types.Action {
-	return s.run(func() attempt.Flow { return s.attempt.RequestHeaders(end) })
+	return s.run(func() filter.Flow { return s.attempt.RequestHeaders(end) })
 }
 
 func (s *stream) OnHttpRequestBody(size int, end bool) types.Action {
-	return s.run(func() attempt.Flow { return s.attempt.RequestBody(size, end) })
+	return s.run(func() filter.Flow { return s.attempt.RequestBody(size, end) })
 }
 
 func (s *stream) OnHttpRequestTrailers(int) types.Action {
@@ -43,11 +43,11 @@ func (s *stream) OnHttpRequestTrailers(int) types.Action {
 }
 
 func (s *stream) OnHttpResponseHeaders(_ int, end bool) types.Action {
-	return s.run(func() attempt.Flow { return s.attempt.ResponseHeaders(end) })
+	return s.run(func() filter.Flow { return s.attempt.ResponseHeaders(end) })
 }
 
 func (s *stream) OnHttpResponseBody(size int, end bool) types.Action {
-	return s.run(func() attempt.Flow { return s.attempt.ResponseBody(size, end) })
+	return s.run(func() filter.Flow { return s.attempt.ResponseBody(size, end) })
 }
 
 func (s *stream) OnHttpResponseTrailers(int) types.Action {
@@ -66,26 +66,26 @@ func (s *stream) Enter() {
 	_ = proxywasm.SetEffectiveContext(s.id)
 }
 
-func (*stream) Headers(side attempt.Side) header.List {
+func (*stream) Headers(side filter.Side) header.List {
 	get := proxywasm.GetHttpRequestHeaders
-	if side == attempt.Response {
+	if side == filter.Response {
 		get = proxywasm.GetHttpResponseHeaders
 	}
 	h, _ := get()
 	return h
 }
 
-func (*stream) SetHeaders(side attempt.Side, h header.List) {
-	if side == attempt.Request {
+func (*stream) SetHeaders(side filter.Side, h header.List) {
+	if side == filter.Request {
 		_ = proxywasm.ReplaceHttpRequestHeaders(h)
 	} else {
 		_ = proxywasm.ReplaceHttpResponseHeaders(h)
 	}
 }
 
-func (s *stream) Body(side attempt.Side, from, size int) []byte {
+func (s *stream) Body(side filter.Side, from, size int) []byte {
 	get := proxywasm.GetHttpRequestBody
-	if side == attempt.Response {
+	if side == filter.Response {
 		get = proxywasm.GetHttpResponseBody
 	}
 	if size > maxLent {
@@ -97,16 +97,16 @@ func (s *stream) Body(side attempt.Side, from, size int) []byte {
 	return body
 }
 
-func (*stream) Splice(side attempt.Side, n int, with []byte) {
+func (*stream) Splice(side filter.Side, n int, with []byte) {
 	buffer := uint32(requestBody)
-	if side == attempt.Response {
+	if side == filter.Response {
 		buffer = responseBody
 	}
 	setBufferBytes(buffer, 0, uint32(n), unsafe.SliceData(with), uint32(len(with)))
 }
 
-func (*stream) Resume(side attempt.Side) {
-	if side == attempt.Request {
+func (*stream) Resume(side filter.Side) {
+	if side == filter.Request {
 		_ = proxywasm.ResumeHttpRequest()
 	} else {
 		_ = proxywasm.ResumeHttpResponse()
@@ -118,7 +118,7 @@ func (*stream) Answer(status int, h header.List, body []byte) {
 	_ = proxywasm.SendHttpResponse(uint32(status), h, body, notGRPC)
 }
 
-func (*stream) Reset() { closeStream(uint32(attempt.Response)) }
+func (*stream) Reset() { closeStream(uint32(filter.Response)) }
 
 func (*stream) Details() string {
 	details, _ := proxywasm.GetProperty([]string{"response", "code_details"})

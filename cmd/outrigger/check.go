@@ -12,7 +12,7 @@ import (
 
 	"github.com/outrigger-dev/outrigger/config"
 	"github.com/outrigger-dev/outrigger/config/plan"
-	"github.com/outrigger-dev/outrigger/internal/check"
+	"github.com/outrigger-dev/outrigger/internal/cli/check"
 )
 
 func checkCommand() *cobra.Command {

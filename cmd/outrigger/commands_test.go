@@ -13,8 +13,8 @@ import (
 	"github.com/outrigger-dev/outrigger/config"
 	"github.com/outrigger-dev/outrigger/e2e/rig"
 	"github.com/outrigger-dev/outrigger/e2e/stage"
-	"github.com/outrigger-dev/outrigger/internal/class"
-	"github.com/outrigger-dev/outrigger/internal/fake"
+	"github.com/outrigger-dev/outrigger/internal/core/class"
+	"github.com/outrigger-dev/outrigger/internal/testkit/fake"
 )
 
 func TestEveryCommandHasExamplesAndIsInTheManual(t *testing.T) {

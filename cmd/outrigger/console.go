@@ -13,8 +13,8 @@ import (
 
 	"github.com/outrigger-dev/outrigger/config"
 	"github.com/outrigger-dev/outrigger/config/plan"
-	"github.com/outrigger-dev/outrigger/internal/journal"
-	"github.com/outrigger-dev/outrigger/internal/launch"
+	"github.com/outrigger-dev/outrigger/internal/cli/launch"
+	"github.com/outrigger-dev/outrigger/internal/core/journal"
 )
 
 // console is what run prints: words for people, and the journal as JSON for programs.

@@ -3,7 +3,7 @@ package main
 import (
 	"testing"
 
-	"github.com/outrigger-dev/outrigger/internal/journal"
+	"github.com/outrigger-dev/outrigger/internal/core/journal"
 )
 
 func TestDescribe(t *testing.T) {

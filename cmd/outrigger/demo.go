@@ -8,7 +8,7 @@ import (
 	"github.com/mattn/go-isatty"
 	"github.com/spf13/cobra"
 
-	"github.com/outrigger-dev/outrigger/internal/demo"
+	"github.com/outrigger-dev/outrigger/internal/cli/demo"
 )
 
 func demoCommand() *cobra.Command {

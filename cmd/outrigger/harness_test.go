@@ -14,7 +14,7 @@ import (
 
 	"github.com/outrigger-dev/outrigger/e2e/rig"
 	"github.com/outrigger-dev/outrigger/e2e/stage"
-	"github.com/outrigger-dev/outrigger/internal/fake"
+	"github.com/outrigger-dev/outrigger/internal/testkit/fake"
 )
 
 // These tests use the built binary as a person at a terminal does. Every provider is a fake on loopback.

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/outrigger-dev/outrigger/internal/image"
-	"github.com/outrigger-dev/outrigger/internal/module"
+	"github.com/outrigger-dev/outrigger/internal/cli/embedded"
+	"github.com/outrigger-dev/outrigger/internal/cli/image"
 )
 
 func imageCommand() *cobra.Command {
@@ -29,7 +29,7 @@ A file is an archive for docker load, crane push or skopeo copy.`,
 		if push == "" && output == "" {
 			return errors.New("say where the image goes, with --push REGISTRY/REPOSITORY:TAG or --output FILE")
 		}
-		code, err := module.Bytes()
+		code, err := embedded.Bytes()
 		if err != nil {
 			return err
 		}

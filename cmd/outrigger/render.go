@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/outrigger-dev/outrigger/envoy"
-	"github.com/outrigger-dev/outrigger/internal/module"
+	"github.com/outrigger-dev/outrigger/internal/cli/embedded"
 )
 
 func renderCommand() *cobra.Command {
@@ -69,7 +69,7 @@ It holds no key: Envoy reads the variables that the configuration names from its
 }
 
 func saveModule(path string) error {
-	code, err := module.Bytes()
+	code, err := embedded.Bytes()
 	if err != nil {
 		return err
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/outrigger-dev/outrigger/config"
-	"github.com/outrigger-dev/outrigger/internal/launch"
+	"github.com/outrigger-dev/outrigger/internal/cli/launch"
 )
 
 func runCommand() *cobra.Command {

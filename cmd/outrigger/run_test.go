@@ -17,9 +17,9 @@ import (
 
 	"github.com/outrigger-dev/outrigger/e2e/rig"
 	"github.com/outrigger-dev/outrigger/e2e/stage"
-	"github.com/outrigger-dev/outrigger/internal/class"
-	"github.com/outrigger-dev/outrigger/internal/fake"
-	"github.com/outrigger-dev/outrigger/internal/journal"
+	"github.com/outrigger-dev/outrigger/internal/core/class"
+	"github.com/outrigger-dev/outrigger/internal/core/journal"
+	"github.com/outrigger-dev/outrigger/internal/testkit/fake"
 )
 
 func TestRunFailsInOneSentence(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 	"github.com/mattn/go-isatty"
 	"github.com/spf13/cobra"
 
-	"github.com/outrigger-dev/outrigger/internal/status"
+	"github.com/outrigger-dev/outrigger/internal/cli/status"
 )
 
 func statusCommand() *cobra.Command {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/outrigger-dev/outrigger/internal/launch"
+	"github.com/outrigger-dev/outrigger/internal/cli/launch"
 )
 
 // version is the tag or commit. The Makefile sets it.

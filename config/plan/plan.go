@@ -5,7 +5,7 @@ package plan
 import (
 	"time"
 
-	"github.com/outrigger-dev/outrigger/internal/class"
+	"github.com/outrigger-dev/outrigger/internal/core/class"
 )
 
 // Plan is everything that the filter needs to know.

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/outrigger-dev/outrigger/e2e/load"
-	"github.com/outrigger-dev/outrigger/internal/header"
+	"github.com/outrigger-dev/outrigger/internal/core/header"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"github.com/outrigger-dev/outrigger/internal/module"
+	"github.com/outrigger-dev/outrigger/internal/cli/embedded"
 )
 
 // The goals that are the same for every column.
@@ -69,7 +69,7 @@ func printTable(out io.Writer, results []result) error {
 }
 
 func (s *stage) printFootprint(out io.Writer) error {
-	code, err := module.Bytes()
+	code, err := embedded.Bytes()
 	if err != nil {
 		return err
 	}

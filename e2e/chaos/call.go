@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/outrigger-dev/outrigger/e2e/load"
-	"github.com/outrigger-dev/outrigger/internal/class"
-	"github.com/outrigger-dev/outrigger/internal/fake"
-	"github.com/outrigger-dev/outrigger/internal/header"
+	"github.com/outrigger-dev/outrigger/internal/core/class"
+	"github.com/outrigger-dev/outrigger/internal/core/header"
+	"github.com/outrigger-dev/outrigger/internal/testkit/fake"
 )
 
 // The providers' names. Each signs its answers.

@@ -4,8 +4,8 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/outrigger-dev/outrigger/internal/class"
-	"github.com/outrigger-dev/outrigger/internal/fake"
+	"github.com/outrigger-dev/outrigger/internal/core/class"
+	"github.com/outrigger-dev/outrigger/internal/testkit/fake"
 )
 
 // outcome is what a client must see.

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/outrigger-dev/outrigger/e2e/load"
-	"github.com/outrigger-dev/outrigger/internal/header"
+	"github.com/outrigger-dev/outrigger/internal/core/header"
 )
 
 // examples is how many wrong replies are described for each fault.

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/outrigger-dev/outrigger/e2e/rig"
-	"github.com/outrigger-dev/outrigger/internal/metrics"
+	"github.com/outrigger-dev/outrigger/internal/core/metrics"
 )
 
 // Gateway is a running Outrigger, with a client that calls it.

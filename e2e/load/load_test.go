@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/outrigger-dev/outrigger/e2e/load"
-	"github.com/outrigger-dev/outrigger/internal/fake"
+	"github.com/outrigger-dev/outrigger/internal/testkit/fake"
 )
 
 var apis = []*load.API{load.Chat, load.Messages, load.Responses, load.Gemini}

@@ -20,7 +20,7 @@ import (
 
 	"github.com/outrigger-dev/outrigger/e2e/rig"
 	"github.com/outrigger-dev/outrigger/e2e/stage"
-	"github.com/outrigger-dev/outrigger/internal/fake"
+	"github.com/outrigger-dev/outrigger/internal/testkit/fake"
 )
 
 var length = flag.Duration("length", time.Minute, "how long calls are offered")

@@ -15,7 +15,7 @@ import (
 
 	"github.com/shirou/gopsutil/v4/process"
 
-	"github.com/outrigger-dev/outrigger/internal/journal"
+	"github.com/outrigger-dev/outrigger/internal/core/journal"
 )
 
 // Map is a part of a configuration file.

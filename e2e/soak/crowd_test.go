@@ -11,10 +11,10 @@ import (
 
 	"github.com/outrigger-dev/outrigger/e2e/load"
 	"github.com/outrigger-dev/outrigger/e2e/rig"
-	"github.com/outrigger-dev/outrigger/internal/attempt"
-	"github.com/outrigger-dev/outrigger/internal/fake"
-	"github.com/outrigger-dev/outrigger/internal/header"
-	"github.com/outrigger-dev/outrigger/internal/metrics"
+	"github.com/outrigger-dev/outrigger/internal/core/header"
+	"github.com/outrigger-dev/outrigger/internal/core/metrics"
+	"github.com/outrigger-dev/outrigger/internal/filter"
+	"github.com/outrigger-dev/outrigger/internal/testkit/fake"
 )
 
 func TestOpenStreams(t *testing.T) {
@@ -69,7 +69,7 @@ func TestTimeoutsInOneInstant(t *testing.T) {
 
 func TestWaitingCalls(t *testing.T) {
 	const places, surplus = 50, 100
-	tenfold(t, attempt.MaxWaiting, func(t *testing.T, waiting int) cost {
+	tenfold(t, filter.MaxWaiting, func(t *testing.T, waiting int) cost {
 		gate := make(chan struct{})
 		s := newScene(t, 1, rig.Map{
 			"providers": rig.Map{"only": entry(newProvider(t, fake.Gated(gate, fake.OK)), rig.Map{"max_concurrent": places})},
@@ -84,7 +84,7 @@ func TestWaitingCalls(t *testing.T) {
 			return int(scrape.Sum(metrics.QueueDepth))
 		})
 		queued := s.cost()
-		if waiting == attempt.MaxWaiting {
+		if waiting == filter.MaxWaiting {
 			s.send(surplus, request).expectRefused(surplus, http.StatusTooManyRequests, "calls are waiting")
 		}
 		close(gate)

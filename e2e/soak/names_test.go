@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/outrigger-dev/outrigger/e2e/load"
-	"github.com/outrigger-dev/outrigger/internal/fake"
+	"github.com/outrigger-dev/outrigger/internal/testkit/fake"
 )
 
 // Every call has a model and a key of its own, and leaves something to remember: a learned limit, or a pause too.

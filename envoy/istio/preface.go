@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/outrigger-dev/outrigger/internal/metrics"
+	"github.com/outrigger-dev/outrigger/internal/core/metrics"
 )
 
 // statTags is the pod annotation that turns the module's packed names into Prometheus labels.

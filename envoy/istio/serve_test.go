@@ -20,9 +20,9 @@ import (
 	"github.com/outrigger-dev/outrigger/e2e/stage"
 	"github.com/outrigger-dev/outrigger/envoy"
 	"github.com/outrigger-dev/outrigger/envoy/istio"
-	"github.com/outrigger-dev/outrigger/internal/class"
-	"github.com/outrigger-dev/outrigger/internal/fake"
-	"github.com/outrigger-dev/outrigger/internal/header"
+	"github.com/outrigger-dev/outrigger/internal/core/class"
+	"github.com/outrigger-dev/outrigger/internal/core/header"
+	"github.com/outrigger-dev/outrigger/internal/testkit/fake"
 )
 
 // gateway is a proxy as Istio would make it, before any patch. It heeds x-envoy- headers from anyone, and has

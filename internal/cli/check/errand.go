@@ -1,0 +1,157 @@
+package check
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/outrigger-dev/outrigger/config/plan"
+	"github.com/outrigger-dev/outrigger/internal/core/header"
+	"github.com/outrigger-dev/outrigger/internal/llm"
+	"github.com/outrigger-dev/outrigger/internal/llm/endpoint"
+	"github.com/outrigger-dev/outrigger/internal/llm/translate"
+)
+
+// errand is all that decides a probe's call.
+type errand struct {
+	provider       int
+	base           plan.Base
+	model          string // empty: none is known, so it lists them
+	maxTokens      int
+	translated     bool
+	unreachable    bool
+	takesClientKey bool
+}
+
+// visit is an errand on behalf of one target of one route.
+type visit struct {
+	errand
+	route, label string
+}
+
+func visitsOf(p *plan.Plan, models []string) []visit {
+	var visits []visit
+	for i := range p.Routes {
+		route := &p.Routes[i]
+		for stage, targets := range route.Stages {
+			for _, target := range targets {
+				first, provider := firstProvider(p, route), &p.Providers[target.Provider]
+				base, translated, reachable := way(first, provider)
+				e := errand{
+					provider: target.Provider, base: base, model: target.Model, maxTokens: target.MaxTokens,
+					translated: translated, unreachable: !reachable,
+					takesClientKey: (stage == 0 || provider == first) && takesClientKey(p, provider),
+				}
+				if !translated {
+					e.model = cmp.Or(target.Model, modelFor(route, models))
+				}
+				visits = append(visits, visit{e, route.Name, p.Label(target)})
+			}
+		}
+	}
+	for i := range p.Providers {
+		if provider := &p.Providers[i]; !slices.ContainsFunc(visits, func(v visit) bool { return v.provider == i }) {
+			visits = append(visits, visit{errand{provider: i, base: provider.Bases[0], takesClientKey: takesClientKey(p, provider)}, "", provider.Name})
+		}
+	}
+	return visits
+}
+
+func takesClientKey(p *plan.Plan, provider *plan.Provider) bool {
+	return provider.KeyEnv == "" && p.Access.ClientKeysEnv == ""
+}
+
+// modelFor returns a model that a client of the route could name, if one is known.
+func modelFor(route *plan.Route, models []string) string {
+	if route.Model != "" && !strings.ContainsAny(route.Model, "*?") {
+		return route.Model
+	}
+	for _, model := range models {
+		if plan.Match(cmp.Or(route.Model, "*"), model) {
+			return model
+		}
+	}
+	return ""
+}
+
+// call is a request that is ready but for its key.
+type call struct {
+	asked        string
+	method, path string
+	headers      header.List
+	body         []byte
+	format       llm.Format
+	answerAt     string
+	exchange     *translate.Exchange // set if it is translated
+}
+
+// sample is a request as a client would send it, and the JSON path at which its reply has the answer.
+// MODEL stands for the model.
+type sample struct{ asked, method, path, body, answerAt string }
+
+const hello = `"messages":[{"role":"user","content":"Say OK."}]`
+
+var (
+	chats = map[plan.API]sample{
+		plan.OpenAI:    {"chat", http.MethodPost, "/v1/chat/completions", `{"model":MODEL,"max_tokens":16,` + hello + `}`, "choices.0.message"},
+		plan.Anthropic: {"chat", http.MethodPost, "/v1/messages", `{"model":MODEL,"max_tokens":16,` + hello + `}`, "content.#"},
+		plan.Gemini: {
+			"chat", http.MethodPost, "/v1beta/models/any:generateContent",
+			`{"contents":[{"role":"user","parts":[{"text":"Say OK."}]}],"generationConfig":{"maxOutputTokens":16}}`, "candidates.0",
+		},
+	}
+	embeddings = map[plan.API]sample{
+		plan.OpenAI: {"embedding", http.MethodPost, "/v1/embeddings", `{"model":MODEL,"input":"OK"}`, "data.0.embedding"},
+		plan.Gemini: {"embedding", http.MethodPost, "/v1beta/models/any:embedContent", `{"content":{"parts":[{"text":"OK"}]}}`, "embedding.values"},
+	}
+	modelLists = map[plan.API]sample{
+		plan.OpenAI:    {"model list", http.MethodGet, "/v1/models", "", "data"},
+		plan.Anthropic: {"model list", http.MethodGet, "/v1/models", "", "data"},
+		plan.Gemini:    {"model list", http.MethodGet, "/v1beta/models", "", "models"},
+	}
+	otherAPI = map[plan.API]plan.API{plan.OpenAI: plan.Anthropic, plan.Anthropic: plan.OpenAI}
+)
+
+func (e errand) sample(vendor plan.Vendor) sample {
+	if e.model == "" {
+		return modelLists[e.base.API]
+	}
+	if s, served := embeddings[e.base.API]; served && strings.Contains(e.model, "embed") {
+		return s
+	}
+	s := chats[e.base.API]
+	if e.base.API == plan.OpenAI && (vendor == "openai" || vendor == "azure") { // their reasoning models take only this
+		s.body = strings.Replace(s.body, "max_tokens", "max_completion_tokens", 1)
+	}
+	return s
+}
+
+func (e errand) compose(provider *plan.Provider) (call, error) {
+	switch {
+	case e.unreachable:
+		return call{}, fmt.Errorf("the route's calls cannot be translated to the %s API", e.base.API)
+	case e.translated && e.model == "":
+		return call{}, errors.New("it speaks another API and names no model")
+	}
+	s := e.sample(provider.Vendor)
+	c := call{asked: s.asked, method: s.method, body: s.bodyFor(e.model), answerAt: s.answerAt}
+	translate.Headers(&c.headers, e.base.API) // they suit a call that is not translated just as well
+	at := endpoint.Locate(s.method, s.path, c.headers)
+	if e.translated {
+		var err error
+		to := translate.Target{API: e.base.API, Vendor: provider.Vendor, Model: e.model, MaxTokens: e.maxTokens}
+		if c.body, c.exchange, err = translate.Request(chats[otherAPI[to.API]].bodyFor(e.model), to); err != nil {
+			return call{}, err
+		}
+		c.asked, at = "translated chat", endpoint.Conversing(to.API)
+	}
+	c.path, c.format = at.PathOn(e.base, e.model, false), at.Format
+	return c, nil
+}
+
+func (s sample) bodyFor(model string) []byte {
+	return []byte(strings.Replace(s.body, "MODEL", llm.Quote(model), 1))
+}

@@ -1,0 +1,166 @@
+package check
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/outrigger-dev/outrigger/config"
+	"github.com/outrigger-dev/outrigger/internal/core/class"
+	"github.com/outrigger-dev/outrigger/internal/core/header"
+	"github.com/outrigger-dev/outrigger/internal/llm"
+	"github.com/outrigger-dev/outrigger/internal/llm/request"
+)
+
+const (
+	probeTimeout = time.Minute
+	probesAtOnce = 8
+	maxReply     = 8 << 20 // a list of models can be long
+)
+
+// Result is how one target of one route answered.
+type Result struct {
+	Route  string // empty for a provider that no route names
+	Target string
+	Asked  string // what the call was
+	Took   time.Duration
+	Fault  string // empty if it answered well
+	Note   string
+}
+
+// Probe sends one tiny call to every target of every route, and to each provider that no route names.
+// Where the client picks the model, it asks for the route's own, else the first of models that fits the route,
+// else for the provider's list of models.
+func Probe(ctx context.Context, c *config.Config, models []string) []Result {
+	visits := visitsOf(&c.Plan, models)
+	// Routes that would make the same call share it.
+	outcomes := map[errand]*Result{}
+	var group errgroup.Group
+	group.SetLimit(probesAtOnce)
+	for _, v := range visits {
+		if outcomes[v.errand] == nil {
+			outcome := &Result{}
+			outcomes[v.errand] = outcome
+			group.Go(func() error {
+				*outcome = v.run(ctx, c)
+				return nil
+			})
+		}
+	}
+	_ = group.Wait() // a failure is a result
+
+	results := make([]Result, len(visits))
+	for i, v := range visits {
+		results[i] = *outcomes[v.errand]
+		results[i].Route, results[i].Target = v.route, v.label
+	}
+	return results
+}
+
+func (e errand) run(ctx context.Context, c *config.Config) Result {
+	provider := &c.Plan.Providers[e.provider]
+	key := strings.TrimSpace(os.Getenv(provider.KeyEnv))
+	call, err := e.compose(provider)
+	result := Result{Asked: call.asked}
+	switch {
+	case err != nil:
+		result.Fault = err.Error()
+		return result
+	case provider.KeyEnv != "" && key == "":
+		result.Fault = "the variable " + provider.KeyEnv + " is not set"
+		return result
+	}
+	request.Authorize(&call.headers, provider, e.base.API, key)
+
+	start := time.Now()
+	verdict, err := call.send(ctx, c, e.provider)
+	result.Took = time.Since(start)
+	switch {
+	case err != nil:
+		result.Fault = err.Error()
+	case verdict.Class == class.Auth && e.takesClientKey:
+		result.Note = "reached; it takes the client's key, so no more can be tested"
+	case verdict.Class != class.OK:
+		result.Fault = strings.TrimSuffix(fmt.Sprintf("%s (%d): %s", verdict.Class, verdict.Status, verdict.Message), ": ")
+	}
+	if key != "" { // some providers repeat the key that they refuse
+		result.Fault = strings.ReplaceAll(result.Fault, key, "[key]")
+	}
+	result.Fault = header.Text(result.Fault, 200)
+	return result
+}
+
+// send makes the call as Envoy would: straight to the server, with its roots, and following no redirect.
+func (call call) send(ctx context.Context, c *config.Config, provider int) (llm.Verdict, error) {
+	transport, scheme, err := transportTo(c.Servers[provider], c.ConnectTimeout)
+	if err != nil {
+		return llm.Verdict{}, err
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, min(probeTimeout, c.Plan.Policy.Timeouts.Attempt), errors.New("no answer in time"))
+	defer cancel()
+	address := url.URL{Scheme: scheme, Host: c.Plan.Providers[provider].Host}
+	out, err := http.NewRequestWithContext(ctx, call.method, address.String()+call.path, bytes.NewReader(call.body))
+	if err != nil {
+		return llm.Verdict{}, err
+	}
+	for _, field := range call.headers {
+		out.Header.Add(field[0], field[1])
+	}
+	reply, err := transport.RoundTrip(out)
+	if err != nil {
+		return llm.Verdict{}, err
+	}
+	defer reply.Body.Close()
+	return call.judge(reply)
+}
+
+func (call call) judge(reply *http.Response) (llm.Verdict, error) {
+	body, err := io.ReadAll(io.LimitReader(reply.Body, maxReply))
+	if err != nil {
+		return llm.Verdict{}, err
+	}
+	var headers header.List
+	for name := range reply.Header {
+		headers.Add(strings.ToLower(name), reply.Header.Get(name))
+	}
+	verdict, _ := llm.Judge(call.format, reply.StatusCode, headers, body, time.Now())
+	switch {
+	case verdict.Class != class.OK:
+	case reply.StatusCode != http.StatusOK || !llm.Parse(body).IsObject():
+		return verdict, fmt.Errorf("status %d with no answer in JSON; check the url", reply.StatusCode)
+	case call.exchange != nil:
+		if _, err := call.exchange.Reply(body, time.Now()); err != nil {
+			return verdict, fmt.Errorf("its answer cannot be translated: %w", err)
+		}
+	case !llm.Parse(body).Get(call.answerAt).Exists():
+		return verdict, fmt.Errorf("status 200 with JSON that is no %s reply; check the url", call.asked)
+	}
+	return verdict, nil
+}
+
+func transportTo(server config.Server, connect time.Duration) (transport *http.Transport, scheme string, err error) {
+	transport = &http.Transport{
+		DialContext:         (&net.Dialer{Timeout: connect}).DialContext,
+		TLSClientConfig:     &tls.Config{MinVersion: tls.VersionTLS12},
+		TLSHandshakeTimeout: connect,
+		DisableKeepAlives:   true,
+	}
+	if !server.TLS {
+		return transport, "http", nil
+	}
+	if server.CAFile != "" {
+		transport.TLSClientConfig.RootCAs, err = config.ReadRoots(server.CAFile)
+	}
+	return transport, "https", err
+}

@@ -1,0 +1,174 @@
+package filter
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	"github.com/outrigger-dev/outrigger/internal/core/class"
+	"github.com/outrigger-dev/outrigger/internal/core/clock"
+	"github.com/outrigger-dev/outrigger/internal/core/header"
+	"github.com/outrigger-dev/outrigger/internal/core/journal"
+	"github.com/outrigger-dev/outrigger/internal/core/metrics"
+	"github.com/outrigger-dev/outrigger/internal/llm"
+	"github.com/outrigger-dev/outrigger/internal/llm/translate"
+	"github.com/outrigger-dev/outrigger/internal/resilience/policy"
+)
+
+// maxKeptError is the largest error body that a call keeps. Of a larger one it keeps the message.
+const maxKeptError = 16 << 10
+
+// codeUnreachable marks a failure in which the request never left Envoy.
+const codeUnreachable = "provider_unreachable"
+
+const unreachedMessage = "The connection to the provider failed: "
+
+// failure is a failed attempt's reply, in the client's format. Envoy throws the original away with the attempt.
+type failure struct {
+	answer
+	class   class.Class
+	retryAt clock.Instant // the end of the wait that it named, or zero
+}
+
+// unreached is the failure behind a reply that Envoy made itself.
+func unreached(details string) llm.Verdict {
+	cause := strings.TrimSuffix(details[strings.IndexByte(details, '{')+1:], "}") // as in reset{connection_failure|its_reason}
+	cause = strings.NewReplacer("_", " ", "|", ": ").Replace(header.Text(cause, 300))
+	v := llm.Verdict{Class: class.Connection, Status: 502, Message: unreachedMessage + cause}
+	for _, sign := range [...]string{"connection_failure", "connection_timeout", "overflow", "no_healthy_upstream", "cluster_not_found"} {
+		if strings.Contains(details, sign) {
+			v.Code = codeUnreachable
+		}
+	}
+	return v
+}
+
+// cutVerdict is the failure of a reply that its provider broke off.
+func (a *Attempt) cutVerdict() llm.Verdict {
+	switch {
+	case a.status == 0:
+		return unreached("reset")
+	case a.status >= 400:
+		v, _ := llm.Judge(a.format, a.status, a.replyHeaders, nil, a.worker.date())
+		return v
+	}
+	return llm.Verdict{Class: class.ServerError, Status: 502, Message: "The provider broke off its reply."}
+}
+
+// refusedInProse reports whether a failure is a well-formed answer that a content filter ended.
+func (a *Attempt) refusedInProse(v llm.Verdict) bool {
+	return v.Class == class.ContentFilter && a.status < 400 && !v.Shaped
+}
+
+// movesOnRefusal reports whether such an answer counts as a failure: if the route says so, and the call did not
+// come here because another target was failing.
+func (a *Attempt) movesOnRefusal() bool {
+	c := a.call
+	return c.route.Policy.FallbackOn.Has(class.ContentFilter) && a.held <= maxKeptError &&
+		((c.failure == nil && c.route.Targets[a.target].Stage == 0) || (c.failure != nil && c.failure.class == class.ContentFilter))
+}
+
+// failOrKeep handles a reply that is no success. If it is final, the caller commits it as it is.
+func (a *Attempt) failOrKeep(v llm.Verdict, body []byte) (flow Flow, final bool) {
+	if a.refusedInProse(v) && !a.movesOnRefusal() {
+		return Continue, true
+	}
+	f, fate := a.record(v, body)
+	if fate == policy.Final && a.exchange == nil {
+		a.call.say(journal.GiveUp, "", nil)
+		return Continue, true
+	}
+	return a.sendFailure(f, fate), false
+}
+
+// fail ends an attempt that has no reply worth passing on.
+func (a *Attempt) fail(v llm.Verdict) Flow { return a.sendFailure(a.record(v, nil)) }
+
+// sendFailure asks Envoy for the next attempt, which has the request's body and so can decide. The reply that
+// asks must also do as the last word, since Envoy may have no retry left.
+func (a *Attempt) sendFailure(f *failure, fate policy.Fate) Flow {
+	c := a.call
+	reply := c.lastWord(f, c.name(a.target), 0)
+	if fate == policy.Final {
+		return a.end(reply, metrics.Rejected)
+	}
+	if c.upload {
+		return a.end(reply, metrics.Failed)
+	}
+	reply.headers.Add(header.Retry, "1")
+	c.rest()
+	return a.answer(reply)
+}
+
+// record settles a failed attempt, and tells the policy.
+func (a *Attempt) record(v llm.Verdict, body []byte) (*failure, policy.Fate) {
+	w, c := a.worker, a.call
+	v.Message = string(a.redact([]byte(v.Message)))
+	for i, field := range a.replyHeaders {
+		a.replyHeaders[i][1] = string(a.redact([]byte(field[1])))
+	}
+	a.report(v)
+	a.settle(v, a.series().attempts[v.Class])
+	c.trail = append(c.trail, step{target: c.name(a.target), result: v.Class.String()})
+
+	refused := v.Code == codeUnreachable || a.status == 429 || (a.status >= 400 && !v.Class.Outage())
+	fate := c.dispatch.Fail(w.now, policy.Failure{
+		Class: v.Class, Wait: v.Wait + v.Margin, HasWait: v.HasWait,
+		MayHaveRun: !refused, UnknownID: v.UnknownID, Abandoned: a.abandoned,
+	})
+	if v.UnknownID && fate != policy.Final {
+		c.strangers, c.sought = append(c.strangers, a.target), c.sought || fate == policy.Kept
+	}
+	f := &failure{answer: a.inClientFormat(v, body), class: v.Class}
+	if v.HasWait {
+		f.retryAt = w.now.Add(v.Wait)
+	}
+	if fate == policy.Kept {
+		c.failure = f
+	}
+	if v.Class == class.QuotaExhausted && c.parks() {
+		c.keepParkingError(a.target, v, f.answer)
+	}
+	return f, fate
+}
+
+// report prepares the attempt's line in the log. It holds nothing of the provider's message, which may quote a prompt.
+func (a *Attempt) report(v llm.Verdict) {
+	line := a.call.line(journal.AttemptFailed, a.target)
+	line.Attempt, line.Status, line.Class, line.Wait = a.call.dispatch.Attempts(), a.status, v.Class.String(), header.Text(v.WaitText, 64)
+	if v.Class == class.Connection && a.status == 0 {
+		line.Reason = strings.TrimPrefix(v.Message, unreachedMessage)
+	}
+	a.call.unsaid = &line
+}
+
+// inClientFormat returns the provider's error as it is if the client's SDK can read it, and else writes it anew.
+func (a *Attempt) inClientFormat(v llm.Verdict, body []byte) answer {
+	h := slices.DeleteFunc(slices.Clone(a.replyHeaders), func(field [2]string) bool {
+		name := field[0]
+		return name[0] == ':' || strings.HasPrefix(name, "content-") || name == "transfer-encoding" || name == "connection"
+	})
+	if a.exchange != nil {
+		translate.ReplyHeaders(&h, a.call.endpoint.API)
+	}
+	made := a.call.written(v.Problem())
+	switch {
+	case len(body) == 0 || len(body) > maxKeptError:
+	case a.refusedInProse(v), v.UnknownID && a.status >= 400 && a.exchange == nil: // answers that may yet go as they are
+		made = answer{a.status, header.List{{"content-type", a.replyHeaders.Get("content-type")}}, bytes.Clone(a.redact(body))}
+	case v.Shaped && a.exchange == nil && a.relay == nil:
+		made.status, made.body = v.Status, bytes.Clone(a.redact(body))
+	}
+	made.headers = append(made.headers, h...)
+	return made
+}
+
+// redact takes the gateway's key out of an error that quotes it.
+func (a *Attempt) redact(text []byte) []byte {
+	const shortestKey = 8
+	key := []byte(a.call.route.Targets[a.target].Key)
+	if len(key) < shortestKey || !bytes.Contains(text, key) {
+		return text
+	}
+	return bytes.ReplaceAll(text, key, []byte("***"))
+}

@@ -1,0 +1,81 @@
+package filter
+
+import (
+	"slices"
+
+	"github.com/outrigger-dev/outrigger/config/plan"
+	"github.com/outrigger-dev/outrigger/internal/core/metrics"
+	"github.com/outrigger-dev/outrigger/internal/filter/access"
+	"github.com/outrigger-dev/outrigger/internal/llm/request"
+	"github.com/outrigger-dev/outrigger/internal/resilience/scheduler"
+)
+
+// noRoute is the route label of calls that match none.
+const noRoute = "default"
+
+// Gateway is one configuration at work. A call stays with the one that it began under.
+type Gateway struct {
+	worker      *Worker
+	plan        *plan.Plan
+	guard       *access.Guard
+	authHeaders []string
+
+	routes  []*route
+	direct  []*route // for each provider, the route of calls that match none
+	targets []*scheduler.Route
+	refused metrics.Series
+}
+
+type route struct {
+	*scheduler.Route
+	calls  [metrics.Results]metrics.Series
+	extras []extras // for each target
+	caches bool
+}
+
+// extras is what an attempt needs of a target besides what dispatch knows.
+type extras struct {
+	*targetSeries
+	fallbacks metrics.Series
+	counting  request.Counting
+}
+
+// Load puts a configuration to work. Its calls share the worker's state with those of earlier ones.
+func (w *Worker) Load(p *plan.Plan) *Gateway {
+	g := &Gateway{worker: w, plan: p, guard: access.NewGuard(p, w.host.Getenv)}
+	g.refused = metrics.Calls.Series(w.host, noRoute, metrics.Refused.String())
+	for i := range p.Routes {
+		g.routes = append(g.routes, g.newRoute(&p.Routes[i]))
+	}
+	for i, provider := range p.Providers {
+		alone := [][]plan.Target{{{Provider: i, Weight: 1}}}
+		g.direct = append(g.direct, g.newRoute(&plan.Route{Name: noRoute, Stages: alone, Policy: p.Policy}))
+		if provider.AuthHeader != "" && !slices.Contains(g.authHeaders, provider.AuthHeader) {
+			g.authHeaders = append(g.authHeaders, provider.AuthHeader)
+		}
+	}
+	w.gateway = g
+	w.now = w.host.Now()
+	w.epoch = w.host.Date().Add(-w.now.Sub(0))
+	w.timers.RingBy(&w.tending, w.now)
+	w.exchange.follow(w, g)
+	return g
+}
+
+func (g *Gateway) newRoute(r *plan.Route) *route {
+	host := g.worker.host
+	made := &route{Route: scheduler.NewRoute(g.plan, r, host.Getenv)}
+	made.caches = slices.ContainsFunc(r.Resorts, func(resort plan.Resort) bool { return resort.Cache })
+	for result := range made.calls {
+		made.calls[result] = metrics.Calls.Series(host, r.Name, metrics.Result(result).String())
+	}
+	for _, t := range made.Targets {
+		e := extras{targetSeries: g.worker.gauges.target(t.Label), counting: request.CountingOf(t.Server)}
+		if t.Stage > 0 {
+			e.fallbacks = metrics.Fallbacks.Series(host, r.Name, t.Label)
+		}
+		made.extras = append(made.extras, e)
+	}
+	g.targets = append(g.targets, made.Route)
+	return made
+}

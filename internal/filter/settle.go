@@ -1,0 +1,127 @@
+package filter
+
+import (
+	"time"
+
+	"github.com/outrigger-dev/outrigger/internal/core/class"
+	"github.com/outrigger-dev/outrigger/internal/core/journal"
+	"github.com/outrigger-dev/outrigger/internal/core/metrics"
+	"github.com/outrigger-dev/outrigger/internal/llm"
+	"github.com/outrigger-dev/outrigger/internal/llm/endpoint"
+	"github.com/outrigger-dev/outrigger/internal/llm/request"
+	"github.com/outrigger-dev/outrigger/internal/resilience/limiter"
+	"github.com/outrigger-dev/outrigger/internal/resilience/scheduler"
+)
+
+// suspiciousSilence is how long a provider must have sent no headers for a caller's giving up to count against it.
+// Without this, a provider that hangs would never open its breaker under callers with short deadlines.
+const suspiciousSilence = 20 * time.Second
+
+func (a *Attempt) suspiciouslySilent() bool {
+	return a.status == 0 && a.worker.now.Sub(max(a.sentAt, a.heardAt)) >= suspiciousSilence
+}
+
+// settle gives back the attempt's permit, with what it used and what it showed of its target.
+func (a *Attempt) settle(v llm.Verdict, counted metrics.Series) {
+	if !a.permitted {
+		return
+	}
+	a.permitted = false
+	w, c := a.worker, a.call
+	outcome := scheduler.Outcome{Class: v.Class, Blameless: a.blameless, Wait: v.Wait + v.Margin, Readings: a.readings, Use: a.use(v)}
+	if v.Class == class.QuotaExhausted && !c.parks() {
+		outcome.Class = class.BadRequest
+	}
+	a.announce(c.dispatch.End(w.now, &outcome))
+	counted.Record(1)
+	if a.usage.Input > 0 {
+		a.series().input.Record(int64(a.usage.Input))
+	}
+	if a.usage.Output > 0 {
+		a.series().output.Record(int64(a.usage.Output))
+	}
+}
+
+// parks reports whether spent quota parks the call's target. Calls on files and jobs share one lane, and a job
+// that was refused must not keep its owner from reading or cancelling the others.
+func (c *call) parks() bool {
+	return c.endpoint.Kind != endpoint.Create && c.endpoint.Kind != endpoint.Read
+}
+
+func (a *Attempt) use(v llm.Verdict) limiter.Use {
+	counting, input := a.series().counting, a.call.dispatch.Reserved().Input
+	output := a.held / request.BytesPerToken
+	if a.relay != nil {
+		a.usage, output = a.relay.Stream.Usage(), a.relay.Stream.Events()
+	}
+	switch {
+	case input == 0, v.Code == codeUnreachable:
+		return limiter.Use{}
+	case a.status >= 400, v.Class != class.OK && v.Class != class.Timeout && output == 0 && a.usage.Input == 0:
+		return counting.Refused(input)
+	}
+	return counting.Used(a.usage, input, output)
+}
+
+// hear passes on the limits in the reply's headers now, since its end may be minutes away.
+func (a *Attempt) hear() {
+	if a.permitted {
+		a.call.dispatch.Hear(a.worker.now, &a.readings)
+		a.readings = limiter.Readings{}
+	}
+}
+
+func (a *Attempt) announce(shift scheduler.Shift) {
+	switch shift {
+	case scheduler.Opened:
+		a.worker.log(journal.Line{Event: journal.BreakerOpened, Target: a.call.name(a.target)})
+	case scheduler.Closed:
+		a.worker.log(journal.Line{Event: journal.BreakerClosed, Target: a.call.name(a.target)})
+	case scheduler.Steady:
+	}
+}
+
+// endCancelled settles an attempt whose client has hung up.
+func (a *Attempt) endCancelled() {
+	var v llm.Verdict
+	if a.blameless = !a.suspiciouslySilent(); !a.blameless {
+		v.Class = class.Timeout
+	}
+	a.settle(v, a.series().cancelled)
+}
+
+// endCommitted ends the attempt and its call, after the commit.
+func (a *Attempt) endCommitted(cut bool) {
+	c := a.call
+	v, complete := a.verdict, a.ended
+	if a.relay != nil {
+		v, _ = a.relay.Failure()
+		complete = a.relay.Stream.Finished()
+	}
+	if v.Class == class.OK && !complete && cut {
+		v = a.cutVerdict()
+	}
+
+	result := metrics.Served
+	switch {
+	case v.Class == class.OK && !complete:
+		result = metrics.Cancelled
+		a.endCancelled()
+	case !a.permitted: // it was settled as the call's last failure
+		result = metrics.Rejected
+	case v.Class != class.OK && v.Class != class.ContentFilter:
+		result = metrics.Broken
+		a.report(v)
+		c.say(journal.GiveUp, "", nil)
+	case c.route.Targets[a.target].Stage > 0:
+		result = metrics.FellBack
+		a.series().fallbacks.Record(1)
+	}
+	if v.Class == class.OK && complete && a.relay != nil {
+		a.remember(a.out)
+	}
+	a.settle(v, a.series().attempts[v.Class])
+	c.finish(result)
+	a.out = nil
+	a.stop()
+}

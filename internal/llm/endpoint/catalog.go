@@ -1,0 +1,139 @@
+package endpoint
+
+import (
+	"strings"
+
+	"github.com/outrigger-dev/outrigger/config/plan"
+	"github.com/outrigger-dev/outrigger/internal/llm"
+	"github.com/outrigger-dev/outrigger/internal/llm/anthropic"
+	"github.com/outrigger-dev/outrigger/internal/llm/chat"
+	"github.com/outrigger-dev/outrigger/internal/llm/gemini"
+	"github.com/outrigger-dev/outrigger/internal/llm/responses"
+)
+
+// row is a POST that creates nothing, and so may be repeated.
+type row struct {
+	path   string // below the base and its version; for Google and Bedrock, what follows the model
+	api    plan.API
+	format llm.Format
+	kind   Kind
+	flags  flags
+}
+
+type flags uint8
+
+const (
+	conversation flags = 1 << iota
+	prose
+	streams
+	anyBase  // nothing else ends so, which lets it be found under a base of any shape
+	deployed // Azure's classic API serves it under a deployment
+)
+
+func (r *row) has(f flags) bool { return r.flags&f != 0 }
+
+var (
+	looseOpenAI    = llm.Loose(chat.Format)
+	looseAnthropic = llm.Loose(anthropic.Format)
+	looseGemini    = llm.Loose(gemini.Format)
+
+	opaqueOpenAI    = llm.Opaque(chat.Format)
+	opaqueAnthropic = llm.Opaque(anthropic.Format)
+	opaqueGemini    = llm.Opaque(gemini.Format)
+)
+
+var catalog = []row{
+	{"/chat/completions", plan.OpenAI, chat.Format, Generate, conversation | prose | anyBase | deployed},
+	{"/messages", plan.Anthropic, anthropic.Format, Generate, conversation | prose},
+	{"/responses", plan.OpenAI, responses.Format, Generate, prose},
+	{"/embeddings", plan.OpenAI, chat.Format, Embed, anyBase | deployed},
+	{"/completions", plan.OpenAI, chat.Format, Generate, deployed},
+	{"/fim/completions", plan.OpenAI, chat.Format, Generate, 0},
+	{"/messages/count_tokens", plan.Anthropic, anthropic.Format, Count, anyBase},
+	{"/responses/input_tokens", plan.OpenAI, responses.Format, Count, anyBase},
+	{"/tokenize", plan.OpenAI, chat.Format, Count, 0},
+	{"/responses/compact", plan.OpenAI, responses.Format, Compute, anyBase},
+	{"/complete", plan.Anthropic, looseAnthropic, Compute, 0},
+	{"/moderations", plan.OpenAI, looseOpenAI, Compute, 0},
+	{"/rerank", plan.OpenAI, looseOpenAI, Compute, 0},
+	{"/images/generations", plan.OpenAI, looseOpenAI, Compute, anyBase | deployed},
+	{"/images/edits", plan.OpenAI, looseOpenAI, Compute, anyBase | deployed},
+	{"/images/variations", plan.OpenAI, looseOpenAI, Compute, anyBase},
+	{"/audio/speech", plan.OpenAI, looseOpenAI, Compute, anyBase | deployed},
+	// The transcript of silence is an empty 200.
+	{"/audio/transcriptions", plan.OpenAI, opaqueOpenAI, Compute, anyBase | deployed},
+	{"/audio/translations", plan.OpenAI, opaqueOpenAI, Compute, anyBase | deployed},
+
+	// Ollama's own API.
+	{"/api/chat", plan.OpenAI, looseOpenAI, Compute, 0},
+	{"/api/generate", plan.OpenAI, looseOpenAI, Compute, 0},
+	{"/api/show", plan.OpenAI, looseOpenAI, Compute, 0},
+	{"/api/embed", plan.OpenAI, looseOpenAI, Embed, 0},
+	{"/api/embeddings", plan.OpenAI, looseOpenAI, Embed, 0},
+}
+
+// modelCalls follow a model in the path. The vaguer ones may be embeddings, and so stay with their model.
+var modelCalls = []row{
+	{":generateContent", plan.Gemini, gemini.Format, Generate, prose},
+	{":streamGenerateContent", plan.Gemini, gemini.Format, Generate, prose | streams},
+	{":embedContent", plan.Gemini, gemini.Format, Embed, 0},
+	{":batchEmbedContents", plan.Gemini, gemini.Format, Embed, 0},
+	{":predict", plan.Gemini, gemini.Format, Embed, 0},
+	{":countTokens", plan.Gemini, gemini.Format, Count, 0},
+	{":rawPredict", plan.Gemini, looseGemini, Compute, 0},
+	{":streamRawPredict", plan.Gemini, looseGemini, Compute, streams},
+
+	// Bedrock.
+	{"/converse", plan.OpenAI, looseOpenAI, Compute, 0},
+	{"/converse-stream", plan.OpenAI, looseOpenAI, Compute, streams},
+	{"/invoke", plan.OpenAI, looseOpenAI, Embed, 0},
+	{"/invoke-with-response-stream", plan.OpenAI, looseOpenAI, Compute, streams},
+}
+
+// find returns the row of the address, and narrows the address to what the row shows to be its own part.
+func (a *address) find() *row {
+	for i := range catalog {
+		if a.rest == catalog[i].path {
+			a.deployed = catalog[i].has(deployed)
+			return &catalog[i]
+		}
+	}
+	for i := range catalog {
+		if r := &catalog[i]; r.has(anyBase) && strings.HasSuffix(a.rest, r.path) {
+			a.rest, a.deployed = r.path, r.has(deployed)
+			return r
+		}
+	}
+	if strings.HasSuffix(a.rest, "/v1/messages") { // behind a gateway whose own path has a version
+		a.version, a.rest = "/v1", "/messages"
+		return a.find()
+	}
+	return a.findModelCall()
+}
+
+func (a *address) findModelCall() *row {
+	for i := range modelCalls {
+		r := &modelCalls[i]
+		named, ok := strings.CutSuffix(a.rest, r.path)
+		if !ok {
+			continue
+		}
+		name := strings.LastIndexByte(named, '/') + 1
+		if parent := named[:name]; name < len(named) && (parent == "/model/" || r.api == plan.Gemini && strings.HasSuffix(parent, "/models/")) {
+			a.rest, a.model, a.call = parent, named[name:], r.path
+			return r
+		}
+	}
+	return nil
+}
+
+func opaqueFormat(api plan.API) llm.Format {
+	switch api {
+	case plan.Anthropic:
+		return opaqueAnthropic
+	case plan.Gemini:
+		return opaqueGemini
+	default:
+		return opaqueOpenAI
+	}
+}

@@ -1,0 +1,151 @@
+package endpoint
+
+import (
+	"net/url"
+	"strings"
+	"testing"
+
+	"github.com/outrigger-dev/outrigger/config/plan"
+	"github.com/outrigger-dev/outrigger/internal/core/header"
+	"github.com/outrigger-dev/outrigger/internal/llm/anthropic"
+	"github.com/outrigger-dev/outrigger/internal/llm/chat"
+	"github.com/outrigger-dev/outrigger/internal/llm/gemini"
+	"github.com/outrigger-dev/outrigger/internal/llm/responses"
+)
+
+func TestLocate(t *testing.T) {
+	var (
+		talk     = Endpoint{API: plan.OpenAI, Format: chat.Format, Conversation: true, Prose: true}
+		messages = Endpoint{API: plan.Anthropic, Format: anthropic.Format, Conversation: true, Prose: true}
+		other    = func(api plan.API, kind Kind) Endpoint {
+			return Endpoint{API: api, Format: opaqueFormat(api), Kind: kind}
+		}
+	)
+	// A request is a method, a path and perhaps the name of a header.
+	for request, want := range map[string]Endpoint{
+		"POST /v1/chat/completions?a=b x-api-key":        talk,
+		"POST /chat/completions":                         talk,
+		"POST /openai/v1/chat/completions":               talk,
+		"POST /v1beta/openai/chat/completions":           talk,
+		"POST /v1/account/gateway/groq/chat/completions": talk,
+		"POST /v1/messages?beta=true":                    messages,
+		"POST /anthropic/v1/messages":                    messages,
+		"POST /v1/account/gateway/anthropic/v1/messages": messages,
+
+		"POST /v1/completions":                     {API: plan.OpenAI, Format: chat.Format},
+		"POST /v1/responses":                       {API: plan.OpenAI, Format: responses.Format, Prose: true},
+		"POST /openai/responses?api-version=1":     {API: plan.OpenAI, Format: responses.Format, Prose: true},
+		"POST /openai/deployments/v2/embeddings":   {API: plan.OpenAI, Format: chat.Format, Kind: Embed, Model: "v2"},
+		"POST /v1/messages/count_tokens":           {API: plan.Anthropic, Format: anthropic.Format, Kind: Count},
+		"POST /v1/images/generations":              {API: plan.OpenAI, Format: looseOpenAI, Kind: Compute},
+		"POST /api/embed":                          {API: plan.OpenAI, Format: looseOpenAI, Kind: Embed},
+		"POST /model/a.b%3A0/converse":             {API: plan.OpenAI, Format: looseOpenAI, Kind: Compute, Model: "a.b:0"},
+		"POST /v1beta/models/g:generateContent":    {API: plan.Gemini, Format: gemini.Format, Prose: true, Model: "g"},
+		"POST /v1beta/models/g:batchEmbedContents": {API: plan.Gemini, Format: gemini.Format, Kind: Embed, Model: "g"},
+
+		"POST /v1/models/g:streamGenerateContent?alt=sse": {API: plan.Gemini, Format: gemini.Format, Prose: true, Model: "g", Streams: true},
+		"POST /v1/models/g:streamGenerateContent":         {API: plan.Gemini, Format: gemini.Format, Model: "g", Streams: true},
+
+		"POST /v1/messages/batches":                  other(plan.Anthropic, Create),
+		"POST /v1/threads/t/messages":                other(plan.OpenAI, Create),
+		"POST /v1/chat/completions/c":                other(plan.OpenAI, Create),
+		"POST /v1/responses/r/cancel":                other(plan.OpenAI, Create),
+		"POST /v1/agents/completions":                other(plan.OpenAI, Create),
+		"POST /v1/files?next=/chat/completions":      other(plan.OpenAI, Create),
+		"POST /v1beta/models/g:batchGenerateContent": other(plan.Gemini, Create),
+		"DELETE /v1/responses":                       other(plan.OpenAI, Create),
+		"GET /v1/realtime upgrade":                   other(plan.OpenAI, Create),
+		"GET /v1/chat/completions":                   other(plan.OpenAI, Read),
+		"GET /v1/models":                             other(plan.OpenAI, Read),
+		"GET /v1beta/openai/models":                  other(plan.OpenAI, Read),
+		"GET /v1/models anthropic-version":           other(plan.Anthropic, Read),
+		"HEAD /v1/files x-api-key":                   other(plan.Anthropic, Read),
+		"GET /v1/models x-goog-api-key":              other(plan.Gemini, Read),
+		"GET /v1/models?key=k":                       other(plan.Gemini, Read),
+	} {
+		words := append(strings.Fields(request), "accept")
+		got := Locate(words[0], words[1], header.List{{words[2], "1"}})
+		got.address, got.known = address{}, false
+		if got != want {
+			t.Errorf("%s: got %+v, want %+v", request, got, want)
+		}
+	}
+}
+
+func TestPathOn(t *testing.T) {
+	const classic = "/openai/deployments/d/chat/completions?api-version=1"
+	for _, c := range []struct{ path, base, model, want string }{
+		{"/v1/chat/completions", "/openai/v1", "m", "/openai/v1/chat/completions"},
+		{"/openai/v1/chat/completions?a=b", "/v1", "", "/v1/chat/completions?a=b"},
+		{"/chat/completions", "/v1beta/openai", "", "/v1beta/openai/chat/completions"},
+		{"/v1beta/openai/embeddings", "", "", "/embeddings"},
+		{"/v1/files/f/content", "/api/v1", "", "/api/v1/files/f/content"},
+		{"/v1/a/b/openai/files", "/v1/a/b/openai", "", "/v1/a/b/openai/files"},
+		{"/v1beta/openai/files", "/v1", "", "/v1/files"},
+		{"/api/chat", "/v1", "", "/api/chat"},
+		{"/model/a%3A0/converse", "/openai/v1", "", "/model/a%3A0/converse"},
+
+		{classic, "/openai", "", classic},
+		{classic, "/openai?api-version=2", "e f", "/openai/deployments/e%20f/chat/completions?api-version=2"},
+		{classic, "/v1", "m", "/v1/chat/completions?api-version=1"},
+		{"/v1/chat/completions", "/openai/deployments/d?api-version=1", "m", classic},
+		{"/v1/chat/completions", "?api-version=1", "d", classic},
+		{"/v1/responses", "/openai/deployments/d?api-version=1", "m", "/openai/responses?api-version=1"},
+
+		{"/v1/messages?beta=true", "", "m", "/v1/messages?beta=true"},
+		{"/v1/messages", "/api/v1", "", "/api/v1/messages"},
+		{"/anthropic/v1/messages/batches", "/proxy", "", "/proxy/v1/messages/batches"},
+
+		{"/v1beta/models/g:generateContent?key=k&alt=sse&%6bey=k", "", "", "/v1beta/models/g:generateContent?alt=sse"},
+		{"/v1beta/models/g:countTokens", "/v1", "models/h", "/v1/models/h:countTokens"},
+		{"/v1beta/models/g:countTokens", "", "../x?y#\r\n", "/v1beta/models/..%2Fx%3Fy%23%0D%0A:countTokens"},
+		{"/v1beta/models/g:countTokens", "/v1/projects/p/locations/l", "", "/v1/projects/p/locations/l/publishers/google/models/g:countTokens"},
+		{"/upload/v1beta/files", "", "", "/upload/v1beta/files"},
+	} {
+		path, query, _ := strings.Cut(c.base, "?")
+		if got := Locate("POST", c.path, nil).PathOn(plan.Base{Path: path, Query: query}, c.model, false); got != c.want {
+			t.Errorf("%s on %q as %q: got %s, want %s", c.path, c.base, c.model, got, c.want)
+		}
+	}
+}
+
+func TestKeyIsKeptOnRequest(t *testing.T) {
+	const path = "/v1beta/models?key=k"
+	if got := Locate("GET", path, nil).PathOn(plan.Base{}, "", true); got != path {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestConversing(t *testing.T) {
+	for api, want := range map[plan.API]string{plan.OpenAI: "/v1/chat/completions", plan.Anthropic: "/v1/messages"} {
+		e := Conversing(api)
+		if got := e.PathOn(plan.Base{Path: "/v1"}, "m", false); got != want || e.API != api || !e.Conversation {
+			t.Errorf("%s: got %s and %+v", api, got, e)
+		}
+	}
+}
+
+func TestLocateDoesNotAllocate(t *testing.T) {
+	if allocs := testing.AllocsPerRun(10, func() { Locate("POST", "/v1/messages?beta=true", nil) }); allocs != 0 {
+		t.Errorf("%v allocations", allocs)
+	}
+}
+
+func FuzzLocate(f *testing.F) {
+	for _, path := range []string{
+		"/v1/chat/completions", "/openai/deployments/d/embeddings?api-version=1", "/v1beta/models/g%2:generateContent?key=k", "*", "",
+	} {
+		f.Add(path, "m")
+	}
+	f.Fuzz(func(t *testing.T, path, model string) {
+		e := Locate("POST", path, nil)
+		for _, base := range []string{"", "/v1", "/openai", "/openai/deployments/d"} {
+			got := e.PathOn(plan.Base{Path: base}, model, false)
+			_, query, _ := strings.Cut(got, "?")
+			params, _ := url.ParseQuery(query)
+			if e.Format == nil || params.Has("key") || strings.ContainsAny(got, "\r\n #") && !strings.ContainsAny(path, "\r\n #") {
+				t.Errorf("on %q: %q", base, got)
+			}
+		}
+	})
+}

@@ -1,0 +1,260 @@
+package llm_test
+
+import (
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/outrigger-dev/outrigger/internal/core/class"
+	"github.com/outrigger-dev/outrigger/internal/llm"
+	"github.com/outrigger-dev/outrigger/internal/llm/anthropic"
+	"github.com/outrigger-dev/outrigger/internal/llm/chat"
+	"github.com/outrigger-dev/outrigger/internal/llm/gemini"
+	"github.com/outrigger-dev/outrigger/internal/llm/responses"
+)
+
+func judge(f llm.Format, status int, head, body string) llm.Verdict {
+	buffer := append([]byte{}, body...)
+	defer clear(buffer) // the verdict must not refer to it
+	v, _ := llm.Judge(f, status, headers(head), buffer, now)
+	return v
+}
+
+func TestStatusAlone(t *testing.T) {
+	for want, statuses := range map[class.Class][]int{
+		class.OK:             {101, 200, 201, 204, 304, 307},
+		class.RateLimited:    {429},
+		class.Overloaded:     {498, 503, 529},
+		class.ServerError:    {409, 500, 502, 520, 521, 523, 525},
+		class.Timeout:        {408, 504, 522, 524},
+		class.QuotaExhausted: {402},
+		class.Auth:           {401, 403},
+		class.BadRequest:     {400, 405, 413, 422, 424, 499},
+		class.NotFound:       {404},
+	} {
+		for _, status := range statuses {
+			for _, body := range [][]byte{
+				nil, []byte("<h1>prompt is too long</h1>"), []byte(`{"error":{"code":"insufficient_quota"`),
+				[]byte(strings.Repeat("[", 1<<20)), []byte(strings.Repeat(`{"error":`, 20_000)),
+			} {
+				if v, _ := llm.Judge(chat.Format, status, nil, body, now); v != (llm.Verdict{Class: want, Status: status}) {
+					t.Errorf("%d with %.30q: got %+v, want %v", status, body, v, want)
+				}
+			}
+		}
+	}
+}
+
+var refusals = []struct {
+	status     int
+	head, body string
+	want       class.Class
+}{
+	{429, "", `{"error":{"type":"insufficient_quota","code":null}}`, class.QuotaExhausted},
+	{429, "", coded("project_spend_limit_exceeded"), class.QuotaExhausted},
+	{429, "", `{"type":"error","error":{"type":"rate_limit_error","details":{"error_code":"enforced_spend_limit_reached"}}}`, class.QuotaExhausted},
+	{429, "", `[{"error":{"details":[{"violations":[{"quotaId":"APerMinute"},{"quotaId":"BPerDay"}]},{"retryDelay":"3s"}]}}]`, class.QuotaExhausted},
+	{429, "", saying("Quota exceeded for metric: m, limit: 0, model: g"), class.QuotaExhausted},
+	{429, "", `{"message":"Too many tokens per day, please wait."}`, class.QuotaExhausted},
+	{429, "", saying("Rate limit exceeded: free-models-per-day"), class.QuotaExhausted},
+	{400, "", saying("You have reached your specified workspace API usage limits."), class.QuotaExhausted},
+	{400, "", coded("blocked_api_access"), class.QuotaExhausted},
+	{400, "x-amzn-errortype: ServiceQuotaExceededException:http://internal", `{"message":"No."}`, class.QuotaExhausted},
+	{400, "", saying("Unknown role 'Your credit balance is too low'."), class.BadRequest},
+	{400, "", saying("Unknown role 'limit: 0, request too large'."), class.BadRequest},
+	{429, "content-encoding: gzip", coded("insufficient_quota"), class.RateLimited},
+	{429, "content-encoding: identity", coded("insufficient_quota"), class.QuotaExhausted},
+
+	{429, "", saying("You exceeded your current quota, check your billing details. limit: 10"), class.RateLimited},
+	{429, "", saying("Limit reached on tokens per day (TPD). See /settings/billing"), class.RateLimited},
+	{429, "", `{"error":{"type":"invalid_request_error","message":"Slow."}}`, class.RateLimited},
+	{429, "", `{"error":{"message":"Resource exhausted","details":[{"retryDelay":"3s"}]}}`, class.RateLimited},
+	{402, "", `{"error":{"code":402,"metadata":{"limit_source":"openrouter_in_flight_budget"}}}`, class.RateLimited},
+
+	{429, "", saying("Request too large for m on tokens per min: Limit 10, Requested 11."), class.TooLargeForLimit},
+	{413, "", saying("Request too large for model m: Limit 10, Requested 11"), class.TooLargeForLimit},
+	{413, "", saying("Request too large"), class.BadRequest},
+
+	{429, "", coded("no_capacity"), class.Overloaded},
+	{429, "", `{"object":"error","message":"Busy","code":"3505"}`, class.Overloaded},
+	{429, "", saying("Resource exhausted. Try later."), class.Overloaded},
+	{429, "x-amzn-errortype: ModelNotReadyException", "", class.Overloaded},
+	{424, "x-amzn-errortype: ModelStreamErrorException", "", class.ServerError},
+	{500, "", `{"error":"model failed to load"}`, class.ServerError},
+
+	{500, "", saying("image input is not supported - hint: provide the mmproj"), class.BadRequest},
+	{500, "", saying("audio input is not supported"), class.BadRequest},
+	{500, "", saying("Failed to parse messages: Missing 'role' in message: prompt is too long"), class.BadRequest},
+	{500, "", saying("tool_choice param requires --jinja flag"), class.BadRequest},
+	{500, "", saying("While executing CallExpression: Error: Jinja Exception: Roles must alternate"), class.BadRequest},
+	{501, "", `{"error":{"code":501,"type":"not_supported_error"}}`, class.BadRequest},
+	{500, "", saying("Failed to parse input at pos 7"), class.ServerError}, // the model's own output
+	{500, "", saying("Failed to download image"), class.ServerError},
+
+	{500, "", saying("input (291 tokens) is too large to process."), class.ContextLength},
+	{400, "", coded("context_length_exceeded"), class.ContextLength},
+	{400, "", saying("input length and max_tokens exceed context limit: 9 + 9 > 10"), class.ContextLength},
+	{400, "", `{"message":"Input is too long for requested model."}`, class.ContextLength},
+	{400, "", `{"error":{"message":"Provider returned error","metadata":{"raw":"prompt is too long"}}}`, class.ContextLength},
+	{403, "", saying("Tokens must be less than the context length."), class.ContextLength},
+	{500, "", `{"error":{"code":500,"type":"exceed_context_size_error"}}`, class.ContextLength},
+
+	{400, "", coded("invalid_prompt"), class.ContentFilter},
+	{400, "", coded("image_content_policy_violation"), class.ContentFilter},
+	{403, "", `{"error":{"code":403,"metadata":{"flagged_input":"x"}}}`, class.ContentFilter},
+	{403, "", saying("Country not supported"), class.Auth},
+	{400, "", `{"error":{"details":[{"reason":"API_KEY_INVALID"}]}}`, class.Auth},
+	{400, "", coded("model_not_found"), class.NotFound},
+}
+
+func TestRefusals(t *testing.T) {
+	for _, c := range refusals {
+		for _, f := range formats {
+			if v := judge(f, c.status, c.head, c.body); v.Class != c.want || v.Status != c.status {
+				t.Errorf("%d %s %s: got %v (%d), want %v", c.status, c.head, c.body, v.Class, v.Status, c.want)
+			}
+		}
+	}
+}
+
+var answers = []struct {
+	format llm.Format
+	body   string
+	want   class.Class
+	status int
+}{
+	{chat.Format, "", class.ServerError, 500},
+	{chat.Format, "\n \r\n", class.Timeout, 504},
+	{chat.Format, "\n\n" + `{"error":{"code":"429"}}`, class.RateLimited, 429},
+	{chat.Format, coded("insufficient_quota"), class.QuotaExhausted, 429},
+	{chat.Format, `{"error":"broken"}`, class.ServerError, 500},
+	{chat.Format, `{"object":"error","message":"Rate limit exceeded","type":"invalid_request_error"}`, class.RateLimited, 429},
+	{chat.Format, `{"choices":[{"finish_reason":"error"}]}`, class.ServerError, 500},
+	{chat.Format, `{"choices":[{"finish_reason":"error","error":{"code":503}}]}`, class.Overloaded, 503},
+	{chat.Format, `{"choices":[{"finish_reason":"insufficient_system_resource"}]}`, class.Overloaded, 503},
+	{chat.Format, `{"choices":[{"finish_reason":"content_filter"}]}`, class.ContentFilter, 400},
+	{chat.Format, `{"error":null,"choices":[{"message":{"content":"{\"error\":{}}"},"content_filter_results":{"error":{"code":"x"}}}]}`, class.OK, 200},
+	{responses.Format, `{"status":"failed","error":null}`, class.ServerError, 500},
+	{responses.Format, `{"status":"failed","error":{"code":"invalid_image_url"}}`, class.BadRequest, 400},
+	{responses.Format, `{"status":"incomplete","incomplete_details":{"reason":"content_filter"}}`, class.ContentFilter, 400},
+	{responses.Format, `{"status":"completed","error":null,"output":[{"status":"failed","error":"tool broke"}]}`, class.OK, 200},
+	{anthropic.Format, `{"type":"error","error":{"type":"overloaded_error"}}`, class.Overloaded, 529},
+	{anthropic.Format, `{"stop_reason":"refusal"}`, class.ContentFilter, 400},
+	{anthropic.Format, `{"content":[{"input":{"error":1,"stop_reason":"refusal"}}],"stop_reason":"tool_use"}`, class.OK, 200},
+	{gemini.Format, `{"candidates":[{"finishReason":"RECITATION"}]}`, class.ContentFilter, 400},
+	{gemini.Format, `[{"candidates":[]},{"error":{"code":503}}]`, class.Overloaded, 503},
+	{llm.Loose(chat.Format), coded("server_error"), class.ServerError, 500},
+	{llm.Opaque(chat.Format), coded("server_error"), class.OK, 200},
+	{llm.Opaque(chat.Format), "", class.OK, 200},
+}
+
+func TestFailuresInsideA200(t *testing.T) {
+	for _, c := range answers {
+		v := judge(c.format, 200, "", c.body)
+		if v.Class != c.want || v.Status != c.status || (v.Message == "") != (c.want == class.OK) {
+			t.Errorf("%q: got %+v, want %v (%d)", c.body, v, c.want, c.status)
+		}
+	}
+}
+
+func TestMessageAndCodeAreBoundedCopies(t *testing.T) {
+	if v := judge(chat.Format, 400, "", `{"error":{"code":"bad","message":"Wrong.","type":"vague"}}`); v.Message != "Wrong." || v.Code != "bad" {
+		t.Errorf("got %+v", v)
+	}
+	if v := judge(chat.Format, 400, "", saying("x"+strings.Repeat("é", 1<<16))); len(v.Message) > 2048 || !utf8.ValidString(v.Message) {
+		t.Errorf("a message of %d bytes", len(v.Message))
+	}
+}
+
+func TestUnknownID(t *testing.T) {
+	for _, c := range []struct {
+		status int
+		body   string
+		want   bool
+	}{
+		{400, coded("previous_response_not_found"), true},
+		{404, saying("Item with id 'rs_1' not found."), true},
+		{404, saying("No batch found."), true},
+		{403, saying("CachedContent not found (or permission denied)"), true},
+		{404, saying("The model `ft:m:org::1` does not exist"), true},
+		{404, saying("model: nothing"), false},
+		{404, coded("DeploymentNotFound"), false},
+		{404, "<html>", false},
+		{400, saying("Bad temperature."), false},
+		{500, saying("file not found"), false},
+	} {
+		if got := judge(chat.Format, c.status, "", c.body).UnknownID; got != c.want {
+			t.Errorf("%d %s: got %v", c.status, c.body, got)
+		}
+	}
+}
+
+func TestShaped(t *testing.T) {
+	for body, want := range map[string][4]bool{
+		saying("x"): {true, true, false, true},
+		`{"type":"error","error":{"type":"api_error"}}`: {true, true, true, true},
+		"[" + saying("x") + "]":                         {},
+		`{"object":"error","message":"x"}`:              {},
+		`{"error":"x"}`:                                 {},
+	} {
+		for i, f := range formats {
+			if got := judge(f, 500, "", body).Shaped; got != want[i] {
+				t.Errorf("%T, %s: got %v", f, body, got)
+			}
+		}
+	}
+}
+
+func TestUsage(t *testing.T) {
+	want := llm.Usage{Input: 30, CacheRead: 20, Output: 7, Known: true}
+	for i, member := range []string{
+		`"usage":{"prompt_tokens":30,"completion_tokens":7,"total_tokens":37,"prompt_tokens_details":{"cached_tokens":20}}`,
+		`"usage": {"input_tokens":30,"input_tokens_details":{"cached_tokens":20},"output_tokens":7}`,
+		`"usage":{"input_tokens":4,"cache_creation_input_tokens":6,"cache_read_input_tokens":20,"output_tokens":7}`,
+		`"usageMetadata" : {"promptTokenCount":30,"cachedContentTokenCount":20,"candidatesTokenCount":3,"thoughtsTokenCount":4}`,
+	} {
+		f, body := formats[i], []byte(`{"id":"1",`+member+`,"note":"\"usage\":{\"prompt_tokens\":1}","kind":"usage"}`)
+		if _, got := llm.Judge(f, 200, nil, body, now); got != want {
+			t.Errorf("%T: got %+v", f, got)
+		}
+		if got := llm.TailUsage(f, body[6:]); got != want {
+			t.Errorf("%T, from the tail: got %+v", f, got)
+		}
+		if got := llm.TailUsage(f, []byte(`0.25],"usage":null}`)); got != (llm.Usage{}) {
+			t.Errorf("%T, with none: got %+v", f, got)
+		}
+	}
+}
+
+func FuzzJudge(f *testing.F) {
+	for _, c := range refusals {
+		f.Add(uint16(c.status), c.head, c.body)
+	}
+	for _, c := range answers {
+		f.Add(uint16(200), "", c.body)
+	}
+	f.Add(uint16(200), "", `{"usage":{"input_tokens":NaN,"output_tokens":1e99}}`)
+	f.Fuzz(func(t *testing.T, status uint16, head, body string) {
+		for _, format := range formats {
+			v, usage := llm.Judge(format, int(status), headers(head), []byte(body), now)
+			checkVerdict(t, v, usage)
+			checkVerdict(t, v, llm.TailUsage(format, []byte(body)))
+			format.Inspect([]byte(body))
+		}
+	})
+}
+
+func checkVerdict(t *testing.T, v llm.Verdict, u llm.Usage) {
+	t.Helper()
+	if (v.Class == class.OK) != (v.Status < 400) || v.Wait < 0 || v.Margin < 0 || v.Class == class.OK && v.HasWait ||
+		!utf8.ValidString(v.Message+v.Code+v.WaitText) || u.Input < 0 || u.Output < 0 || u.CacheRead < 0 {
+		t.Errorf("%+v, %+v", v, u)
+	}
+}
+
+func BenchmarkJudgeHealthy(b *testing.B) {
+	body := chat.Format.Reply(strings.Repeat("A line.\n", 100), "m", false, now)
+	for b.Loop() {
+		llm.Judge(chat.Format, 200, nil, body, now)
+	}
+}

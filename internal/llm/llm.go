@@ -1,0 +1,68 @@
+// Package llm says what a provider's reply means, whatever its status claims: its class, the wait that it names,
+// its usage and, in a stream, the first real token and the end.
+//
+// What providers share is here, with their quirks as rows in quirks.go. What differs between wire formats is behind
+// Format, with a subpackage for each.
+package llm
+
+import (
+	"time"
+
+	"github.com/outrigger-dev/outrigger/internal/core/class"
+)
+
+// Verdict is what a reply means. It holds no reference to the reply's body.
+type Verdict struct {
+	Class  class.Class
+	Status int // the reply's; for a failure inside a 200, the error status that stands for it
+
+	Wait     time.Duration // as the provider names it, rounded up to a millisecond
+	HasWait  bool
+	WaitText string        // the wait as it was sent
+	Margin   time.Duration // to add to Wait where the provider rounds down
+
+	Message, Code string // the provider's own, cut to a sane length
+
+	// UnknownID says that the provider does not know an id that the request refers to, which another account may.
+	UnknownID bool
+	// Shaped says that the body is an error that the format's official SDKs can read, so it can go on as it is.
+	Shaped bool
+}
+
+// Usage is the tokens that a provider reports.
+type Usage struct {
+	Input     int // all input, cache reads and writes included
+	CacheRead int
+	Output    int  // reasoning included
+	Known     bool // these are the final figures
+}
+
+// Problem is an error to write in a client's format.
+type Problem struct {
+	Class   class.Class
+	Status  int // optional: kept if it is an error status that the format's clients know
+	Message string
+	Code    string // optional
+}
+
+// Traits are what a request's body says about repeating it, moving it, or answering it with prose.
+type Traits struct {
+	AccountState   bool // it refers to something that only one account holds
+	Threaded       bool // an earlier turn made that state, and the request shows which conversation it continues
+	Acts           bool // it acts or appends, so a repeat may do so twice
+	NeedsStructure bool // prose would be wrong: structured output, JSON mode, a forced tool
+}
+
+// Format is one wire format.
+type Format interface {
+	Reader
+
+	// Inspect reads a request, whose depth the caller has checked.
+	Inspect(body []byte) Traits
+	// Error writes a problem as the API would. The status is always an error status.
+	Error(p Problem) (status int, body []byte)
+	// ErrorEvent writes the event that ends a committed stream so that the official SDKs raise.
+	ErrorEvent(p Problem) []byte
+	// Reply writes a whole answer, or a whole stream, that says text.
+	Reply(text, model string, stream bool, now time.Time) []byte
+}

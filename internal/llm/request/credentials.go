@@ -1,0 +1,88 @@
+package request
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/outrigger-dev/outrigger/config/plan"
+	"github.com/outrigger-dev/outrigger/internal/core/header"
+	"github.com/outrigger-dev/outrigger/internal/llm/endpoint"
+)
+
+// Credentials are the ways in which a request says who sends it.
+type Credentials struct {
+	Keys    []string // what it presents as a key, without "Bearer"
+	Account string   // the organisation, project or workspace that it names
+	custom  []string
+}
+
+// ReadCredentials finds a request's credentials. Custom lists the configuration's auth_header names.
+func ReadCredentials(h header.List, path string, custom []string) Credentials {
+	c := Credentials{custom: custom}
+	for _, field := range h {
+		if name, value := field[0], field[1]; c.holdsKey(name) {
+			c.Keys = append(c.Keys, bare(value))
+		} else if namesAccount(name) {
+			c.Account += value + "\n"
+		}
+	}
+	c.Keys = append(c.Keys, endpoint.QueryKeys(path)...)
+	return c
+}
+
+// Carries reports whether a header holds any of the credentials, or is one that may.
+func (c *Credentials) Carries(name, value string) bool {
+	if c.holdsKey(name) || namesAccount(name) || name == "cookie" || name == "proxy-authorization" ||
+		strings.HasPrefix(name, "x-amz-") {
+		return true
+	}
+	const shortestKey = 12 // anything shorter is a placeholder, and may be part of an innocent value
+	return !strings.HasPrefix(name, ":") && slices.ContainsFunc(c.Keys, func(key string) bool {
+		return len(key) >= shortestKey && len(value) >= len(key) && strings.Contains(value, key)
+	})
+}
+
+func (c *Credentials) holdsKey(name string) bool {
+	switch name {
+	case "authorization", "x-api-key", "api-key", "x-goog-api-key":
+		return true
+	}
+	return slices.Contains(c.custom, name)
+}
+
+func namesAccount(name string) bool {
+	switch name {
+	case "openai-organization", "openai-project", "anthropic-workspace-id", "x-goog-user-project":
+		return true
+	}
+	return false
+}
+
+const bearer = "Bearer "
+
+func bare(value string) string {
+	if len(value) >= len(bearer) && strings.EqualFold(value[:len(bearer)], bearer) {
+		return strings.TrimSpace(value[len(bearer):])
+	}
+	return value
+}
+
+// Authorize sets the provider's own headers, and the key, if there is one, in the form that the API takes.
+func Authorize(h *header.List, p *plan.Provider, api plan.API, key string) {
+	for _, field := range p.Headers {
+		h.Set(field[0], field[1])
+	}
+	if key == "" {
+		return
+	}
+	switch name := p.AuthHeader; {
+	case name == "" && api == plan.Anthropic:
+		h.Set("x-api-key", key)
+	case name == "" && api == plan.Gemini:
+		h.Set("x-goog-api-key", key)
+	case name == "" || name == "authorization":
+		h.Set("authorization", bearer+key)
+	default:
+		h.Set(name, key)
+	}
+}

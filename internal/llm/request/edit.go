@@ -1,0 +1,134 @@
+package request
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/outrigger-dev/outrigger/config/plan"
+	"github.com/outrigger-dev/outrigger/internal/llm"
+	"github.com/outrigger-dev/outrigger/internal/llm/endpoint"
+	"github.com/outrigger-dev/outrigger/internal/llm/jsonscan"
+	"github.com/outrigger-dev/outrigger/internal/llm/responses"
+)
+
+// slot is where a value can be written: over a span, with the text that makes it a member if it is a new one.
+type slot struct {
+	span
+	before, after string
+}
+
+// Edits are the changes that one target needs. Every other byte of the body stays as it is.
+type Edits []edit
+
+type edit struct {
+	slot
+	value string
+}
+
+// Apply returns the edited start of the body in pieces, and how many of the body's bytes they replace. Envoy can
+// replace the start of a buffer, but not its middle. Pieces that are unchanged are parts of body, not copies.
+func (e Edits) Apply(body []byte) (pieces [][]byte, replaces int) {
+	slices.SortStableFunc(e, func(a, b edit) int { return a.start - b.start })
+	for _, change := range e {
+		pieces = append(pieces, body[replaces:change.start], []byte(change.before+change.value+change.after))
+		replaces = change.end
+	}
+	return pieces, replaces
+}
+
+// SetModel adds the edits that name another model.
+func (s *Summary) SetModel(edits Edits, model string) Edits {
+	if model != s.Model || len(s.models) > 1 {
+		for _, at := range s.models {
+			edits = append(edits, edit{slot{span: at}, llm.Quote(model)})
+		}
+	}
+	return edits
+}
+
+// CapOutput adds the edits that make ceiling the output cap, unless the request has a lower one.
+func (s *Summary) CapOutput(edits Edits, e *endpoint.Endpoint, vendor plan.Vendor, ceiling int) Edits {
+	if !s.Readable() {
+		return edits
+	}
+	// A cap that is left open is filled only under a key in use, since providers refuse two names for it.
+	key, stated := capKey(e, vendor), s.StatedCap() > 0
+	inUse := func(open outputCap) bool {
+		if !stated {
+			return open.key == key
+		}
+		return slices.ContainsFunc(s.caps, func(c outputCap) bool { return c.key == open.key && c.tokens > 0 })
+	}
+	before, value := len(edits), strconv.Itoa(ceiling)
+	for _, c := range s.caps {
+		if c.tokens > ceiling || (c.tokens == 0 && inUse(c)) {
+			edits = append(edits, edit{c.slot, value})
+		}
+	}
+	switch {
+	case stated || len(edits) > before:
+		return edits
+	case key == generationConfig:
+		return append(edits, edit{s.newMember(`"generationConfig":{"maxOutputTokens":`, "}"), value})
+	}
+	return append(edits, edit{s.newMember(`"`+key+`":`, ""), value})
+}
+
+// capKey returns the member in which a provider takes its output cap.
+func capKey(e *endpoint.Endpoint, vendor plan.Vendor) string {
+	switch {
+	case e.API == plan.Gemini:
+		return generationConfig
+	case e.Format == responses.Format:
+		return maxOutputTokens
+	case e.Conversation && e.API == plan.OpenAI && (vendor == "openai" || vendor == "azure"):
+		return maxCompletionTokens // their reasoning models refuse the older name
+	}
+	return maxTokens
+}
+
+// AskUsage adds the edit that makes a Chat stream report its usage, and reports whether one was needed.
+func (s *Summary) AskUsage(edits Edits, e *endpoint.Endpoint, vendor plan.Vendor) (Edits, bool) {
+	chat := e.Conversation && e.API == plan.OpenAI
+	if !chat || !s.Stream || !s.Readable() || s.hasUsage || vendor == "mistral" { // it always reports, and refuses to be asked
+		return edits, false
+	}
+	at := s.usage
+	if at == (slot{}) {
+		at = s.newMember(`"stream_options":{"include_usage":`, "}")
+	}
+	return append(edits, edit{at, "true"}), true
+}
+
+// newMember returns a slot at the front of the body, where an edit is cheapest.
+func (s *Summary) newMember(before, after string) slot {
+	if s.members > 0 {
+		after += ","
+	}
+	return slot{span{s.shape.Open, s.shape.Open}, before, after}
+}
+
+// inside visits each member of the object at the span that has one of the keys. If there is none, it visits the slot
+// where one with the first key can be written.
+func inside(body []byte, at span, visit func(slot, gjson.Result), keys ...string) {
+	front, found := slot{span: span{at.start + 1, at.start + 1}}, false
+	isObject := at.of(body).IsObject()
+	if isObject {
+		jsonscan.Scan(body[at.start:at.end], func(m jsonscan.Member) {
+			if front.after = ","; slices.Contains(keys, keyOf(m)) {
+				value := span{at.start + m.Start, at.start + m.End}
+				visit(slot{span: value}, value.of(body))
+				found = true
+			}
+		})
+	}
+	if found {
+		return
+	}
+	if front.before = `"` + keys[0] + `":`; !isObject {
+		front = slot{at, "{" + front.before, "}"}
+	}
+	visit(front, gjson.Result{})
+}

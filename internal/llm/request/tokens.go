@@ -1,0 +1,91 @@
+package request
+
+import (
+	"github.com/outrigger-dev/outrigger/config/plan"
+	"github.com/outrigger-dev/outrigger/internal/llm"
+	"github.com/outrigger-dev/outrigger/internal/resilience/limiter"
+)
+
+// What an estimate goes by. It only has to last until the provider reports the real figure.
+const (
+	BytesPerToken    = 4
+	tokensPerImage   = 1000
+	pdfBytesPerToken = 64 // of base64: a page is some 100 KB and 1,500 tokens
+)
+
+// Counting is a provider's way of counting tokens against its limit.
+type Counting struct {
+	outputCap      capRule
+	cacheReadsFree bool
+	failuresCount  bool
+}
+
+// capRule says what the output cap adds to a reservation.
+type capRule uint8
+
+const (
+	capAdded capRule = iota
+	capIfLarger
+	capIgnored
+)
+
+var countings = map[plan.Vendor]Counting{
+	"openai":    {outputCap: capIfLarger, failuresCount: true},
+	"azure":     {failuresCount: true},
+	"groq":      {cacheReadsFree: true},
+	"anthropic": {outputCap: capIgnored, cacheReadsFree: true},
+	"gemini":    {outputCap: capIgnored},
+	"mistral":   {outputCap: capIgnored},
+}
+
+// CountingOf returns how a provider counts. A server that is not recognised counts as its API's maker does,
+// except that one of the many with OpenAI's API is assumed to count the most.
+func CountingOf(p *plan.Provider) Counting {
+	if counting, known := countings[p.Vendor]; known || p.Bases[0].API == plan.OpenAI {
+		return counting
+	}
+	return countings[plan.Vendor(p.Bases[0].API)]
+}
+
+// CacheReadsFree reports whether input that the provider reads from its prompt cache counts for nothing.
+func (c Counting) CacheReadsFree() bool { return c.cacheReadsFree }
+
+// Load estimates what the request asks of a provider. Ceiling is the target's max_tokens, or zero.
+func (s *Summary) Load(c Counting, ceiling int) limiter.Load {
+	text := s.size - s.shape.MediaBytes
+	input := float64(text/BytesPerToken + s.shape.Media*tokensPerImage + s.shape.PDFBytes/pdfBytesPerToken)
+	output := limiter.Tighter(float64(s.StatedCap()), float64(ceiling)) * float64(s.choices)
+	load := limiter.Load{Calls: 1, Input: input, Tokens: input}
+	switch c.outputCap {
+	case capAdded:
+		load.Tokens += output
+	case capIfLarger:
+		load.Tokens = max(input, output)
+	case capIgnored:
+	}
+	return load
+}
+
+// Used returns what an attempt that the provider accepted has used. The estimates stand in for what it did not report.
+func (c Counting) Used(usage llm.Usage, inputEstimate float64, outputEstimate int) limiter.Use {
+	use := limiter.Use{Input: float64(usage.Input), Output: float64(usage.Output), Reported: usage.Known}
+	if c.cacheReadsFree {
+		use.FreeInput = min(use.Input, float64(usage.CacheRead))
+		use.Input -= use.FreeInput
+	}
+	if !usage.Known {
+		use.Output = max(use.Output, float64(outputEstimate))
+		if usage.Input == 0 {
+			use.Input = inputEstimate
+		}
+	}
+	return use
+}
+
+// Refused returns what an attempt that the provider answered with an error status has used.
+func (c Counting) Refused(inputEstimate float64) limiter.Use {
+	if c.failuresCount {
+		return limiter.Use{Input: inputEstimate}
+	}
+	return limiter.Use{}
+}

@@ -1,0 +1,63 @@
+package request
+
+import (
+	"errors"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/outrigger-dev/outrigger/internal/core/clock"
+	"github.com/outrigger-dev/outrigger/internal/core/header"
+	"github.com/outrigger-dev/outrigger/internal/resilience/limiter"
+)
+
+// Wishes are what a client asks of Outrigger in its headers.
+type Wishes struct {
+	Timeout      time.Duration // zero: none
+	SDKTimeout   time.Duration // likewise. The SDK enforces it itself, and most count it anew at each read or write
+	Priority     limiter.Priority
+	HoldComplete bool
+}
+
+// ErrTimeout refuses a deadline that cannot be read. Ignoring it would keep the caller waiting past what it meant.
+var ErrTimeout = errors.New(header.Timeout + " must be a positive duration such as 1500ms, or a number of seconds")
+
+// ReadWishes reads Outrigger's own request headers, and the timeouts that the official SDKs announce.
+func ReadWishes(h header.List) (Wishes, error) {
+	var w Wishes
+	for _, field := range h {
+		switch name, value := field[0], field[1]; name {
+		case header.Priority:
+			if strings.EqualFold(value, "low") {
+				w.Priority = limiter.Low
+			}
+		case header.Hold:
+			w.HoldComplete = strings.EqualFold(value, "complete")
+		case header.Timeout:
+			if !shorten(&w.Timeout, value) {
+				return w, ErrTimeout
+			}
+		case "x-stainless-timeout", "x-stainless-read-timeout", "x-server-timeout":
+			shorten(&w.SDKTimeout, value)
+		}
+	}
+	return w, nil
+}
+
+// shorten brings a timeout down to the one in text, and reports whether text has one.
+func shorten(timeout *time.Duration, text string) bool {
+	stated := parseTimeout(text)
+	if stated > 0 && (*timeout == 0 || stated < *timeout) {
+		*timeout = stated
+	}
+	return stated > 0
+}
+
+// parseTimeout returns zero for what is no timeout.
+func parseTimeout(text string) time.Duration {
+	if seconds, err := strconv.ParseFloat(text, 64); err == nil && seconds > 0 {
+		return clock.Seconds(seconds)
+	}
+	timeout, _ := time.ParseDuration(text)
+	return timeout
+}

@@ -1,0 +1,96 @@
+// Package responses is the wire format of OpenAI's Responses API.
+package responses
+
+import (
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/outrigger-dev/outrigger/internal/core/class"
+	"github.com/outrigger-dev/outrigger/internal/llm"
+	"github.com/outrigger-dev/outrigger/internal/llm/chat"
+)
+
+// Format is Responses.
+var Format llm.Format = format{chat.Format}
+
+// format writes errors and reads usage as Chat Completions does.
+type format struct{ llm.Format }
+
+// endings are the reasons of an incomplete response that are failures.
+var endings = llm.Endings{"content_filter": class.ContentFilter}
+
+// failed is a response that has failed. Azure gives the cause in a later event.
+var failed = llm.Fault{Class: class.ServerError, Pending: true}
+
+func (f format) ReadAnswer(response gjson.Result) llm.Signal {
+	var (
+		signal llm.Signal
+		status llm.Fault
+	)
+	llm.Members(response, func(key string, value gjson.Result) {
+		switch key {
+		case "usage":
+			signal.Usage = f.ReadUsage(value)
+		case "error":
+			signal.Fault = llm.Failed(value)
+		case "incomplete_details":
+			status = status.Or(endings.Fault(value.Get("reason").Str))
+		case "status":
+			if value.Str == "failed" {
+				status = failed
+			}
+		}
+	})
+	signal.Fault = signal.Fault.Or(status)
+	return signal
+}
+
+func (f format) ReadEvent(name, data string, started bool) llm.Signal {
+	if strings.HasPrefix(data, "[DONE]") { // SDKs stop here, so it must not pass unless the response has ended
+		return llm.Signal{Fault: llm.Fault{Class: class.ServerError}, End: true}
+	}
+	kind := llm.EventType(name, data)
+	if strings.HasSuffix(kind, ".delta") {
+		return llm.Signal{Token: true}
+	}
+	switch kind {
+	case "keepalive", "ping":
+		return llm.Signal{KeepAlive: true}
+	case "response.output_item.added":
+		return llm.Signal{Token: !started && isCall(gjson.Get(data, "item.type").Str)}
+	case "response.completed", "response.done", "response.incomplete", "response.failed":
+		return ending(kind, f.ReadAnswer(gjson.Get(data, "response")))
+	case "error", "response.error":
+		return llm.Signal{Fault: llm.Fault{Class: class.ServerError, Error: data}}
+	case "": // some gateways send their errors as Chat Completions does
+		return llm.Signal{Fault: llm.Failed(gjson.Get(data, "error"))}
+	default:
+		return llm.Signal{}
+	}
+}
+
+func (format) ReadEdges(name, head, _ string) llm.Signal {
+	switch kind := llm.EventType(name, head); kind {
+	case "response.completed", "response.done", "response.incomplete", "response.failed":
+		return ending(kind, llm.Signal{})
+	case "response.created", "response.queued", "response.in_progress":
+		return llm.Signal{}
+	default:
+		return llm.Signal{Token: true}
+	}
+}
+
+// ending marks what a terminal event says as the end of the stream, unless the cause of a failure may follow.
+func ending(kind string, signal llm.Signal) llm.Signal {
+	if kind == "response.failed" {
+		signal.Fault = signal.Fault.Or(failed)
+	}
+	signal.Stopped, signal.End = llm.Choice(0), !signal.Fault.Pending
+	return signal
+}
+
+// isCall reports whether an output item says something by being there, as a tool call does.
+func isCall(itemType string) bool {
+	return itemType != "" && itemType != "message" && itemType != "reasoning"
+}

@@ -1,0 +1,196 @@
+package llm
+
+import (
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/outrigger-dev/outrigger/internal/core/class"
+	"github.com/outrigger-dev/outrigger/internal/core/header"
+	"github.com/outrigger-dev/outrigger/internal/llm/sse"
+)
+
+// edge is how much is kept of each end of an event that is too large to read.
+const edge = 4 << 10
+
+// Stream follows one streamed 200. It keeps no reference to the events that it is shown.
+type Stream struct {
+	reply
+
+	started       bool
+	events        int     // since the first token
+	seen, stopped Choices // the answers that have begun, and those with a finish reason
+	complete      bool    // no end marker is needed once all have stopped
+	ended         bool    // the end marker came
+	active        bool    // something other than a keep-alive came
+	pinged        bool    // a keep-alive came
+
+	usage  Usage
+	totals bool // the last usage had every figure, so it is final once the end marker comes
+
+	failure Verdict // its Class is OK while nothing has failed
+	pending bool    // the failure's cause may still come
+
+	head, tail []byte // of an event that is arriving in pieces
+}
+
+// NewStream follows the stream that came with the given headers at the given time.
+func NewStream(f Format, h header.List, now time.Time) *Stream {
+	return &Stream{reply: reply{f, h, now}}
+}
+
+// Observe takes the next event, and reports whether it is progress: comments, pings and keep-alives are none.
+func (s *Stream) Observe(ev sse.Event) (progress bool) {
+	signal := s.read(ev)
+	if signal.KeepAlive {
+		s.pinged = true
+		return false
+	}
+	if s.started {
+		s.events++
+	}
+	s.active = true
+	if !s.ended {
+		s.apply(&signal)
+	}
+	return true
+}
+
+// Started reports whether a real token came before any failure.
+func (s *Stream) Started() bool { return s.started }
+
+// Finished reports whether the answer is whole and nothing has failed. Usage may still follow.
+func (s *Stream) Finished() bool {
+	return s.failure.Class == class.OK && (s.ended || s.complete && s.allStopped())
+}
+
+// Ended reports whether the end marker has come.
+func (s *Stream) Ended() bool { return s.ended }
+
+// Failure returns the failure that the stream has reported, once its cause is known.
+func (s *Stream) Failure() (Verdict, bool) {
+	if s.failure.Class == class.OK || s.pending {
+		return Verdict{}, false
+	}
+	return s.failure, true
+}
+
+// End judges the stream once it has closed and its last event, finished or not, has been observed.
+func (s *Stream) End() Verdict {
+	switch {
+	case s.failure.Class != class.OK:
+		return s.failure
+	case s.Finished():
+		return Verdict{Status: 200}
+	case !s.active:
+		return s.judgeSilence(s.pinged)
+	default:
+		return s.judgeFault(Fault{Class: class.ServerError}, "The provider's stream ended early.")
+	}
+}
+
+// Usage returns the tokens reported so far.
+func (s *Stream) Usage() Usage { return s.usage }
+
+// Events returns how many events with progress came after the first token.
+func (s *Stream) Events() int { return s.events }
+
+func (s *Stream) read(ev sse.Event) Signal {
+	data := View(ev.Data)
+	switch {
+	case ev.Partial:
+		return s.readPiece(ev)
+	case len(ev.Data) == 0 && string(ev.Name) != "error":
+		return readStray(View(ev.Raw))
+	case ev.Unfinished && !valid(data) && !strings.HasPrefix(data, "[DONE]"):
+		return Signal{} // cut short, so what it seems to say cannot be trusted
+	}
+	signal := s.format.ReadEvent(View(ev.Name), data, s.started)
+	if string(ev.Name) == "error" {
+		signal.Fault = signal.Fault.Or(Fault{Class: class.ServerError, Error: data})
+	}
+	// Clients drop an event with no terminator, so its token is no reason to commit.
+	signal.Token = signal.Token && !ev.Unfinished
+	return signal
+}
+
+// readStray reads lines that are no event. Gemini sends its errors as bare JSON, and older llama.cpp as an error field.
+func readStray(text string) Signal {
+	for text = skipSpace(text); strings.HasPrefix(text, ":"); {
+		_, text, _ = strings.Cut(text, "\n")
+		text = skipSpace(text)
+	}
+	if cause, ok := strings.CutPrefix(text, "error:"); ok {
+		return Signal{Fault: Fault{Class: class.ServerError, Error: strings.TrimSpace(cause)}}
+	}
+	if strings.HasPrefix(text, "{") || strings.HasPrefix(text, "[") {
+		return Signal{Fault: bareError(text)}
+	}
+	field, _, _ := strings.Cut(text, ":")
+	return Signal{KeepAlive: text == "" || field == "event" || field == "data" || field == "id" || field == "retry"}
+}
+
+func bareError(text string) Fault {
+	if !valid(text) {
+		return Fault{}
+	}
+	doc := gjson.Parse(text)
+	return Failed(doc.Get("error")).Or(Failed(doc.Get("0.error")))
+}
+
+// readPiece keeps both ends of an oversized event, and reads them when it is over.
+func (s *Stream) readPiece(ev sse.Event) Signal {
+	if s.head == nil {
+		s.head = append([]byte{}, ev.Data[:min(len(ev.Data), edge)]...)
+	}
+	s.tail = append(s.tail, ev.Raw[max(len(ev.Raw)-edge, 0):]...)
+	if len(s.tail) > 2*edge {
+		s.tail = append(s.tail[:0], s.tail[len(s.tail)-edge:]...)
+	}
+	if ev.Unfinished {
+		return Signal{}
+	}
+	signal := s.format.ReadEdges(View(ev.Name), View(s.head), View(s.tail))
+	signal.Usage = TailUsage(s.format, s.tail)
+	s.head, s.tail = nil, nil
+	return signal
+}
+
+func (s *Stream) apply(signal *Signal) {
+	healthy := s.failure.Class == class.OK
+	s.started = s.started || signal.Token && healthy
+	s.seen |= signal.Seen
+	s.stopped |= signal.Stopped
+	s.complete = s.complete || signal.Complete
+	if signal.Usage != (Usage{}) {
+		s.takeUsage(signal.Usage)
+	}
+	if signal.Fault.Class != class.OK && (healthy || s.pending) {
+		s.failure, s.pending = s.judgeFault(signal.Fault, unexplained), signal.Fault.Pending
+	}
+	if signal.End {
+		s.end()
+	}
+}
+
+// takeUsage keeps the highest of each figure, since they are running totals and an event may give only some.
+// Those that come while an answer is open are not final.
+func (s *Stream) takeUsage(u Usage) {
+	s.totals = u.Known
+	s.usage = Usage{
+		Input:     max(u.Input, s.usage.Input),
+		CacheRead: max(u.CacheRead, s.usage.CacheRead),
+		Output:    max(u.Output, s.usage.Output),
+		Known:     u.Known && s.allStopped(),
+	}
+}
+
+func (s *Stream) end() {
+	s.ended, s.pending, s.usage.Known = true, false, s.totals
+	if s.failure.Class == class.OK && !s.started && s.stopped == 0 {
+		s.failure = s.judgeSilence(false)
+	}
+}
+
+func (s *Stream) allStopped() bool { return s.stopped != 0 && s.seen&^s.stopped == 0 }

@@ -1,0 +1,203 @@
+package limiter
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/outrigger-dev/outrigger/internal/core/clock"
+)
+
+// Lane is what a provider has said about one key and model.
+type Lane struct {
+	Pause  Pause
+	Race   race
+	Pace   Pace
+	Meters [Dimensions]Meter
+
+	// Running averages, for providers that meter input and output apart.
+	InputError float64 // counted input over its estimate, less one: cache reads are often free
+	Output     float64 // tokens in one answer
+	Owed       owed
+}
+
+// Receipt records the moment when an attempt passed the lane, so that its reply's headers can be brought up to date.
+type Receipt struct {
+	At    clock.Instant
+	Test  bool // it went to a parked or long-paused target, to see whether that still holds
+	Load  Load
+	crowd float64 // attempts that left just before it
+	marks [Dimensions]mark
+}
+
+// Use is what an attempt really used, as its provider counts it.
+type Use struct {
+	Input, Output float64
+	FreeInput     float64 // cache reads that it does not count
+	Reported      bool    // by the provider, and not estimated
+}
+
+// ReadyAt returns now if the claim can pass, otherwise a forecast, and Never while the lane is parked.
+func (l *Lane) ReadyAt(now clock.Instant, crowd Crowd, claim Claim) clock.Instant {
+	if l.Pause.testDue(now) {
+		return now
+	}
+	if l.Pause.Parked {
+		return clock.Never
+	}
+	from := max(now, l.Pause.Until)
+	before := ahead(crowd, claim)
+	at := l.Pace.readyAt(from, before.Calls, l.ceiling())
+	costs, metered, costsBefore := l.costs(claim.Load), l.costs(l.Metered(claim)), l.costs(before)
+	for d := range l.Meters {
+		if metered[d] == costs[d] {
+			at = max(at, l.Meters[d].readyAt(from, costsBefore[d], costs[d]))
+		}
+	}
+	return at
+}
+
+// Metered returns the claim's load without what exceeds a whole limit. Waiting would not make that fit, yet it is only
+// an estimate, so the provider is left to judge it, and the reply's headers tell what it cost.
+func (l *Lane) Metered(claim Claim) Load {
+	load, costs := claim.Load, l.costs(claim.Load)
+	if !claim.Fits && l.Meters[Tokens].exceededBy(costs[Tokens]) {
+		load.Tokens = 0
+	}
+	if !claim.Fits && l.Meters[InputTokens].exceededBy(costs[InputTokens]) {
+		load.Input = 0
+	}
+	return load
+}
+
+// Take lets an attempt pass.
+func (l *Lane) Take(now clock.Instant, claim Claim) Receipt {
+	receipt := Receipt{At: now, Test: l.Pause.takeTest(now), Load: claim.Load}
+	l.Pace.take(now, l.ceiling())
+	receipt.crowd = l.Race.join(now)
+	for d, cost := range l.costs(l.Metered(claim)) {
+		receipt.marks[d] = l.Meters[d].spend(now, cost)
+	}
+	if output := &receipt.marks[OutputTokens]; output.cost > 0 {
+		output.pending = l.Owed.add(now, now, output.cost)
+	}
+	return receipt
+}
+
+// Hear corrects the meters by the headers of an attempt's reply.
+func (l *Lane) Hear(now clock.Instant, receipt *Receipt, readings *Readings) {
+	if *readings == (Readings{}) {
+		return
+	}
+	overtaken := min(receipt.crowd, l.Race.finish(now, receipt.At))
+	for d, reading := range readings {
+		if reading.Limit > 0 {
+			l.Meters[d].read(now, Dimension(d), reading, receipt, overtaken)
+		}
+	}
+}
+
+// Throttled records a rate_limited reply and the wait that it named, if any.
+func (l *Lane) Throttled(now clock.Instant, receipt *Receipt, readings *Readings, wait time.Duration) {
+	if !receipt.Test && !explains(readings, receipt, wait) {
+		wait = l.Pace.refused(now, receipt.At, wait)
+	}
+	l.Pause.Extend(now, now.Add(wait))
+}
+
+// explains reports whether the readings show an empty bucket that a meter can follow. A wait that lasts until the
+// reset shows a fixed window, which does not refill as a meter expects.
+func explains(readings *Readings, receipt *Receipt, wait time.Duration) bool {
+	for d, r := range readings {
+		needed := 1.0
+		if Dimension(d) != Requests {
+			needed = (1+doubt)*max(receipt.marks[d].cost, receipt.Load.Input) + rounding/2
+		}
+		if r.Limit > 0 && r.Remaining < needed && (r.Reset == 0 || wait < r.Reset-r.Reset/10) {
+			return true
+		}
+	}
+	return false
+}
+
+// Free ends the pause after a test has succeeded. Readings from before the test were part of the same bad news.
+func (l *Lane) Free(test *Receipt) {
+	l.Pause, l.Pace = Pause{}, Pace{}
+	for d := range l.Meters {
+		if l.Meters[d].AsOf < test.At {
+			l.Meters[d].Bucket = Bucket{}
+		}
+	}
+}
+
+// MetersApart reports whether Settle has anything to do.
+func (l *Lane) MetersApart() bool {
+	return l.Meters[InputTokens].Rate != 0 || l.Meters[OutputTokens].Rate != 0
+}
+
+// Settle charges an attempt's real output, and learns how far off the estimates are.
+func (l *Lane) Settle(now clock.Instant, receipt *Receipt, use Use) {
+	expected := receipt.marks[OutputTokens].cost
+	l.Meters[OutputTokens].spend(now, use.Output-expected)
+	l.Owed.add(now, receipt.At, -expected)
+	if use.Reported && receipt.Load.Input > 0 {
+		// It falls slowly, since counting too little draws a 429, and the next reading mends counting too much.
+		drifted := drift(l.InputError, min(4, use.Input/receipt.Load.Input)-1)
+		l.InputError = max(drifted, l.InputError+(drifted-l.InputError)/3)
+		l.Output = drift(cmp.Or(l.Output, use.Output), use.Output)
+	}
+}
+
+// Headroom returns the unspent share of the scarcest known limit.
+func (l *Lane) Headroom(now clock.Instant) float64 {
+	if l.Pause.Holds(now) {
+		return 0
+	}
+	gate := l.Pace.gate(now, l.ceiling())
+	room := gate.headroom(now)
+	for d := range l.Meters {
+		room = min(room, l.Meters[d].headroom(now))
+	}
+	return room
+}
+
+// PerMinute returns the requests and the tokens a minute that the lane allows, with zero for unknown.
+func (l *Lane) PerMinute(now clock.Instant) (requests, tokens float64) {
+	requests = l.Meters[Requests].Rate
+	if l.Pace.Slowed {
+		requests = Tighter(requests, l.Pace.rate(now, l.ceiling()))
+	}
+	return 60 * requests, 60 * Tighter(l.Meters[Tokens].Rate, l.Meters[InputTokens].Rate)
+}
+
+// Informed reports whether the lane knows anything that it would hurt to forget.
+func (l *Lane) Informed(now clock.Instant) bool {
+	requests, tokens := l.PerMinute(now)
+	return requests > 0 || tokens > 0 || l.Pause.Holds(now)
+}
+
+// Tighter returns the lower of two limits, where zero stands for none.
+func Tighter(a, b float64) float64 {
+	if a == 0 || b == 0 {
+		return a + b
+	}
+	return min(a, b)
+}
+
+// ceiling returns the highest pace that the provider's headers allow, or zero. Calls that leave evenly at just under
+// a minute's rate pass however the provider slices that minute.
+func (l *Lane) ceiling() float64 {
+	const justUnder = 0.97
+	if m := &l.Meters[Requests]; m.Shape.Refilling <= longReset {
+		return justUnder * m.Rate
+	}
+	return 0
+}
+
+func (l *Lane) costs(load Load) [Dimensions]float64 {
+	return [Dimensions]float64{
+		Requests:     load.Calls,
+		Tokens:       load.Tokens,
+		InputTokens:  load.Input * (1 + l.InputError),
+		OutputTokens: load.Calls * l.Output,
+	}
+}

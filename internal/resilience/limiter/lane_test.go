@@ -1,0 +1,311 @@
+package limiter
+
+import (
+	"math"
+	"math/rand/v2"
+	"reflect"
+	"testing"
+	"time"
+
+	"github.com/outrigger-dev/outrigger/internal/core/clock"
+)
+
+var call = Load{Calls: 1, Tokens: 100, Input: 100}
+
+// timeline is a lane and the time.
+type timeline struct {
+	Lane
+	now clock.Instant
+}
+
+func begin() *timeline { return &timeline{now: clock.Instant(time.Hour)} }
+
+func (l *timeline) pass(d time.Duration) { l.now = l.now.Add(d) }
+
+func (l *timeline) wait() time.Duration { return l.ReadyAt(l.now, nil, Claim{Load: call}).Sub(l.now) }
+
+// send waits for the lane, and sends one attempt.
+func (l *timeline) send() *Receipt {
+	for l.wait() > 0 {
+		l.pass(l.wait())
+	}
+	receipt := l.Take(l.now, Claim{Load: call})
+	return &receipt
+}
+
+// offer tries one call at even gaps for a while, and returns how many passed.
+func (l *timeline) offer(perSecond int, length time.Duration) (passed int) {
+	for end := l.now.Add(length); l.now < end; l.pass(time.Second / time.Duration(perSecond)) {
+		if l.wait() == 0 {
+			l.send()
+			passed++
+		}
+	}
+	return passed
+}
+
+// refuse sends an attempt that draws a 429 with no headers.
+func (l *timeline) refuse(wait time.Duration) {
+	receipt := l.send()
+	l.pass(time.Millisecond)
+	l.Throttled(l.now, receipt, &Readings{}, wait)
+}
+
+func (l *timeline) hear(receipt *Receipt, d Dimension, r Reading) {
+	var readings Readings
+	readings[d] = r
+	l.Hear(l.now, receipt, &readings)
+}
+
+// burst returns how many attempts pass at once, up to a thousand.
+func (l *timeline) burst() (passed int) {
+	for ; passed < 1000 && l.wait() == 0; passed++ {
+		l.send()
+	}
+	return passed
+}
+
+func (l *timeline) perSecond() float64 {
+	requests, _ := l.PerMinute(l.now)
+	return requests / 60
+}
+
+func between[N int | float64 | time.Duration](t *testing.T, what string, got, least, most N) {
+	t.Helper()
+	if got < least || got > most {
+		t.Errorf("%s: %v, want %v to %v", what, got, least, most)
+	}
+}
+
+func TestOne429OnlyPauses(t *testing.T) {
+	l := begin()
+	l.offer(5, 10*time.Second)
+	l.refuse(2 * time.Second)
+	between(t, "the wait", l.wait(), 2*time.Second, 2*time.Second)
+	l.pass(2 * time.Second)
+	forecast := l.ReadyAt(l.now, Crowd{{Value: Presence{Lines: [Priorities]Line{{All: Load{Calls: 900}}}}}}, Claim{Load: call})
+	between(t, "the wait behind 900 calls", forecast.Sub(l.now), 0, easeTime)
+	between(t, "the reported rate", l.perSecond(), 0, 0)
+	l.pass(easeTime)
+	between(t, "a burst", l.burst(), 1000, 1000)
+}
+
+func TestA429AMinuteAfterTheLastIsAFirst(t *testing.T) {
+	l := begin()
+	l.refuse(time.Second)
+	l.offer(5, 61*time.Second)
+	l.refuse(time.Second)
+	l.pass(time.Second + easeTime)
+	between(t, "a burst", l.burst(), 1000, 1000)
+}
+
+func TestTheSecond429SlowsDownAndTimeSpeedsUp(t *testing.T) {
+	l := begin()
+	l.refuse(0)
+	l.offer(20, 10*time.Second)
+	l.refuse(0)
+	between(t, "calls in 5 s", l.offer(1000, 5*time.Second), 85, 99)
+	l.offer(1000, 25*time.Second)
+	between(t, "the rate after 30 s", l.perSecond(), 30, 100)
+	l.pass(paceMemory)
+	between(t, "a burst", l.burst(), 1000, 1000)
+}
+
+func TestThePaceIsNeverBelowOneASecond(t *testing.T) {
+	l := begin()
+	for _, wait := range []float64{0, 0, 2, 4, 8, 16, 32, 0, 0, 0} {
+		l.refuse(clock.Seconds(wait))
+	}
+	l.send()
+	between(t, "calls in 10 s", l.offer(1000, 10*time.Second), 9, 11)
+}
+
+func TestClimbingWaitsSlowDownMore(t *testing.T) {
+	rateAfter := func(waits ...float64) float64 {
+		l := begin()
+		for _, wait := range waits {
+			l.offer(100, 30*time.Second)
+			l.refuse(clock.Seconds(wait))
+		}
+		return l.perSecond()
+	}
+	between(t, "the rate after 2, 4, 8 s over that after 8, 8, 8 s", rateAfter(2, 4, 8)/rateAfter(8, 8, 8), 0.1, 0.7)
+}
+
+func TestACalmBeforeABurstDoesNotLowerThePace(t *testing.T) {
+	for _, calm := range []int{0, 2} {
+		l := begin()
+		l.refuse(time.Second)
+		if l.pass(30 * time.Second); calm > 0 {
+			l.offer(calm, 20*time.Second)
+		}
+		l.offer(200, 500*time.Millisecond)
+		l.refuse(time.Second)
+		between(t, "the rate after 100 were accepted at once", l.perSecond(), 45, 110)
+	}
+}
+
+func TestAttemptsInFlightCountAgainstAReading(t *testing.T) {
+	l := begin()
+	first := l.send()
+	for range 5 {
+		l.send()
+	}
+	l.hear(first, Requests, Reading{Limit: 60, Remaining: 10, Reset: 50 * time.Second})
+	between(t, "a burst", l.burst(), 4, 5)
+	between(t, "the wait", l.wait(), 1, 1100*time.Millisecond)
+}
+
+func TestASlowReplyDoesNotRefillASpentBucket(t *testing.T) {
+	nearlyFull := Reading{Limit: 60, Remaining: 59, Reset: time.Second}
+	l := begin()
+	l.hear(l.send(), Requests, nearlyFull)
+	l.pass(time.Minute)
+	slow := l.send()
+	l.pass(30 * time.Second)
+	between(t, "the burst", l.burst(), 58, 60)
+	l.hear(slow, Requests, nearlyFull)
+	between(t, "a second burst", l.burst(), 0, 1)
+}
+
+func TestOldNewsIsIgnored(t *testing.T) {
+	l := begin()
+	older := l.send()
+	l.pass(time.Millisecond)
+	l.hear(l.send(), Requests, Reading{Limit: 60, Reset: time.Minute})
+	l.hear(older, Requests, Reading{Limit: 6000, Remaining: 5000, Reset: 10 * time.Second})
+	between(t, "a burst", l.burst(), 0, 0)
+}
+
+func TestADaysAllowanceIsNotAMinutes(t *testing.T) {
+	l := begin()
+	l.hear(l.send(), Requests, Reading{Limit: 14_400, Remaining: 20, Reset: 14_380 * 6 * time.Second})
+	between(t, "a burst", l.burst(), 19, 20)
+	between(t, "requests a minute", 60*l.perSecond(), 9.9, 10.1)
+}
+
+func TestAnEmptyBucketInTheHeadersNeedsNoPace(t *testing.T) {
+	l := begin()
+	for range 3 {
+		receipt, readings := l.send(), Readings{Requests: {Limit: 600, Reset: time.Minute}}
+		l.Hear(l.now, receipt, &readings)
+		l.Throttled(l.now, receipt, &readings, 100*time.Millisecond)
+	}
+	l.pass(10 * time.Second)
+	between(t, "a burst", l.burst(), 98, 100)
+}
+
+func TestAPauseIsLengthenedAndNeverShortened(t *testing.T) {
+	l := begin()
+	for _, step := range []struct{ named, want float64 }{{5, 5}, {1, 5}, {9, 9}} {
+		l.Pause.Extend(l.now, l.now.Add(clock.Seconds(step.named)))
+		between(t, "the wait", l.wait().Seconds(), step.want, step.want)
+	}
+}
+
+func TestOneCallAMinuteTestsALongPause(t *testing.T) {
+	for name, hold := range map[string]func(*timeline){
+		"parked": func(l *timeline) { l.Pause.Park(l.now) },
+		"paused": func(l *timeline) {
+			first, second := l.send(), l.send()
+			l.hear(first, Requests, Reading{Limit: 50, Reset: 24 * time.Hour})
+			l.Throttled(l.now, first, &Readings{}, 24*time.Hour)
+			l.Throttled(l.now, second, &Readings{}, 24*time.Hour)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			l := begin()
+			hold(l)
+			between(t, "calls in 150 s", l.offer(10, 150*time.Second), 2, 2)
+			l.pass(TestEvery)
+			test := l.send()
+			if !test.Test {
+				t.Fatal("the attempt is no test")
+			}
+			l.Free(test)
+			between(t, "a burst after a success", l.burst(), 1000, 1000)
+		})
+	}
+}
+
+func TestAnAttemptThatIsNeverSettledLeavesNoDebt(t *testing.T) {
+	var o owed
+	now := clock.Instant(time.Hour)
+	o.add(now, now, 1000)
+	between(t, "owed after ten minutes", o.add(now.Add(10*time.Minute), now, 0), 0, 0.01)
+}
+
+func TestWhoStandsAhead(t *testing.T) {
+	line := func(since clock.Instant, calls float64) Line {
+		return Line{HeadSince: since, Head: Load{Calls: 1}, All: Load{Calls: calls}}
+	}
+	crowd := Crowd{
+		{Value: Presence{Lines: [Priorities]Line{Normal: line(10, 3), Low: line(5, 100)}}},
+		{Value: Presence{Lines: [Priorities]Line{Normal: line(20, 4)}}},
+	}
+	for name, tc := range map[string]struct {
+		Claim
+		want float64
+	}{
+		"a newcomer":                   {Claim{Since: 30}, 7},
+		"a retry older than all":       {Claim{Since: 1}, 0},
+		"the oldest head":              {Claim{Since: 10, Queued: true}, 0},
+		"the head in the other worker": {Claim{Since: 20, Queued: true}, 1},
+		"the head of the low line":     {Claim{Since: 5, Priority: Low, Queued: true}, 7},
+		"a low newcomer":               {Claim{Since: 30, Priority: Low}, 107},
+	} {
+		between(t, name, ahead(crowd, tc.Claim).Calls, tc.want, tc.want)
+	}
+}
+
+// Whatever a provider says, in whatever order, the lane's figures stay finite and it opens again.
+func TestNoRepliesWedgeALane(t *testing.T) {
+	amounts := []float64{0, 1, 2, 60, 1000, 1e6, 1e15}
+	spans := []time.Duration{0, 1, time.Millisecond, time.Second, time.Minute, 24 * time.Hour}
+	for seed := range uint64(300) {
+		dice, l := rand.New(rand.NewPCG(seed, 0)), begin()
+		amount := func() float64 { return amounts[dice.IntN(len(amounts))] }
+		span := func() time.Duration { return spans[dice.IntN(len(spans))] }
+		var open []Receipt
+		for range 100 {
+			l.pass(span()%time.Hour - time.Millisecond) // workers' clocks differ a little
+			open = append(open, l.Take(l.now, Claim{Load: Load{Calls: 1, Tokens: min(1e6, amount()), Input: min(1e6, amount())}}))
+			receipt, limit := &open[max(0, len(open)-1-dice.IntN(4))], amount()
+			var readings Readings
+			readings[dice.IntN(Dimensions)] = Reading{limit, min(limit, amount()), span()}
+			l.Settle(l.now, receipt, Use{Input: min(1e6, amount()), Output: min(1e6, amount()), Reported: true})
+			if l.Hear(l.now, receipt, &readings); dice.IntN(3) == 0 {
+				l.Throttled(l.now, receipt, &readings, span())
+			}
+			requests, tokens := l.PerMinute(l.now)
+			if room := l.Headroom(l.now); !(room >= 0 && room <= 1) || !(requests+tokens < math.Inf(1)) || l.wait() < 0 || l.now.Add(l.wait()) == clock.Never {
+				t.Fatalf("seed %d: headroom %v, wait %v, in %+v", seed, room, l.wait(), l.Lane)
+			}
+		}
+	}
+}
+
+func TestALaneIsPlainData(t *testing.T) {
+	for open := []reflect.Type{reflect.TypeFor[Lane]()}; len(open) > 0; open = open[1:] {
+		switch typ := open[0]; typ.Kind() {
+		case reflect.Struct:
+			for field := range typ.Fields() {
+				open = append(open, field.Type)
+			}
+		case reflect.Array:
+			open = append(open, typ.Elem())
+		case reflect.Bool, reflect.Int64, reflect.Float64:
+		default:
+			t.Errorf("a lane is stored as its bytes, and holds a %v", typ)
+		}
+	}
+}
+
+func BenchmarkHealthyAttempt(b *testing.B) {
+	l := begin()
+	readings := Readings{Requests: {1e6, 999_999, time.Millisecond}, Tokens: {1e9, 999_999_900, time.Millisecond}}
+	for b.Loop() {
+		l.pass(time.Millisecond)
+		l.Hear(l.now, l.send(), &readings)
+	}
+}

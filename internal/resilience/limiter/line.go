@@ -1,0 +1,86 @@
+package limiter
+
+import (
+	"github.com/outrigger-dev/outrigger/internal/core/clock"
+	"github.com/outrigger-dev/outrigger/internal/state/lease"
+)
+
+// Load is what one or more attempts ask of a provider, by estimate.
+type Load struct {
+	Calls  float64
+	Tokens float64 // what the provider counts up front: the input, and perhaps the output cap
+	Input  float64
+}
+
+// Plus returns l with other added the given number of times, which may be negative.
+func (l Load) Plus(other Load, times float64) Load {
+	return Load{l.Calls + other.Calls*times, l.Tokens + other.Tokens*times, l.Input + other.Input*times}
+}
+
+// Priority orders the lines: a call yields to every call of a lower number.
+type Priority uint8
+
+// The priorities.
+const (
+	Normal Priority = iota
+	Low
+
+	// Priorities is their number.
+	Priorities = iota
+)
+
+// Claim is one call's request for a permit.
+type Claim struct {
+	Load
+	Priority Priority
+	Since    clock.Instant // when the call began: its place in line, which a retry keeps
+	Queued   bool          // it already stands in this gate's line
+	Fits     bool          // the provider has told it to wait, so it is within the limits whatever its estimate
+}
+
+// Line sums up the calls of one priority that wait in one worker. The calls themselves stay in that worker.
+type Line struct {
+	HeadSince clock.Instant
+	Head, All Load
+}
+
+// Presence is what one worker has at a gate.
+type Presence struct {
+	Lines    [Priorities]Line
+	InFlight int64 // counted only where concurrency is limited
+}
+
+// Crowd is what all workers have at a gate.
+type Crowd = lease.Seats[Presence]
+
+// ahead returns what must be served before the claim. A newcomer stands behind whole lines. A call that is
+// already queued yields to the heads of older ones, which is first come, first served whenever permits are
+// scarce, and keeps small calls from eating what a large one is saving up.
+func ahead(crowd Crowd, claim Claim) Load {
+	var sum Load
+	for i := range crowd {
+		for priority, line := range crowd[i].Value.Lines {
+			switch {
+			case line.All.Calls == 0 || Priority(priority) > claim.Priority:
+			case Priority(priority) < claim.Priority, !claim.Queued && line.HeadSince <= claim.Since:
+				sum = sum.Plus(line.All, 1)
+			case line.HeadSince < claim.Since:
+				sum = sum.Plus(line.Head, 1)
+			}
+		}
+	}
+	return sum
+}
+
+// heads returns the most tokens that the first call of any line asks for, and when the oldest began.
+func heads(crowd Crowd) (tokens float64, since clock.Instant) {
+	since = clock.Never
+	for i := range crowd {
+		for _, line := range crowd[i].Value.Lines {
+			if line.All.Calls > 0 {
+				tokens, since = max(tokens, line.Head.Tokens), min(since, line.HeadSince)
+			}
+		}
+	}
+	return tokens, since
+}

@@ -1,0 +1,163 @@
+package limiter
+
+import (
+	"time"
+
+	"github.com/outrigger-dev/outrigger/config/plan"
+	"github.com/outrigger-dev/outrigger/internal/core/clock"
+)
+
+// demandTime is how far back demand is averaged, and how soon an Envoy wants its queue served.
+const demandTime = 2 * time.Second
+
+// stuckTime is how long an Envoy goes on asking for a call that left the line unsent. It may be waiting for its share
+// of another quota, and needs both at once.
+const stuckTime = 5 * time.Second
+
+// largestPromise is the most of a limit that the fleet sets aside for large calls. The rest keeps every share above zero.
+const largestPromise = 0.96
+
+// Share is one Envoy's part of limits that a fleet has in common. The zero value is the whole.
+type Share struct {
+	Part     float64 // of each rate and capacity
+	Prospect float64 // the part that it could get by asking, which is what a forecast should go by; zero without the fleet
+	Slots    int64   // attempts that it may have in flight
+
+	Taken   Load // since AskedAt
+	AskedAt clock.Instant
+	Use     float64 // the part that its recent attempts needed
+
+	Stuck        float64 // the tokens of a call that has waited from one Ask to the next
+	StuckUntil   clock.Instant
+	WaitingSince clock.Instant // when the oldest call last seen in line began
+}
+
+// Ask is what an Envoy tells the fleet about one quota. Amounts other than slots are parts of the whole limit.
+// The pairs are for requests and tokens.
+type Ask struct {
+	Held, Demand float64
+	Stock        [2]float64    // unspent permits
+	Refill       [2]float64    // of a whole bucket, a second
+	Stuck        float64       // the tokens of the call that it is saving up for
+	Waited       time.Duration // by its oldest waiting call
+	Slots        SlotAsk
+}
+
+// SlotAsk is the part of an Ask that counts attempts in flight.
+type SlotAsk struct {
+	Limit  int64
+	Held   int64 // that it uses or may use
+	Needed int64 // for its attempts and its line
+	Away   int64 // for a stuck call that has left the line
+}
+
+// Grant is the fleet's answer. Permits move with the part that changes hands, so that none is made or lost.
+type Grant struct {
+	Part, Prospect float64
+	Stock          [2]float64 // to add; negative where the part has shrunk
+	Slots          int64
+}
+
+func (s *Share) part() float64 {
+	if s.Part == 0 {
+		return 1
+	}
+	return s.Part
+}
+
+func (s *Share) take(load Load) {
+	s.Taken = s.Taken.Plus(load, 1)
+	if load.Calls > 0 && load.Tokens >= s.Stuck {
+		s.StuckUntil = 0
+	}
+}
+
+// Keep notes that the fleet is out of reach: no more is in prospect, and the share must serve any call.
+func (s *Share) Keep() { s.Prospect, s.Slots = 0, max(1, s.Slots) }
+
+// outgrownBy reports whether a call of so many tokens must wait for the fleet to enlarge the share.
+func (q *Quota) outgrownBy(tokens float64) bool {
+	capacity := q.Tokens.Capacity
+	return q.Share.Prospect > 0 && min(tokens, largestPromise*capacity/q.Share.Part) > capacity+slack
+}
+
+// forecast shortens a wait by the share that will have come long before it ends.
+func (s *Share) forecast(now, at clock.Instant) clock.Instant {
+	if at <= now.Add(Soon) || s.Prospect <= s.Part {
+		return at
+	}
+	return now.Add(max(Soon, time.Duration(float64(at.Sub(now))*s.Part/s.Prospect)))
+}
+
+// Ask sums up the quota's use since it last asked.
+func (q *Quota) Ask(now clock.Instant, crowd Crowd, limits plan.Limits) Ask {
+	s := &q.Share
+	waiting := ahead(crowd, Claim{Priority: Priorities})
+	if waiting.Calls > 0 {
+		var tokens float64
+		if tokens, s.WaitingSince = heads(crowd); s.Taken.Calls == 0 {
+			s.Stuck, s.StuckUntil = tokens, now.Add(stuckTime)
+		}
+	}
+	if elapsed := now.Sub(s.AskedAt); elapsed > 0 {
+		s.Use += (neededFor(s.Taken, elapsed, limits) - s.Use) * (1 - faded(elapsed, demandTime))
+		s.Taken, s.AskedAt = Load{}, now
+	}
+	waiting.Tokens += max(0, -q.Tokens.levelAt(now)) // a debt needs a share to pay it
+	ask := Ask{Held: s.Part, Waited: now.Sub(s.WaitingSince), Demand: min(1, s.Use+neededFor(waiting, demandTime, limits))}
+	if now < s.StuckUntil && limits.TPM > 0 {
+		ask.Stuck = min(largestPromise, s.Stuck/float64(limits.TPM))
+	}
+	if limits.MaxConcurrent > 0 {
+		ask.Slots = SlotAsk{
+			Limit: int64(limits.MaxConcurrent), Held: max(s.Slots, inFlight(crowd)),
+			Needed: inFlight(crowd) + int64(waiting.Calls),
+		}
+		if now < s.StuckUntil && waiting.Calls == 0 {
+			ask.Slots.Away = 1
+		}
+	}
+	for i, whole := range wholeBuckets(limits) {
+		if whole.Rate > 0 {
+			ask.Stock[i] = min(s.Part, max(0, q.buckets()[i].levelAt(now)/whole.Capacity))
+			ask.Refill[i] = whole.Rate / whole.Capacity
+		}
+	}
+	return ask
+}
+
+// Grant takes up the fleet's answer.
+func (q *Quota) Grant(now clock.Instant, grant Grant, limits plan.Limits) {
+	var levels [2]float64
+	for i, whole := range wholeBuckets(limits) {
+		levels[i] = q.buckets()[i].levelAt(now) + grant.Stock[i]*whole.Capacity
+		if q.Share.Part == 0 { // the full bucket that it started with was never its own
+			levels[i] = max(0, levels[i]-whole.Capacity)
+		}
+	}
+	q.Share.Part, q.Share.Prospect, q.Share.Slots = grant.Part, grant.Prospect, grant.Slots
+	q.State(now, limits)
+	for i, bucket := range q.buckets() {
+		bucket.Level, bucket.At = min(levels[i], bucket.Capacity), max(bucket.At, now)
+	}
+}
+
+func (q *Quota) buckets() [2]*Bucket { return [2]*Bucket{&q.Requests, &q.Tokens} }
+
+func wholeBuckets(limits plan.Limits) [2]Bucket {
+	return [2]Bucket{
+		{Rate: float64(limits.RPM) / 60, Capacity: float64(limits.Burst)},
+		{Rate: float64(limits.TPM) / 60, Capacity: float64(limits.TPM)},
+	}
+}
+
+// neededFor returns the part of the limits that serves a load in the given time.
+func neededFor(load Load, span time.Duration, limits plan.Limits) (part float64) {
+	if limits.RPM > 0 {
+		part = load.Calls / (float64(limits.RPM) * span.Minutes())
+	}
+	if limits.TPM > 0 {
+		part = max(part, load.Tokens/(float64(limits.TPM)*span.Minutes()))
+	}
+	return part
+}

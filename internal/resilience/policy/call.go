@@ -1,0 +1,163 @@
+// Package policy decides what a call does next: send to this target, wait until then, or give up.
+//
+// It is pure. Events and the time go in and a decision comes out. It knows nothing of Envoy, of shared data or
+// of any provider's JSON, so it runs as well in virtual time.
+package policy
+
+import (
+	"time"
+
+	"github.com/outrigger-dev/outrigger/config/plan"
+	"github.com/outrigger-dev/outrigger/internal/core/class"
+	"github.com/outrigger-dev/outrigger/internal/core/clock"
+)
+
+// Call is the history of one client request. Targets are numbered through all stages of the route, from 0.
+type Call struct {
+	rules    *plan.Policy
+	targets  []target
+	stages   int
+	deadline clock.Instant
+
+	attempts  int
+	primary   int           // the first stage that can take the request, or unsettled
+	lead      int           // the first target of that stage to be tried, or NoTarget: its refusals are the client's
+	stage     int           // where the call is
+	arrivedAt clock.Instant // when it came there
+
+	waited       time.Duration
+	waitingSince clock.Instant // zero while it does not wait
+
+	cause      class.Class // the failure that the client would get; OK before any
+	causeFrom  int         // its target
+	justFailed bool        // it has neither waited nor sent since the latest failure
+	abandoned  bool        // the latest attempt was dropped for another target
+	mayHaveRun bool
+}
+
+const unsettled = -1
+
+type target struct {
+	stage     int
+	attempts  int
+	notBefore clock.Instant // the end of its backoff or named wait; Never once it has refused this call
+
+	outlook Outlook // if asked: what the current view was told
+	asked   bool
+}
+
+// Failure is how an attempt failed before the commit.
+type Failure struct {
+	Class      class.Class
+	Wait       time.Duration // that the provider named
+	HasWait    bool
+	MayHaveRun bool // the provider may have acted on the request
+	UnknownID  bool // the provider does not know an id that the request refers to
+	Abandoned  bool // for its slow first token
+}
+
+// Fate is what becomes of a failed attempt's answer.
+type Fate uint8
+
+// The fates.
+const (
+	Final      Fate = iota // it goes to the client now, as it is
+	Kept                   // the call goes on, and this is its error if nothing better comes
+	PassedOver             // a fallback's own refusal: the call goes on, and the client never sees it
+)
+
+// Begin starts a call on a route. Spent is the attempts that it may have made before its history was lost, as it
+// is when a new module takes over.
+func Begin(route *plan.Route, now, deadline clock.Instant, spent int) Call {
+	c := Call{
+		rules: &route.Policy, stages: len(route.Stages), attempts: spent, mayHaveRun: spent > 0,
+		deadline: deadline, primary: unsettled, lead: NoTarget, arrivedAt: now,
+	}
+	c.targets = make([]target, 0, c.stages)
+	for stage, equals := range route.Stages {
+		for range equals {
+			c.targets = append(c.targets, target{stage: stage})
+		}
+	}
+	c.targets[0].attempts = spent // the likeliest, and so one is still kept back for each fallback
+	return c
+}
+
+// Attempts returns how many attempts the call has made.
+func (c *Call) Attempts() int { return c.attempts }
+
+// AttemptsOn returns how many of them went to one target.
+func (c *Call) AttemptsOn(target int) int { return c.targets[target].attempts }
+
+// Deadline returns when the call must have committed.
+func (c *Call) Deadline() clock.Instant { return c.deadline }
+
+// Sent records that an attempt went to the target.
+func (c *Call) Sent(target int) {
+	c.attempts++
+	c.justFailed = false
+	c.targets[target].attempts++
+	if c.lead == NoTarget && c.targets[target].stage == c.primary {
+		c.lead = target
+	}
+}
+
+// Fail records the failure of the attempt on a target. Jitter is a random number from 0 up to 1.
+func (c *Call) Fail(now clock.Instant, target int, f Failure, jitter float64) Fate {
+	t := &c.targets[target]
+	c.justFailed, c.abandoned = true, f.Abandoned
+	c.mayHaveRun = c.mayHaveRun || f.MayHaveRun
+	t.notBefore = clock.Never
+
+	seeking := f.UnknownID && t.stage == c.primary && len(c.targets) > 1
+	if seeking {
+		c.primary = unsettled // another account may know the id
+	}
+	switch {
+	case f.Class.Transient():
+		t.notBefore = now.Add(c.delay(now, t.attempts, f, jitter))
+	case target != c.lead:
+		return PassedOver
+	case seeking, f.Class == class.QuotaExhausted, f.Class == class.TooLargeForLimit:
+	case c.rules.FallbackOn.Has(f.Class):
+		c.closeStage(t.stage) // the request is at fault, and equals would say the same
+	default:
+		return Final
+	}
+	c.cause, c.causeFrom = f.Class, target
+	return Kept
+}
+
+// delay returns the wait before a target's nth retry.
+func (c *Call) delay(now clock.Instant, n int, f Failure, jitter float64) time.Duration {
+	if f.HasWait {
+		// Jitter spreads the callers that were told the same time, but must not be why a wait does not fit.
+		room := min(c.rules.Retry.MaxWait-c.waited-f.Wait, (c.deadline.Sub(now)-f.Wait)/2)
+		spread := min(f.Wait/12+100*time.Millisecond, max(0, room))
+		return f.Wait + time.Duration(jitter*float64(spread))
+	}
+	ceiling := min(float64(c.rules.Retry.Max), float64(c.rules.Retry.Base)*float64(uint64(1)<<(n-1)))
+	return time.Duration(jitter * ceiling)
+}
+
+func (c *Call) closeStage(stage int) {
+	for i := range c.targets {
+		if c.targets[i].stage == stage {
+			c.targets[i].notBefore = clock.Never
+		}
+	}
+}
+
+func (c *Call) tried(stage int) bool {
+	for _, t := range c.targets {
+		if t.stage == stage && t.attempts > 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// fits reports whether the call can afford to wait until then.
+func (c *Call) fits(now, until clock.Instant) bool {
+	return until <= now || (until < c.deadline && until.Sub(now) <= c.rules.Retry.MaxWait-c.waited)
+}

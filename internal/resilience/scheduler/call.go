@@ -1,0 +1,180 @@
+package scheduler
+
+import (
+	"time"
+
+	"github.com/outrigger-dev/outrigger/internal/core/clock"
+	"github.com/outrigger-dev/outrigger/internal/resilience/limiter"
+	"github.com/outrigger-dev/outrigger/internal/resilience/policy"
+	"github.com/outrigger-dev/outrigger/internal/state/store"
+)
+
+// Workers cannot wake each other, so waiting calls look again at these intervals.
+const (
+	headPoll  = 25 * time.Millisecond // first in a line: a refund or a cancel may let it go early
+	probePoll = 50 * time.Millisecond // behind an open breaker: another call's probe may close it
+	slowPoll  = time.Second           // anywhere else: another target may have become ready
+)
+
+// maxRaces is how many permits a call may lose to other workers before it steps back for a moment.
+const maxRaces = 3
+
+// Request is what dispatch needs to know of a call's request.
+type Request interface {
+	// Eligible reports whether the request may go to the target at all.
+	Eligible(target int) bool
+	// Repeatable reports whether the request may be sent again although it may have run.
+	Repeatable() bool
+	// HasResort reports whether an answer that needs no provider is at hand.
+	HasResort() bool
+	// Demand returns what an attempt on the target would ask of it.
+	Demand(target int) Demand
+	// Conversation returns a number that is the same on every turn of one conversation.
+	Conversation() store.Fingerprint
+	// ReusesCache reports whether the request asks to have earlier turns read from the provider's prompt cache.
+	ReusesCache() bool
+	// Wake asks for Next to be called soon, but not from within this call.
+	Wake()
+}
+
+// Demand is what one attempt asks of a target.
+type Demand struct {
+	Model          string            // whose breaker and lane it passes
+	ClientKey      store.Fingerprint // zero unless the client's own key is sent
+	Load           limiter.Load
+	CacheReadsFree bool // the provider does not count input that it reads from its prompt cache
+}
+
+// Terms are what a caller asks for.
+type Terms struct {
+	Deadline clock.Instant
+	Priority limiter.Priority
+	Spent    int // attempts made before the call's state was lost
+}
+
+// Call is one client request on its way through a route.
+type Call struct {
+	policy.Call
+	Route *Route
+
+	worker   *Worker
+	request  Request
+	since    clock.Instant
+	priority limiter.Priority
+
+	waiter      *waiter           // its place in a queue, if it has one
+	permit      permit            // of the attempt under way
+	throttledOn store.Fingerprint // the lane of its latest rate_limited reply
+	now         clock.Instant
+}
+
+// Begin starts a call. It holds nothing until Next is called.
+func (w *Worker) Begin(now clock.Instant, route *Route, request Request, terms Terms) *Call {
+	return &Call{
+		Call:  policy.Begin(route.Route, now, terms.Deadline, terms.Spent),
+		Route: route, worker: w, request: request, since: now, priority: terms.Priority,
+	}
+}
+
+// Next decides what the call does now. After Send it holds a permit, and End must follow. After Wait it may hold
+// a place in a queue, and Next must follow by the decision's Review, unless Leave does.
+func (c *Call) Next(now clock.Instant) policy.Decision {
+	c.now = now
+	for range maxRaces {
+		decision := c.Call.Next(now, situation{c})
+		switch decision.Action {
+		case policy.Wait:
+			decision.Review = min(decision.Review, c.wait(decision))
+			return decision
+		case policy.Send:
+			if !c.take(decision) {
+				continue // another worker was quicker
+			}
+			c.Sent(decision.Target)
+		case policy.GiveUp:
+		}
+		c.Leave(now)
+		return decision
+	}
+	return policy.Decision{Action: policy.Wait, Target: c.permit.target, At: now, Review: min(c.Deadline(), now.Add(limiter.Soon))}
+}
+
+// Leave gives up the call's place in a queue, if it has one.
+func (c *Call) Leave(now clock.Instant) {
+	if w := c.waiter; w != nil {
+		c.waiter = nil
+		w.leave(now)
+	}
+}
+
+// Fail records that the attempt, which has Ended, failed before the commit.
+func (c *Call) Fail(now clock.Instant, failure policy.Failure) policy.Fate {
+	return c.Call.Fail(now, c.permit.target, failure, c.worker.dice.Float64())
+}
+
+// OtherReady reports whether the call could go elsewhere at once if it dropped the attempt under way.
+func (c *Call) OtherReady(now clock.Instant) bool {
+	c.now = now
+	return c.Call.OtherReady(now, situation{c})
+}
+
+// Lane identifies the key and model that the call uses on a target.
+func (c *Call) Lane(target int) store.Fingerprint {
+	s, _, _ := c.approach(target)
+	return s.lane.id
+}
+
+// wait puts the call in the line of the gate that holds it back, and returns when it should look again.
+func (c *Call) wait(d policy.Decision) clock.Instant {
+	if d.Urgent {
+		c.Leave(c.now)
+		return min(d.At, c.now.Add(probePoll))
+	}
+	s, _, claim := c.approach(d.Target)
+	blocking := c.blockingQueue(s, claim)
+	if d.Backoff || blocking == nil {
+		c.Leave(c.now)
+		return min(d.At, c.now.Add(slowPoll))
+	}
+	if blocking == &s.lane.queue {
+		claim.Load = s.lane.entry.Read(c.now).State.Metered(claim) // nothing is saved up for the rest
+	}
+	if w := c.waiter; w == nil || w.queue != blocking || w.target != d.Target || w.claim.Load != claim.Load {
+		c.Leave(c.now)
+		c.waiter = &waiter{station: s, target: d.Target, claim: claim, wake: c.request.Wake}
+		blocking.join(c.now, c.waiter)
+	}
+	if c.waiter.isHead() {
+		return min(d.At, c.now.Add(headPoll))
+	}
+	return c.now.Add(slowPoll)
+}
+
+// blockingQueue picks where to wait. A call stands in one line only, so that one waiting for a paused model
+// does not hold up the provider's other models.
+func (c *Call) blockingQueue(s *station, claim limiter.Claim) *queue {
+	var blocking *queue
+	latest := c.now
+	consider := func(q *queue, at clock.Instant) {
+		if at > c.now && c.waiter != nil && c.waiter.queue == q {
+			at = clock.Never // it stays where it is for as long as that gate holds it
+		}
+		if at > latest {
+			blocking, latest = q, at
+		}
+	}
+	consider(&s.lane.queue, s.lane.readyAt(c.now, claim))
+	for _, q := range s.quotas {
+		consider(&q.queue, q.readyAt(c.now, claim))
+	}
+	return blocking
+}
+
+func (c *Call) approach(target int) (*station, Demand, limiter.Claim) {
+	demand := c.request.Demand(target)
+	s := c.worker.station(c.now, &c.Route.Targets[target], demand)
+	return s, demand, limiter.Claim{
+		Load: c.reservation(s, demand), Priority: c.priority, Since: c.since,
+		Queued: c.waiter != nil && c.waiter.target == target, Fits: c.throttledOn == s.lane.id,
+	}
+}

@@ -1,0 +1,62 @@
+package scheduler
+
+import (
+	"math"
+
+	"github.com/outrigger-dev/outrigger/internal/core/class"
+	"github.com/outrigger-dev/outrigger/internal/core/clock"
+	"github.com/outrigger-dev/outrigger/internal/resilience/policy"
+)
+
+// comfortable is the headroom above which a member of equals keeps all of its conversations.
+const comfortable = 0.25
+
+// situation answers the policy from the shared state.
+type situation struct{ *Call }
+
+func (s situation) Eligible(target int) bool { return s.request.Eligible(target) }
+
+func (s situation) Repeatable() bool { return s.request.Repeatable() }
+
+func (s situation) HasResort() bool { return s.request.HasResort() }
+
+func (s situation) Outlook(target int) policy.Outlook {
+	station, _, claim := s.approach(target)
+	o := policy.Outlook{ReadyAt: station.lane.readyAt(s.now, claim), Why: class.RateLimited}
+	if o.ReadyAt == clock.Never {
+		o.Why = class.QuotaExhausted
+		return o
+	}
+	for _, q := range station.quotas {
+		if q.limits.TPM > 0 && claim.Tokens > float64(q.limits.TPM) {
+			return policy.Outlook{ReadyAt: clock.Never, Why: class.TooLargeForLimit}
+		}
+		o.ReadyAt = max(o.ReadyAt, q.readyAt(s.now, claim))
+	}
+
+	b := &station.breaker.Read(s.now).State
+	o.Browned = b.Browned()
+	if b.Blocks(s.now) {
+		o.Down, o.Why, o.ProbeAt, o.InBlip = true, b.Cause, b.UrgentAt(), b.InBlip(s.now)
+	}
+	if t := &s.Route.Targets[target]; len(s.Route.Stages[t.Stage]) > 1 {
+		o.Appeal = s.appeal(t, station.headroom(s.now))
+	}
+	return o
+}
+
+// appeal is weighted rendezvous hashing. Every worker and every Envoy sends a conversation to the same member with
+// no state to share, and a member that runs short sheds conversations in proportion.
+func (s situation) appeal(t *Target, headroom float64) float64 {
+	draw := (float64(s.request.Conversation().Mix(t.self).Spread()>>11) + 0.5) / (1 << 53)
+	return float64(t.Weight) * min(1, 0.01+headroom/comfortable) / -math.Log(draw)
+}
+
+func (s *station) headroom(now clock.Instant) float64 {
+	room := s.lane.entry.Read(now).State.Headroom(now)
+	for _, q := range s.quotas {
+		r := q.read(now)
+		room = min(room, r.State.Headroom(now, r.Seats))
+	}
+	return room
+}

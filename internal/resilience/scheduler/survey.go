@@ -1,0 +1,93 @@
+package scheduler
+
+import (
+	"math"
+	"time"
+
+	"github.com/outrigger-dev/outrigger/internal/core/clock"
+	"github.com/outrigger-dev/outrigger/internal/resilience/limiter"
+)
+
+// Status is how a target stands. The zero value is a healthy target with no known limit.
+type Status struct {
+	Breaker  BreakerState
+	Parked   int64 // 1 if it is
+	Pause    int64 // seconds left
+	Spent    int64 // percent of its scarcest limit
+	Queue    int64
+	RPM, TPM float64
+}
+
+// BreakerState is a breaker's state, from good to bad.
+type BreakerState uint8
+
+// The states.
+const (
+	BreakerClosed BreakerState = iota
+	BreakerProbing
+	BreakerOpen
+)
+
+// Merge returns the worse of each figure, and the queues together.
+func (s Status) Merge(o Status) Status {
+	return Status{
+		Breaker: max(s.Breaker, o.Breaker), Parked: max(s.Parked, o.Parked),
+		Pause: max(s.Pause, o.Pause), Spent: max(s.Spent, o.Spent), Queue: s.Queue + o.Queue,
+		RPM: limiter.Tighter(s.RPM, o.RPM), TPM: limiter.Tighter(s.TPM, o.TPM),
+	}
+}
+
+// Tend renews the worker's seats and drops the handles that it has not used lately. It is due every second.
+func (w *Worker) Tend(now clock.Instant) {
+	w.forget(func(s *station) bool { return now.Sub(s.usedAt) > keepIdle })
+	for _, l := range w.lanes {
+		l.renew(now)
+	}
+	for _, q := range w.quotas {
+		q.renew(now)
+	}
+}
+
+// Survey returns the status of the routes' targets by label: the worst over the models and keys that this worker
+// has lately used on each.
+func (w *Worker) Survey(now clock.Instant, routes []*Route) map[string]Status {
+	w.surveyed = 0
+	for _, route := range routes {
+		w.surveyed += len(route.Targets)
+	}
+	for _, route := range routes {
+		for i := range route.Targets {
+			w.station(now, &route.Targets[i], Demand{Model: route.Targets[i].Model})
+		}
+	}
+	statuses := map[string]Status{}
+	for _, s := range w.stations {
+		status := s.status(now)
+		s.notable = status.Breaker != BreakerClosed || status.Parked > 0 || status.Pause > 0
+		statuses[s.label] = statuses[s.label].Merge(status)
+	}
+	return statuses
+}
+
+func (s *station) status(now clock.Instant) Status {
+	lane := &s.lane.entry.Read(now).State
+	status := Status{
+		Pause: int64((max(0, lane.Pause.Until.Sub(now)) + time.Second - 1) / time.Second),
+		Spent: int64(math.Round(100 * (1 - s.headroom(now)))),
+		Queue: int64(s.waiting),
+	}
+	if lane.Pause.Parked {
+		status.Parked = 1
+	}
+	status.RPM, status.TPM = lane.PerMinute(now)
+	for _, q := range s.quotas {
+		stated := &q.read(now).State
+		status = status.Merge(Status{RPM: 60 * stated.Requests.Rate, TPM: 60 * stated.Tokens.Rate})
+	}
+	if b := &s.breaker.Read(now).State; b.Probing(now) {
+		status.Breaker = BreakerProbing
+	} else if b.Open {
+		status.Breaker = BreakerOpen
+	}
+	return status
+}
