@@ -18,8 +18,6 @@ EMBEDDED := internal/cli/embedded/built/outrigger.wasm
 WASM := GOOS=wasip1 GOARCH=wasm
 GO_BUILD := CGO_ENABLED=0 go build -trimpath -buildvcs=false
 GO_BUILD_CLI = $(GO_BUILD) -ldflags='-s -w -X main.version=$(VERSION)'
-# These packages are off the healthy path, and inlining in them would add 200 KB to the module.
-LEAN := $(patsubst %,-gcflags=%=-l,./internal/llm/translate encoding/json reflect fmt)
 # Every build tag that a test stands behind, so that lint sees those tests too.
 TAGS = $(shell sed -n 's|^//go:build \([a-z0-9]*\)$$|\1|p' $$(find e2e -name '*.go') | grep -vx -e linux -e unix | sort -u | paste -sd, -)
 
@@ -112,7 +110,7 @@ help: ## List the targets
 
 # Go knows best what is out of date, so it is always asked.
 bin/outrigger.wasm: always
-	@$(call replace,$(WASM) $(GO_BUILD) -ldflags='-s -w' $(LEAN) -buildmode=c-shared -o $$new ./plugin)
+	@$(call replace,$(WASM) $(GO_BUILD) -ldflags='-s -w' -buildmode=c-shared -o $$new ./plugin)
 
 $(EMBEDDED): bin/outrigger.wasm
 	@$(call replace,cp $< $$new)

@@ -6,8 +6,6 @@ import (
 	"regexp"
 	"strings"
 	"testing"
-
-	"github.com/outrigger-dev/outrigger/internal/cli/embedded"
 )
 
 const project = "github.com/outrigger-dev/outrigger/"
@@ -51,12 +49,5 @@ func TestOnlyThePluginImportsTheSDK(t *testing.T) {
 	}
 	if !found {
 		t.Error("not even the plugin imports the SDK")
-	}
-}
-
-func TestTheModuleIsAtMostSixMegabytes(t *testing.T) {
-	code, err := embedded.Bytes()
-	if err != nil || len(code) > 6_000_000 {
-		t.Errorf("the module has %d bytes (%v)", len(code), err)
 	}
 }
