@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/outrigger-dev/outrigger/config/plan"
 	"github.com/outrigger-dev/outrigger/internal/core/journal"
 	"github.com/outrigger-dev/outrigger/internal/llm"
 	"github.com/outrigger-dev/outrigger/internal/llm/endpoint"
 	"github.com/outrigger-dev/outrigger/internal/llm/responses"
-	"github.com/outrigger-dev/outrigger/internal/llm/translate"
 	"github.com/outrigger-dev/outrigger/internal/state/store"
 )
 
@@ -121,24 +119,6 @@ func (c *call) translatable(target int) bool {
 		c.worker.log(line)
 	}
 	return err == nil
-}
-
-// foreignBase returns where a provider takes translated conversations.
-func foreignBase(p *plan.Provider) (plan.Base, bool) {
-	if base, found := p.Base(plan.OpenAI); found {
-		return base, true
-	}
-	return p.Base(plan.Anthropic)
-}
-
-// foreign describes a target of the other API to translation.
-func (c *call) foreign(target int) translate.Target {
-	t := &c.route.Targets[target]
-	to := translate.Target{API: plan.OpenAI, Vendor: t.Server.Vendor, Model: c.modelOn(target), MaxTokens: t.MaxTokens}
-	if c.endpoint.API == plan.OpenAI {
-		to.API = plan.Anthropic
-	}
-	return to
 }
 
 // modelOn returns the model that the call asks a target for.
