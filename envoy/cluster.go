@@ -18,10 +18,7 @@ func Clusters(c *config.Config, systemRoots string) []Object {
 			clusters = append(clusters, ProviderCluster(c.Plan.Providers[i].Cluster, server, c.ConnectTimeout, systemRoots))
 		}
 	}
-	if c.Redis != nil {
-		clusters = append(clusters, RedisCluster(c.Plan.Redis.Cluster, *c.Redis, c.ConnectTimeout, systemRoots))
-	}
-	return clusters
+	return append(clusters, RedisClusters(c, systemRoots)...)
 }
 
 // LoopCluster returns the cluster that leads to the attempts listener.
@@ -35,13 +32,6 @@ func LoopCluster() Object {
 func ProviderCluster(name string, server config.Server, connect time.Duration, systemRoots string) Object {
 	cluster := serverCluster(name, server, connect, systemRoots)
 	cluster["typed_extension_protocol_options"] = http1(maxHeaders)
-	return cluster
-}
-
-// RedisCluster returns a cluster on the TCP pool, which sends the body of the module's HTTP call as raw bytes.
-func RedisCluster(name string, server config.Server, connect time.Duration, systemRoots string) Object {
-	cluster := serverCluster(name, server, connect, systemRoots)
-	cluster["upstream_config"] = extension("envoy.upstreams.http.tcp", "upstreams.http.tcp.v3.TcpConnectionPoolProto", Object{})
 	return cluster
 }
 

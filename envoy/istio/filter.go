@@ -89,10 +89,7 @@ func (m *mesh) patches(in context, listener object) []object {
 	for _, host := range m.Hosts { // Istio's default, which a mesh may have turned off
 		patches = append(patches, in.patch("VIRTUAL_HOST", "MERGE", virtualHosts(object{"domainName": host}), object{"include_request_attempt_count": true}))
 	}
-	if m.config.Redis != nil {
-		patches = append(patches, in.add("CLUSTER", m.redisCluster()))
-	}
-	return patches
+	return append(patches, m.redisPatches(in)...)
 }
 
 // remoteCode names the image as istiod does for a WasmPlugin. The agent reads "nil" as no checksum.
@@ -102,16 +99,6 @@ func (m *mesh) remoteCode() object {
 		"http_uri": object{"uri": "oci://" + m.Image, "cluster": "_", "timeout": "30s"},
 		"sha256":   cmp.Or(digest, "nil"),
 	}}
-}
-
-func (m *mesh) redisCluster() object {
-	c := m.config
-	cluster := envoy.RedisCluster(c.Plan.Redis.Cluster, *c.Redis, c.ConnectTimeout, envoy.DebianRoots)
-	if c.Redis.CAFile != "" {
-		validation := within(cluster, "transport_socket", "typed_config", "common_tls_context", "validation_context")
-		validation["trusted_ca"] = object{"inline_string": m.roots[c.Redis.CAFile]}
-	}
-	return cluster
 }
 
 // headerFilter is off for every route but the one of the same name, where it drops a client's x-envoy- headers.
