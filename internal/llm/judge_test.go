@@ -37,7 +37,10 @@ func TestStatusAlone(t *testing.T) {
 				nil, []byte("<h1>prompt is too long</h1>"), []byte(`{"error":{"code":"insufficient_quota"`),
 				[]byte(strings.Repeat("[", 1<<20)), []byte(strings.Repeat(`{"error":`, 20_000)),
 			} {
-				if v, _ := llm.Judge(chat.Format, status, nil, body, now); v != (llm.Verdict{Class: want, Status: status}) {
+				if status == 200 && body != nil {
+					continue // a 200 has to hold an answer
+				}
+				if v, _ := llm.Judge(chat.Format, status, nil, body, now); v != (llm.Verdict{Class: want, Status: status, KeyRefused: status == 401}) {
 					t.Errorf("%d with %.30q: got %+v, want %v", status, body, v, want)
 				}
 			}
@@ -102,7 +105,7 @@ var refusals = []struct {
 	{400, "", coded("invalid_prompt"), class.ContentFilter},
 	{400, "", coded("image_content_policy_violation"), class.ContentFilter},
 	{403, "", `{"error":{"code":403,"metadata":{"flagged_input":"x"}}}`, class.ContentFilter},
-	{403, "", saying("Country not supported"), class.Auth},
+	{403, "", saying("Country not supported"), class.Unavailable},
 	{400, "", `{"error":{"details":[{"reason":"API_KEY_INVALID"}]}}`, class.Auth},
 	{400, "", coded("model_not_found"), class.NotFound},
 }

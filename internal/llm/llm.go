@@ -23,6 +23,14 @@ type Verdict struct {
 
 	Message, Code string // the provider's own, cut to a sane length
 
+	// RequestOnly says that the refusal concerns this request alone, so it must pause, park and trip nothing.
+	RequestOnly bool
+	// KeyRefused marks a class.Auth that is surely about the key or its account, which a vague 403 is not.
+	KeyRefused bool
+	// UnknownModel marks a class.NotFound for a model or deployment that does not exist or is retired.
+	UnknownModel bool
+	// NoRetry says that the provider sent x-should-retry: false.
+	NoRetry bool
 	// UnknownID says that the provider does not know an id that the request refers to, which another account may.
 	UnknownID bool
 	// Shaped says that the body is an error that the format's official SDKs can read, so it can go on as it is.

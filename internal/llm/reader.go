@@ -1,6 +1,8 @@
 package llm
 
 import (
+	"strings"
+
 	"github.com/tidwall/gjson"
 
 	"github.com/outrigger-dev/outrigger/internal/core/class"
@@ -27,6 +29,8 @@ type Reader interface {
 type Signal struct {
 	KeepAlive bool    // it only shows that the connection lives
 	Token     bool    // it carries model output
+	Thinks    bool    // it opens a thinking block or reasoning item
+	Closes    bool    // it closes the block or item that was open
 	Seen      Choices // the answers that it speaks of
 	Stopped   Choices // the answers whose finish reason it gives
 	Complete  bool    // if every answer has stopped, the stream may close with no end marker
@@ -36,11 +40,11 @@ type Signal struct {
 }
 
 // Answer notes one of the reply's answers, and its finish reason if it has one.
-func (s *Signal) Answer(index int64, reason string, endings Endings) {
+func (s *Signal) Answer(index int64, reason string) {
 	s.Seen |= Choice(index)
 	if reason != "" {
 		s.Stopped |= Choice(index)
-		s.Fault = s.Fault.Or(endings.Fault(reason))
+		s.Fault = s.Fault.Or(Ending(reason))
 	}
 }
 
@@ -74,13 +78,36 @@ func (f Fault) Or(other Fault) Fault {
 	return f
 }
 
-// Endings lists the finish reasons of a format that are failures.
-type Endings map[string]class.Class
+// endings are the finish reasons that are failures, in lower case. One table serves every format, since relays pass on
+// the reasons of the server behind them.
+var endings = map[string]class.Class{
+	"content_filter": class.ContentFilter, "refusal": class.ContentFilter, "sensitive": class.ContentFilter,
+	"safety": class.ContentFilter, "recitation": class.ContentFilter, "prohibited_content": class.ContentFilter,
+	"blocklist": class.ContentFilter, "spii": class.ContentFilter, "model_armor": class.ContentFilter,
+	"escalation": class.ContentFilter, "image_safety": class.ContentFilter, "image_recitation": class.ContentFilter,
+	"image_prohibited_content": class.ContentFilter,
 
-// Fault returns the Fault that a finish reason stands for, if any.
-func (e Endings) Fault(reason string) Fault {
-	if c, failed := e[reason]; failed {
+	"error": class.ServerError, "abort": class.ServerError, "aborted": class.ServerError, "cancelled": class.ServerError,
+	"network_error": class.ServerError, "server_error": class.ServerError, "timeout": class.ServerError,
+	"malformed_response": class.ServerError, "malformed_function_call": class.ServerError,
+
+	"insufficient_system_resource": class.Overloaded,
+}
+
+// Ending returns the Fault that a finish reason stands for, if any.
+func Ending(reason string) Fault {
+	if c, failed := endings[strings.ToLower(reason)]; failed {
 		return Fault{Class: c, Reason: reason}
+	}
+	return Fault{}
+}
+
+// LastEnding is Ending for the last finish reason in the end of a document or event that is too large to read.
+func LastEnding(tail string) Fault {
+	for _, key := range [...]string{`"finish_reason"`, `"finishReason"`, `"stop_reason"`} {
+		if value, found := lastValue(tail, key); found {
+			return Ending(gjson.Parse(value).Str)
+		}
 	}
 	return Fault{}
 }

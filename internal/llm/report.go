@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/outrigger-dev/outrigger/internal/core/header"
 )
 
 const (
@@ -42,7 +44,7 @@ func readReport(doc gjson.Result) *report {
 
 func (r *report) take(key string, value gjson.Result) {
 	switch key {
-	case "message", "Message", "detail":
+	case "message", "Message", "detail", "msg", "status_msg":
 		if r.message == "" {
 			r.message = value.String()
 		}
@@ -53,6 +55,8 @@ func (r *report) take(key string, value gjson.Result) {
 		Each(value, r.takeGoogleDetail)
 	case "metadata":
 		r.takeOpenRouterMetadata(value)
+	case "base_resp":
+		Members(value, r.take)
 	case "innererror":
 		r.label(value.Get("code").Str)
 	case "retry_after":
@@ -92,6 +96,23 @@ func (r *report) takeOpenRouterMetadata(metadata gjson.Result) {
 	}
 }
 
+// takePage labels a CDN's refusal, which is a web page or a line of text.
+func (r *report) takePage(h header.List, body string) {
+	page := strings.ToLower(h.Get("server") + " " + body[:min(len(body), 4*maxMessage)])
+	has := func(marks ...string) bool {
+		return slices.ContainsFunc(marks, func(mark string) bool { return strings.Contains(page, mark) })
+	}
+	switch {
+	case h.Get("cf-mitigated")+h.Get("x-vercel-mitigated")+h.Get("x-amzn-waf-action") != "",
+		r.status == 403 && has("<title>just a moment", "error code: 10", "block access from your country"):
+		r.label(cdnChallenge)
+		r.message = "A CDN in front of the provider refuses the gateway."
+	case r.status == 403 && has("<html") && has("cloudflare", "cloudfront", "akamai", "azure-application-gateway"):
+		r.label(cdnBlock)
+		r.message = "A firewall in front of the provider blocked the request."
+	}
+}
+
 func (r *report) label(name string) {
 	if name != "" && len(name) <= maxCode && len(r.labels) < maxLabels {
 		r.labels = append(r.labels, strings.ToLower(name))
@@ -109,7 +130,7 @@ func (r *report) hasLabel(pattern string) bool {
 type tell struct {
 	statuses []int    // none: any. An error inside a 200 that gives no status passes.
 	labels   []string // in lower case. One that starts with * fits the end of a label.
-	says     []string // in lower case. A pattern fits the start of the text, and * in it is any run of characters.
+	says     []string // in lower case. A pattern fits the start of the text, with * for any characters and % for one word.
 }
 
 func (t tell) fits(r *report) bool {
@@ -121,13 +142,27 @@ func (t tell) fits(r *report) bool {
 }
 
 func opensWith(text, pattern string) bool {
-	start, pattern, more := strings.Cut(pattern, "*")
-	text, found := strings.CutPrefix(text, start)
-	for found && more {
-		start, pattern, more = strings.Cut(pattern, "*")
-		_, text, found = strings.Cut(text, start)
+	for {
+		at := strings.IndexAny(pattern, "*%")
+		if at < 0 {
+			return strings.HasPrefix(text, pattern)
+		}
+		rest, found := strings.CutPrefix(text, pattern[:at])
+		if !found {
+			return false
+		}
+		wildcard := pattern[at]
+		pattern = pattern[at+1:]
+		next := " "
+		if wildcard == '*' {
+			next = pattern[:strings.IndexAny(pattern+"*", "*%")]
+		}
+		skip := strings.Index(rest, next)
+		if skip < 0 {
+			return false
+		}
+		text = rest[skip:]
 	}
-	return found
 }
 
 // clip returns a copy of s that is valid UTF-8 and at most limit bytes long.

@@ -25,6 +25,7 @@ type Stream struct {
 	ended         bool    // the end marker came
 	active        bool    // something other than a keep-alive came
 	pinged        bool    // a keep-alive came
+	thinking      bool    // a thinking block or reasoning item is open
 
 	usage  Usage
 	totals bool // the last usage had every figure, so it is final once the end marker comes
@@ -40,12 +41,13 @@ func NewStream(f Format, h header.List, now time.Time) *Stream {
 	return &Stream{reply: reply{f, h, now}}
 }
 
-// Observe takes the next event, and reports whether it is progress: comments, pings and keep-alives are none.
+// Observe takes the next event, and reports whether it is progress: comments, pings and keep-alives are none,
+// unless the model is Thinking.
 func (s *Stream) Observe(ev sse.Event) (progress bool) {
 	signal := s.read(ev)
 	if signal.KeepAlive {
 		s.pinged = true
-		return false
+		return s.Thinking()
 	}
 	if s.started {
 		s.events++
@@ -59,6 +61,11 @@ func (s *Stream) Observe(ev sse.Event) (progress bool) {
 
 // Started reports whether a real token came before any failure.
 func (s *Stream) Started() bool { return s.started }
+
+// Thinking reports whether a thinking block or reasoning item is open. Hidden thinking sends only pings, for minutes.
+func (s *Stream) Thinking() bool {
+	return s.thinking && s.stopped == 0 && !s.ended && s.failure.Class == class.OK
+}
 
 // Finished reports whether the answer is whole and nothing has failed. Usage may still follow.
 func (s *Stream) Finished() bool {
@@ -128,7 +135,12 @@ func readStray(text string) Signal {
 		return Signal{Fault: bareError(text)}
 	}
 	field, _, _ := strings.Cut(text, ":")
-	return Signal{KeepAlive: text == "" || field == "event" || field == "data" || field == "id" || field == "retry"}
+	return Signal{KeepAlive: isEventField(field)}
+}
+
+// isEventField reports whether a line of an event stream may open with the name. A comment has none.
+func isEventField(name string) bool {
+	return name == "" || name == "event" || name == "data" || name == "id" || name == "retry"
 }
 
 func bareError(text string) Fault {
@@ -160,6 +172,7 @@ func (s *Stream) readPiece(ev sse.Event) Signal {
 func (s *Stream) apply(signal *Signal) {
 	healthy := s.failure.Class == class.OK
 	s.started = s.started || signal.Token && healthy
+	s.thinking = signal.Thinks || s.thinking && !signal.Closes
 	s.seen |= signal.Seen
 	s.stopped |= signal.Stopped
 	s.complete = s.complete || signal.Complete

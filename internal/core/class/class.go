@@ -21,6 +21,7 @@ const (
 	Auth
 	BadRequest
 	NotFound
+	Unavailable // the gateway itself is refused, so the target can serve nobody
 
 	// Count is the number of classes.
 	Count = iota
@@ -28,7 +29,7 @@ const (
 
 var names = [Count]string{
 	"ok", "rate_limited", "overloaded", "server_error", "timeout", "connection", "quota_exhausted",
-	"too_large_for_limit", "context_length", "content_filter", "auth", "bad_request", "not_found",
+	"too_large_for_limit", "context_length", "content_filter", "auth", "bad_request", "not_found", "unavailable",
 }
 
 // String returns the name that users see in the configuration, the log and the metrics.

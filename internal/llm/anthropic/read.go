@@ -13,8 +13,6 @@ var Format llm.Format = format{}
 
 type format struct{}
 
-var endings = llm.Endings{"refusal": class.ContentFilter}
-
 func (f format) ReadAnswer(message gjson.Result) llm.Signal {
 	var signal llm.Signal
 	llm.Members(message, func(key string, value gjson.Result) {
@@ -24,7 +22,7 @@ func (f format) ReadAnswer(message gjson.Result) llm.Signal {
 		case "error":
 			signal.Fault = llm.Failed(value).Or(signal.Fault)
 		case "stop_reason":
-			signal.Fault = signal.Fault.Or(endings.Fault(value.Str))
+			signal.Fault = signal.Fault.Or(llm.Ending(value.Str))
 		}
 	})
 	return signal
@@ -37,7 +35,10 @@ func (f format) ReadEvent(name, data string, started bool) llm.Signal {
 	case "ping":
 		return llm.Signal{KeepAlive: true}
 	case "content_block_start":
-		return llm.Signal{Token: !started && hasContent(gjson.Get(data, "content_block"))}
+		block := gjson.Get(data, "content_block")
+		return llm.Signal{Token: !started && hasContent(block), Thinks: block.Get("type").Str == "thinking", Closes: true}
+	case "content_block_stop":
+		return llm.Signal{Closes: true}
 	case "message_start":
 		usage := f.ReadUsage(gjson.Get(data, "message.usage"))
 		usage.Known = false // the output is yet to come
@@ -58,7 +59,7 @@ func (f format) ReadEvent(name, data string, started bool) llm.Signal {
 func (f format) readDelta(data string) llm.Signal {
 	signal := llm.Signal{Usage: f.ReadUsage(gjson.Get(data, "usage"))}
 	if reason := gjson.Get(data, "delta.stop_reason").Str; reason != "" {
-		signal.Stopped, signal.Fault = llm.Choice(0), endings.Fault(reason)
+		signal.Stopped, signal.Fault = llm.Choice(0), llm.Ending(reason)
 	}
 	return signal
 }

@@ -23,6 +23,7 @@ var statuses = [class.Count]int{
 	class.Auth:             401,
 	class.BadRequest:       400,
 	class.NotFound:         404,
+	class.Unavailable:      503,
 }
 
 // errorType is the type that Anthropic gives to an error status.

@@ -7,7 +7,6 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/outrigger-dev/outrigger/internal/core/class"
 	"github.com/outrigger-dev/outrigger/internal/llm"
 )
 
@@ -15,12 +14,6 @@ import (
 var Format llm.Format = format{}
 
 type format struct{}
-
-var endings = llm.Endings{
-	"content_filter":               class.ContentFilter,
-	"error":                        class.ServerError, // OpenRouter, Mistral
-	"insufficient_system_resource": class.Overloaded,  // DeepSeek
-}
 
 func (format) ReadAnswer(body gjson.Result) llm.Signal { return read(body, false) }
 
@@ -86,7 +79,7 @@ func readChoice(signal *llm.Signal, choice gjson.Result, findToken bool) {
 			signal.Token = signal.Token || findToken && hasToken(value)
 		}
 	})
-	signal.Answer(index, reason, endings)
+	signal.Answer(index, reason)
 }
 
 func hasToken(delta gjson.Result) (found bool) {

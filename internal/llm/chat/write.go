@@ -28,6 +28,7 @@ var spellings = [class.Count]struct {
 	class.Auth:             {401, "invalid_request_error", "invalid_api_key"},
 	class.BadRequest:       {400, "invalid_request_error", "invalid_request"},
 	class.NotFound:         {404, "invalid_request_error", "model_not_found"},
+	class.Unavailable:      {503, "service_unavailable_error", "unavailable"},
 }
 
 func (format) Error(p llm.Problem) (int, []byte) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/outrigger-dev/outrigger/config/plan"
 	"github.com/outrigger-dev/outrigger/internal/core/header"
+	"github.com/outrigger-dev/outrigger/internal/llm"
 	"github.com/outrigger-dev/outrigger/internal/llm/anthropic"
 	"github.com/outrigger-dev/outrigger/internal/llm/chat"
 	"github.com/outrigger-dev/outrigger/internal/llm/gemini"
@@ -35,13 +36,13 @@ func TestLocate(t *testing.T) {
 		"POST /v1/completions":                     {API: plan.OpenAI, Format: chat.Format},
 		"POST /v1/responses":                       {API: plan.OpenAI, Format: responses.Format, Prose: true},
 		"POST /openai/responses?api-version=1":     {API: plan.OpenAI, Format: responses.Format, Prose: true},
-		"POST /openai/deployments/v2/embeddings":   {API: plan.OpenAI, Format: chat.Format, Kind: Embed, Model: "v2"},
-		"POST /v1/messages/count_tokens":           {API: plan.Anthropic, Format: anthropic.Format, Kind: Count},
+		"POST /openai/deployments/v2/embeddings":   {API: plan.OpenAI, Format: llm.Data(chat.Format), Kind: Embed, Model: "v2"},
+		"POST /v1/messages/count_tokens":           {API: plan.Anthropic, Format: llm.Data(anthropic.Format), Kind: Count},
 		"POST /v1/images/generations":              {API: plan.OpenAI, Format: looseOpenAI, Kind: Compute},
 		"POST /api/embed":                          {API: plan.OpenAI, Format: looseOpenAI, Kind: Embed},
 		"POST /model/a.b%3A0/converse":             {API: plan.OpenAI, Format: looseOpenAI, Kind: Compute, Model: "a.b:0"},
 		"POST /v1beta/models/g:generateContent":    {API: plan.Gemini, Format: gemini.Format, Prose: true, Model: "g"},
-		"POST /v1beta/models/g:batchEmbedContents": {API: plan.Gemini, Format: gemini.Format, Kind: Embed, Model: "g"},
+		"POST /v1beta/models/g:batchEmbedContents": {API: plan.Gemini, Format: llm.Data(gemini.Format), Kind: Embed, Model: "g"},
 
 		"POST /v1/models/g:streamGenerateContent?alt=sse": {API: plan.Gemini, Format: gemini.Format, Prose: true, Model: "g", Streams: true},
 		"POST /v1/models/g:streamGenerateContent":         {API: plan.Gemini, Format: gemini.Format, Model: "g", Streams: true},

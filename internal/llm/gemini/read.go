@@ -13,17 +13,6 @@ var Format llm.Format = format{}
 
 type format struct{}
 
-var endings = llm.Endings{
-	"SAFETY":                   class.ContentFilter,
-	"RECITATION":               class.ContentFilter,
-	"PROHIBITED_CONTENT":       class.ContentFilter,
-	"BLOCKLIST":                class.ContentFilter,
-	"SPII":                     class.ContentFilter,
-	"IMAGE_SAFETY":             class.ContentFilter,
-	"IMAGE_RECITATION":         class.ContentFilter,
-	"IMAGE_PROHIBITED_CONTENT": class.ContentFilter,
-}
-
 // ReadAnswer also reads a stream that was asked for without alt=sse, which is one array of chunks.
 func (format) ReadAnswer(body gjson.Result) llm.Signal {
 	var signal llm.Signal
@@ -43,7 +32,7 @@ func (format) ReadEvent(_, data string, started bool) llm.Signal {
 func (format) ReadEdges(_, _, tail string) llm.Signal {
 	signal := llm.Signal{Token: true, Complete: true}
 	if llm.Sets(tail, `"finishReason"`) {
-		signal.Stopped = llm.Choice(0)
+		signal.Stopped, signal.Fault = llm.Choice(0), llm.LastEnding(tail)
 	}
 	return signal
 }
@@ -81,7 +70,7 @@ func readCandidate(signal *llm.Signal, candidate gjson.Result, findToken bool) {
 			signal.Token = signal.Token || findToken && llm.Present(value.Get("parts"))
 		}
 	})
-	signal.Answer(index, reason, endings)
+	signal.Answer(index, reason)
 }
 
 func (format) UsageKey() string { return "usageMetadata" }

@@ -27,6 +27,7 @@ var spellings = [class.Count]struct {
 	class.Auth:             {401, "UNAUTHENTICATED"},
 	class.BadRequest:       {400, "INVALID_ARGUMENT"},
 	class.NotFound:         {404, "NOT_FOUND"},
+	class.Unavailable:      {503, "UNAVAILABLE"},
 }
 
 func (format) Error(p llm.Problem) (int, []byte) {

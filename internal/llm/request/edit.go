@@ -41,8 +41,11 @@ func (e Edits) Apply(body []byte) (pieces [][]byte, replaces int) {
 // SetModel adds the edits that name another model.
 func (s *Summary) SetModel(edits Edits, model string) Edits {
 	if model != s.Model || len(s.models) > 1 {
+		if !s.form {
+			model = llm.Quote(model)
+		}
 		for _, at := range s.models {
-			edits = append(edits, edit{slot{span: at}, llm.Quote(model)})
+			edits = append(edits, edit{slot{span: at}, model})
 		}
 	}
 	return edits

@@ -35,6 +35,8 @@ type Summary struct {
 	Stream bool
 
 	size     int
+	form     bool // it is multipart, not JSON
+	ownTier  bool
 	shape    jsonscan.Shape
 	members  int
 	choices  int
@@ -73,19 +75,26 @@ func Read(body []byte) (Summary, error) {
 		return s, nil
 	}
 	s.shape = jsonscan.Scan(body, func(m jsonscan.Member) { s.note(body, m) })
+	return s, s.check()
+}
+
+func (s *Summary) check() error {
 	switch {
 	case s.shape.TooDeep:
-		return s, ErrTooDeep
+		return ErrTooDeep
 	case s.repetitive():
-		return s, ErrRepeats
+		return ErrRepeats
 	case len(s.Model) > MaxModel:
-		return s, ErrModel
+		return ErrModel
 	}
-	return s, nil
+	return nil
 }
 
 // Readable reports whether the body is a whole JSON object, as far as one pass can tell.
 func (s *Summary) Readable() bool { return s.shape.Open != 0 && s.shape.Closed }
+
+// OwnTier reports whether the request asks for a speed or service tier whose limits and capacity are its own.
+func (s *Summary) OwnTier() bool { return s.ownTier }
 
 func (s *Summary) repetitive() bool { return len(s.models)+len(s.caps) > maxRepeats }
 
@@ -107,6 +116,9 @@ func (s *Summary) note(body []byte, m jsonscan.Member) {
 		s.Model, s.models = strings.Clone(at.of(body).Str), append(s.models, at)
 	case "stream":
 		s.Stream = at.of(body).Type == gjson.True
+	case "speed", "service_tier", "serviceTier":
+		tier := strings.ToLower(at.of(body).Str)
+		s.ownTier = s.ownTier || tier == "fast" || tier == "flex" || tier == "priority"
 	case "n":
 		s.choices = max(1, min(128, llm.Count(at.of(body))))
 	case maxTokens:

@@ -17,9 +17,6 @@ var Format llm.Format = format{chat.Format}
 // format writes errors and reads usage as Chat Completions does.
 type format struct{ llm.Format }
 
-// endings are the reasons of an incomplete response that are failures.
-var endings = llm.Endings{"content_filter": class.ContentFilter}
-
 // failed is a response that has failed. Azure gives the cause in a later event.
 var failed = llm.Fault{Class: class.ServerError, Pending: true}
 
@@ -35,7 +32,7 @@ func (f format) ReadAnswer(response gjson.Result) llm.Signal {
 		case "error":
 			signal.Fault = llm.Failed(value)
 		case "incomplete_details":
-			status = status.Or(endings.Fault(value.Get("reason").Str))
+			status = status.Or(llm.Ending(value.Get("reason").Str))
 		case "status":
 			if value.Str == "failed" {
 				status = failed
@@ -58,7 +55,10 @@ func (f format) ReadEvent(name, data string, started bool) llm.Signal {
 	case "keepalive", "ping":
 		return llm.Signal{KeepAlive: true}
 	case "response.output_item.added":
-		return llm.Signal{Token: !started && isCall(gjson.Get(data, "item.type").Str)}
+		item := gjson.Get(data, "item.type").Str
+		return llm.Signal{Token: !started && isCall(item), Thinks: item == "reasoning", Closes: true}
+	case "response.output_item.done":
+		return llm.Signal{Closes: true}
 	case "response.completed", "response.done", "response.incomplete", "response.failed":
 		return ending(kind, f.ReadAnswer(gjson.Get(data, "response")))
 	case "error", "response.error":
