@@ -4,7 +4,7 @@ providers:
   openai: {key_env: OPENAI_API_KEY}
 routes:
   - model: claude-*
-    targets: [anthropic, openai/gpt-5]
+    targets: [anthropic, openai/gpt-5.5]
 hold: complete # so that a stream that breaks halfway is retried unseen
 retry:
   max_attempts: 6

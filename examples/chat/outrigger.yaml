@@ -6,7 +6,7 @@ routes:
   - model: gpt-*
     targets:
       - openai
-      - anthropic/claude-sonnet-4-5
+      - anthropic/claude-sonnet-5-5
       - reply: The assistant is busy. Please try again in a minute.
 retry: {patience: 1s, max_wait: 5s}
 timeouts: {first_token: 10s, idle: 30s, total: 60s}

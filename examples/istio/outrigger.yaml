@@ -3,5 +3,5 @@ providers:
   anthropic: {key_env: ANTHROPIC_API_KEY}
   openai: {key_env: OPENAI_API_KEY}
 routes:
-  - {model: claude-*, targets: [anthropic, openai/gpt-5]}
-  - {model: gpt-*, targets: [openai, anthropic/claude-sonnet-4-5]}
+  - {model: claude-*, targets: [anthropic, openai/gpt-5.5]}
+  - {model: gpt-*, targets: [openai, anthropic/claude-sonnet-5-5]}

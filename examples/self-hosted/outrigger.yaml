@@ -4,8 +4,8 @@ providers:
   gpu-2: {url: "http://gpu-2.internal:8000/v1", key_env: VLLM_API_KEY, max_concurrent: 16}
   groq: {key_env: GROQ_API_KEY}
 routes:
-  - model: "*llama*"
+  - model: "*gpt-oss*"
     targets:
       - [{provider: gpu-1, weight: 2}, gpu-2]
-      - groq/llama-3.3-70b-versatile
+      - groq/openai/gpt-oss-120b
 retry: {patience: 1s}

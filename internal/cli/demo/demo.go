@@ -24,7 +24,7 @@ const settings = `providers:
   claude: {api: anthropic, url: %s}
   gpt: {api: openai, url: %s/v1}
 routes:
-  - targets: [claude, gpt/gpt-5]
+  - targets: [claude, gpt/gpt-5.5]
     breaker: {reset: 3s}
 `
 
