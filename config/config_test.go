@@ -77,8 +77,9 @@ func TestEveryKeyReachesThePlan(t *testing.T) {
 	expect(t, "redis", *c.Redis, config.Server{Host: "redis.internal", Port: 6380, TLS: true, CAFile: "/etc/redis/ca.pem"})
 
 	for i := range c.Plan.Providers {
-		c.Plan.Providers[i].Cluster = ""
+		c.Plan.Providers[i].Cluster, c.Plan.Providers[i].Models = "", nil
 	}
+	c.Plan.Rules = nil
 	c.Plan.Redis.Cluster = ""
 	expect(t, "redis", *c.Plan.Redis, plan.Redis{User: "gateway", PasswordEnv: "REDIS_PASSWORD", Database: 2})
 	c.Plan.Redis = nil

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"net/netip"
 	"net/url"
 	"regexp"
@@ -13,6 +14,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/outrigger-dev/outrigger/config/plan"
+	"github.com/outrigger-dev/outrigger/internal/llm/vendors"
 )
 
 var providerName = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}$`)
@@ -51,6 +53,7 @@ func (f *file) finishProvider(v value, p *provider) {
 		v.at("url").fail("%v", err)
 		return
 	}
+	f.addRules(&p.Provider)
 	f.trust(v, &p.server, p.caFile)
 	p.Cluster = p.server.cluster("provider")
 	ip, err := netip.ParseAddr(cmp.Or(shorthands[p.server.Host], p.server.Host))
@@ -65,7 +68,7 @@ func (f *file) finishProvider(v value, p *provider) {
 // locate works out the server, the vendor and the APIs from the name, url and api.
 func (p *provider) locate() error {
 	named := plan.Vendor(strings.ToLower(p.Name))
-	if _, known := presets[named]; !known || p.url != "" && p.api != "" {
+	if !isPreset(named) || p.url != "" && p.api != "" {
 		named = ""
 	}
 	location, err := p.location(named)
@@ -78,29 +81,32 @@ func (p *provider) locate() error {
 	}
 	p.server = server
 	p.Host = strings.TrimSuffix(server.Address(), fmt.Sprint(":", schemePorts[u.Scheme]))
-	p.Vendor = cmp.Or(vendorAt(p.Host), named)
+	p.Vendor = cmp.Or(vendors.Known.At(p.Host), named)
 	base := plan.Base{Path: strings.TrimRight(u.EscapedPath(), "/"), Query: u.RawQuery}
 	base.API = cmp.Or(p.api, usualAPI(p.Vendor, base.Path))
 	p.Bases = []plan.Base{base}
-	if p.Vendor == gemini && base.API == plan.Gemini {
-		p.Bases = append(p.Bases, plan.Base{API: plan.OpenAI, Path: base.Path + geminiAsOpenAI, Query: base.Query})
+	known := vendor(p.Vendor)
+	if p.Models = known.Models; base.API == known.API {
+		for _, api := range slices.Sorted(maps.Keys(known.Also)) {
+			p.Bases = append(p.Bases, plan.Base{API: api, Path: base.Path + known.Also[api], Query: base.Query})
+		}
 	}
-	return cmp.Or(checkNoKey(u), checkPath(base, vendorAt(p.Host)))
+	return cmp.Or(checkNoKey(u), checkPath(base, vendors.Known.At(p.Host)))
 }
 
 // location returns the provider's url, or else that of the preset that it is named after.
 func (p *provider) location(named plan.Vendor) (string, error) {
-	switch known := presets[named]; {
+	switch known := vendor(named); {
 	case p.url != "":
 		return p.url, nil
 	case named == "":
-		return "", fmt.Errorf("needs a url, or a well-known name; %s", suggest(p.Name, presetNames()))
-	case p.api == "" || p.api == known.api:
-		return known.url, nil
-	case named == gemini && p.api == plan.OpenAI:
-		return known.url + geminiAsOpenAI, nil
+		return "", fmt.Errorf("needs a url, or a well-known name; %s", suggest(p.Name, vendors.Known.Presets()))
+	case p.api == "" || p.api == known.API:
+		return known.URL, nil
+	case known.Also[p.api] != "":
+		return known.URL + known.Also[p.api], nil
 	default:
-		return "", fmt.Errorf("%s speaks the %s API at its usual address; remove api, or add the url where it speaks %s", named, known.api, p.api)
+		return "", fmt.Errorf("%s speaks the %s API at its usual address; remove api, or add the url where it speaks %s", named, known.API, p.api)
 	}
 }
 
@@ -130,8 +136,8 @@ func checkPath(base plan.Base, host plan.Vendor) error {
 			return fmt.Errorf("must be the base URL, to which the %s SDK adds the rest; remove %s", base.API, tail)
 		}
 	}
-	if known, ok := presets[host]; ok && base.Path == "" && base.API == known.api && known.base().Path != "" {
-		return fmt.Errorf("lacks the path under which %s serves its API; add %s", host, known.base().Path)
+	if known := vendor(host); base.Path == "" && base.API == known.API && known.Base().Path != "" {
+		return fmt.Errorf("lacks the path under which %s serves its API; add %s", host, known.Base().Path)
 	}
 	return nil
 }

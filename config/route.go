@@ -167,13 +167,12 @@ func (f *file) providerFix(name string) string {
 	for i := range f.Plan.Providers {
 		names[i] = f.Plan.Providers[i].Name
 	}
-	_, wellKnown := presets[plan.Vendor(name)]
 	switch {
 	case name == "cache":
 		return "the cache stands alone at the end of targets"
 	case name == "reply":
 		return "write {reply: TEXT} at the end of targets"
-	case wellKnown || len(names) == 0:
+	case isPreset(plan.Vendor(name)) || len(names) == 0:
 		return "add it under providers"
 	}
 	return suggest(name, names)

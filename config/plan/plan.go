@@ -12,6 +12,7 @@ import (
 type Plan struct {
 	Providers   []Provider // in the order of the file
 	Routes      []Route    `json:",omitempty"` // the first match wins
+	Rules       Rules      `json:",omitempty"` // what the providers' models accept
 	Policy      Policy     // for calls that match no route
 	Access      Access     `json:",omitzero"`
 	Redis       *Redis     `json:",omitempty"`
@@ -33,13 +34,14 @@ const (
 )
 
 // Vendor names the server behind a provider, where its ways differ from others of its API.
-// It is a preset's name, "azure", or empty for a server that Outrigger does not recognise.
+// It is a name in the vendors' data file, or empty for a server that Outrigger does not recognise.
 type Vendor string
 
 // Provider is one account on one server.
 type Provider struct {
 	Name       string
 	Vendor     Vendor      `json:",omitempty"`
+	Models     []string    `json:",omitempty"` // globs of its vendor's own models; none for a host of others' models
 	Cluster    string      // Envoy's name for the server
 	Host       string      // the Host header: with the port, unless that is the scheme's own
 	Bases      []Base      // the APIs that it speaks, its own first

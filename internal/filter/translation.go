@@ -16,9 +16,10 @@ func foreignBase(p *plan.Provider) (plan.Base, bool) {
 // foreign describes a target of the other API to translation.
 func (c *call) foreign(target int) translate.Target {
 	t := &c.route.Targets[target]
-	to := translate.Target{API: plan.OpenAI, Vendor: t.Server.Vendor, Model: c.modelOn(target), MaxTokens: t.MaxTokens}
+	to := translate.Target{API: plan.OpenAI, Model: c.modelOn(target), MaxTokens: t.MaxTokens}
 	if c.endpoint.API == plan.OpenAI {
 		to.API = plan.Anthropic
 	}
+	to.Dialect = c.plan.Rules.Dialect(t.Server.Vendor, to.API, to.Model)
 	return to
 }

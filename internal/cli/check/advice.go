@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/outrigger-dev/outrigger/config/plan"
+	"github.com/outrigger-dev/outrigger/internal/llm/vendors"
 )
 
 // Warnings names each route that no call reaches, and each target that could not serve its route.
@@ -57,6 +58,9 @@ func flaws(p *plan.Plan, route *plan.Route, stage int, target plan.Target) []str
 	case target.Model == "" && strangers(first.Vendor, provider.Vendor):
 		note("will be asked for a model of %s, which it is unlikely to know; write %s/MODEL", first.Name, provider.Name)
 	}
+	if date, retired := vendors.Known.Vendors[provider.Vendor].RetiredOn(target.Model); retired {
+		note("names a model that %s retired on %s; choose a live one", provider.Vendor, date)
+	}
 	switch {
 	case provider.KeyEnv != "" || !needsKey(provider):
 	case p.Access.ClientKeysEnv != "":
@@ -91,9 +95,11 @@ func way(first, provider *plan.Provider) (base plan.Base, translated, ok bool) {
 	return provider.Bases[0], false, false
 }
 
-// strangers reports whether two vendors surely name their models differently. Azure's names are the user's.
+// strangers reports whether two vendors surely name their models differently.
 func strangers(a, b plan.Vendor) bool {
-	return a != b && a != "" && b != "" && a != "azure" && b != "azure"
+	return a != b && a != "" && b != "" && !vendors.Known.Vendors[a].Deployments && !vendors.Known.Vendors[b].Deployments
 }
 
-func needsKey(p *plan.Provider) bool { return p.Vendor != "" && p.Vendor != "ollama" }
+func needsKey(p *plan.Provider) bool {
+	return p.Vendor != "" && !vendors.Known.Vendors[p.Vendor].Keyless
+}

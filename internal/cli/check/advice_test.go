@@ -29,7 +29,7 @@ providers:
   native: {url: "http://proxy", api: gemini}
 routes: `
 	for routes, want := range map[string]string{
-		"[{targets: [anthropic, openai/gpt-5, gemini/flash, ollama/llama]}]":        "",
+		"[{targets: [anthropic, openai/gpt-5.5, gemini/flash, ollama/llama]}]":      "",
 		"[{targets: [openai, azure, cache]}]":                                       "",
 		"[{targets: [groq, groq/small]}]":                                           "",
 		"[{targets: [gemini, native]}]":                                             "",
@@ -39,7 +39,8 @@ routes: `
 
 		"[{targets: [anthropic, openai]}]":                                   "route *: openai can never serve: it speaks another API and names no model",
 		"[{targets: [openai, native/flash]}]":                                "native/flash can never serve: it speaks only the gemini API",
-		"[{targets: [native, openai/gpt-5]}]":                                "gemini calls cannot be translated",
+		"[{targets: [anthropic, openai/gpt-5]}]":                             "openai retired on 2026-12-11",
+		"[{targets: [native, openai/gpt-5.5]}]":                              "gemini calls cannot be translated",
 		"[{targets: [openai, gemini]}]":                                      "gemini will be asked for a model of openai",
 		"[{targets: [openai, groq/llama]}]":                                  "it has no key_env, and the client's key goes only to openai",
 		"[{targets: [groq]}]\nclient_keys_env: C":                            "a key of client_keys_env goes to no provider",

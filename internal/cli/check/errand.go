@@ -115,7 +115,7 @@ var (
 	otherAPI = map[plan.API]plan.API{plan.OpenAI: plan.Anthropic, plan.Anthropic: plan.OpenAI}
 )
 
-func (e errand) sample(vendor plan.Vendor) sample {
+func (e errand) sample(dialect plan.Dialect) sample {
 	if e.model == "" {
 		return modelLists[e.base.API]
 	}
@@ -123,26 +123,27 @@ func (e errand) sample(vendor plan.Vendor) sample {
 		return s
 	}
 	s := chats[e.base.API]
-	if e.base.API == plan.OpenAI && (vendor == "openai" || vendor == "azure") { // their reasoning models take only this
+	if dialect.Need.MaxCompletionTokens {
 		s.body = strings.Replace(s.body, "max_tokens", "max_completion_tokens", 1)
 	}
 	return s
 }
 
-func (e errand) compose(provider *plan.Provider) (call, error) {
+func (e errand) compose(p *plan.Plan) (call, error) {
 	switch {
 	case e.unreachable:
 		return call{}, fmt.Errorf("the route's calls cannot be translated to the %s API", e.base.API)
 	case e.translated && e.model == "":
 		return call{}, errors.New("it speaks another API and names no model")
 	}
-	s := e.sample(provider.Vendor)
+	dialect := p.Rules.Dialect(p.Providers[e.provider].Vendor, e.base.API, e.model)
+	s := e.sample(dialect)
 	c := call{asked: s.asked, method: s.method, body: s.bodyFor(e.model), answerAt: s.answerAt}
 	translate.Headers(&c.headers, e.base.API) // they suit a call that is not translated just as well
 	at := endpoint.Locate(s.method, s.path, c.headers)
 	if e.translated {
 		var err error
-		to := translate.Target{API: e.base.API, Vendor: provider.Vendor, Model: e.model, MaxTokens: e.maxTokens}
+		to := translate.Target{API: e.base.API, Model: e.model, MaxTokens: e.maxTokens, Dialect: dialect}
 		if c.body, c.exchange, err = translate.Request(chats[otherAPI[to.API]].bodyFor(e.model), to); err != nil {
 			return call{}, err
 		}

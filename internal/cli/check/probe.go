@@ -71,7 +71,7 @@ func Probe(ctx context.Context, c *config.Config, models []string) []Result {
 func (e errand) run(ctx context.Context, c *config.Config) Result {
 	provider := &c.Plan.Providers[e.provider]
 	key := strings.TrimSpace(os.Getenv(provider.KeyEnv))
-	call, err := e.compose(provider)
+	call, err := e.compose(&c.Plan)
 	result := Result{Asked: call.asked}
 	switch {
 	case err != nil:

@@ -143,7 +143,7 @@ func (c *conversation) say(r role, parts []part) {
 			c.refuse("media outside a user message has no equivalent")
 		}
 	}
-	if r == system && (len(c.turns) == 0 || len(c.awaited) > 0 || !c.to.lateSystem) {
+	if r == system && (len(c.turns) == 0 || len(c.awaited) > 0 || !c.to.LateSystem) {
 		c.instructions = append(c.instructions, parts...)
 		return
 	}
@@ -241,10 +241,10 @@ func (c *conversation) close() {
 		c.refuse("a final assistant message (prefill) has no equivalent")
 	case forced && len(c.tools) == 0:
 		c.refuse("tool_choice forces a tool, and there is none")
-	case forced && c.to.noForcedTool:
+	case forced && c.to.Refuse.ForcedTool:
 		c.refuse("the target takes no forced tool_choice")
-	case c.to.mostTools > 0 && len(c.tools) > c.to.mostTools:
-		c.refuse("more than %d tools", c.to.mostTools)
+	case c.to.MaxTools > 0 && len(c.tools) > c.to.MaxTools:
+		c.refuse("more than %d tools", c.to.MaxTools)
 	case len(c.ownStops) > mostStops || c.to.API == plan.OpenAI && len(c.stops) > mostStops:
 		c.refuse("more than %d stop sequences", mostStops)
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/outrigger-dev/outrigger/config/plan"
 	"github.com/outrigger-dev/outrigger/internal/llm/sse"
 	"github.com/outrigger-dev/outrigger/internal/llm/translate"
+	"github.com/outrigger-dev/outrigger/internal/llm/vendors"
 )
 
 var (
@@ -27,13 +28,16 @@ var (
 	toAnthropic = translate.Target{API: plan.Anthropic, Model: "m"}
 )
 
-func chatTarget(vendor plan.Vendor, model string) translate.Target {
-	return translate.Target{API: plan.OpenAI, Vendor: vendor, Model: model}
+func target(vendor plan.Vendor, api plan.API, model string) translate.Target {
+	rules := plan.Rules{vendor: {api: vendors.Known.Rules(vendor, api)}}
+	return translate.Target{API: api, Model: model, Dialect: rules.Dialect(vendor, api, model)}
 }
 
-func claude(model string) translate.Target {
-	return translate.Target{API: plan.Anthropic, Vendor: "anthropic", Model: model}
+func chatTarget(vendor plan.Vendor, model string) translate.Target {
+	return target(vendor, plan.OpenAI, model)
 }
+
+func claude(model string) translate.Target { return target("anthropic", plan.Anthropic, model) }
 
 // hi is a request that is valid in both APIs, with the given members besides.
 func hi(members ...string) string {

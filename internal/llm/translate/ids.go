@@ -15,7 +15,6 @@ type idRule struct {
 var (
 	anthropicIDs = idRule{longest: 64, prefix: "toolu_"}
 	chatIDs      = idRule{longest: 40, prefix: "call_"}
-	mistralIDs   = idRule{longest: 9}
 )
 
 func (r idRule) allows(id string) bool {

@@ -129,7 +129,8 @@ func TestEachTargetGetsWhatItAccepts(t *testing.T) {
 	const claudeSent = `{max_tokens,temperature,top_p,output_config.effort}`
 	const billing = "x-anthropic-billing-header: cc_version=2.1.0; cch=1a2b3;"
 	lateSystem := messages(userHi, `{"role":"system","content":"late"}`, userHi)
-	capped := translate.Target{API: plan.Anthropic, Model: "claude-haiku-4-5", MaxTokens: 100_000}
+	capped := claude("claude-haiku-4-5")
+	capped.MaxTokens = 100_000
 	openSchema := `{"type":"object","properties":{"a":{"items":{ "type":"object"}}},"required":["a"]}`
 	closed := `{"type":"object","properties":{"a":{"items":{"type":"object","additionalProperties":false}}},"required":["a"],"additionalProperties":false}`
 	strictTool := func(schema string) string {
@@ -151,7 +152,8 @@ func TestEachTargetGetsWhatItAccepts(t *testing.T) {
 		{"o3 behind a proxy", chatTarget("", "o3"), hi(options...), sent, `{"max_completion_tokens":100000,"reasoning_effort":"low"}`},
 		{"gpt-oss is no GPT", chatTarget("", "gpt-oss-20b"), hi(options...), "max_tokens", `200000`},
 		{"Azure deployment", chatTarget("azure", "prod"), hi(options...), sent, `{"max_completion_tokens":200000,"stop":["x"]}`},
-		{"Groq", chatTarget("groq", "m"), hi(options...), sent, `{"max_completion_tokens":8192,"temperature":0,"stop":["x"]}`},
+		{"a later GPT", chatTarget("openai", "gpt-7"), hi(options...), sent, `{"max_completion_tokens":200000,"reasoning_effort":"low"}`},
+		{"Groq", chatTarget("groq", "openai/gpt-oss-120b"), hi(options...), sent, `{"max_completion_tokens":65536,"temperature":0,"stop":["x"]}`},
 		{"Mistral's options", chatTarget("mistral", "m"), hi(`"stream":true,"metadata":{"user_id":"u"}`), "{stream,stream_options,user}", `{"stream":true}`},
 		{"Mistral's turn order", chatTarget("mistral", "m"), messages(userHi, usesTool, toolResult, userHi), "messages.#.role", `["user","assistant","tool","assistant","user"]`},
 		{"Mistral's PDF", chatTarget("mistral", "m"), userSends(pdfBlock), "messages.0.content.0", `{"type":"document_url","document_url":"data:application/pdf;base64,JVBER"}`},
@@ -179,8 +181,9 @@ func TestEachTargetGetsWhatItAccepts(t *testing.T) {
 		{"format closed for OpenAI", chatTarget("openai", "m"), anthropicFormat(openSchema), "response_format.json_schema.schema", closed},
 
 		{"Claude 4.5", claude("claude-sonnet-4-5-20250929"), chatOptions, claudeSent, `{"max_tokens":64000,"temperature":0}`},
-		{"Claude 4.6", claude("claude-opus-4-6"), chatOptions, claudeSent, `{"max_tokens":64000,"temperature":0,"effort":"high"}`},
-		{"Claude 5", claude("claude-sonnet-5"), chatOptions, claudeSent, `{"max_tokens":64000,"effort":"high"}`},
+		{"Claude 4.6", claude("claude-opus-4-6"), chatOptions, claudeSent, `{"max_tokens":128000,"temperature":0,"effort":"high"}`},
+		{"Claude 5", claude("claude-sonnet-5"), chatOptions, claudeSent, `{"max_tokens":128000,"effort":"high"}`},
+		{"a later Claude", claude("claude-sonnet-6"), chatOptions, claudeSent, `{"max_tokens":200000,"effort":"high"}`},
 		{"Claude 3.5", claude("claude-3-5-haiku-20241022"), hi(`"top_p":0.5`), claudeSent, `{"max_tokens":8192,"top_p":0.5}`},
 		{"stated cap is the default", capped, hi(), "max_tokens", `100000`},
 		{"stated cap is the ceiling", capped, chatOptions, "max_tokens", `100000`},
@@ -253,7 +256,8 @@ func TestOnlySchemasThatTheVendorRefusesAreRefused(t *testing.T) {
 }
 
 func TestOutputCapIsTheOneSent(t *testing.T) {
-	capped := translate.Target{API: plan.OpenAI, Model: "gpt-4o", MaxTokens: 20_000}
+	capped := chatTarget("", "gpt-4o")
+	capped.MaxTokens = 20_000
 	for _, tt := range []struct {
 		to           translate.Target
 		stated, want int
@@ -261,13 +265,14 @@ func TestOutputCapIsTheOneSent(t *testing.T) {
 		{toChat, 0, 0},
 		{toChat, 200_000, 200_000},
 		{chatTarget("groq", "m"), 0, 0},
-		{chatTarget("groq", "m"), 32_000, 8192},
+		{chatTarget("groq", "m"), 100_000, 100_000},
+		{chatTarget("groq", "openai/gpt-oss-20b"), 100_000, 65_536},
 		{capped, 0, 20_000},
 		{capped, 5, 5},
 		{capped, 32_000, 20_000},
 		{toAnthropic, 0, 16_384},
 		{claude("claude-3-5-haiku"), 0, 8192},
-		{claude("claude-sonnet-5"), 200_000, 64_000},
+		{claude("claude-sonnet-5"), 200_000, 128_000},
 	} {
 		body := hi()
 		if tt.stated > 0 {
@@ -320,6 +325,7 @@ func TestRefusals(t *testing.T) {
 		{chatTarget("openai", "m"), anthropicFormat(optionalSchema), "cannot enforce"},
 		{chatTarget("openai", "m"), anthropicFormat(strings.Repeat(`{"items":`, 20) + "{}" + strings.Repeat("}", 20)), "cannot enforce"},
 		{chatTarget("openai", "m"), hi(`"tools":[{"name":"f"}` + strings.Repeat(`,{"name":"f"}`, 128) + `]`), "more than 128 tools"},
+		{chatTarget("openai", "gpt-6.2-astra"), hi(anthropicTools), "only through Responses"},
 		{chatTarget("groq", "m"), userSends(pdfBlock), "no PDF"},
 		{chatTarget("deepseek", "m"), userSends(pngBlock), "no image"},
 		{chatTarget("deepseek", "m"), anthropicFormat(closedSchema), "no output schema"},

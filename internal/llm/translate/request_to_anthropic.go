@@ -102,7 +102,7 @@ func (b *buffer) anthropicTools(c *conversation) {
 			found := surveyOf(t.schema)
 			fits := found.strictOnAnthropic() && len(found.open) == 0 && strict < mostStrictTools &&
 				unions+found.unions <= mostStrictUnions && optional+found.optional <= mostStrictOptionals
-			if fits || !c.to.strictSchemas {
+			if fits || !c.to.StrictSchemas {
 				strict, unions, optional = strict+1, unions+found.unions, optional+found.optional
 				b.raw(`,"strict":true`)
 			}
@@ -134,7 +134,7 @@ func (b *buffer) anthropicToolChoice(c *conversation) {
 }
 
 func (b *buffer) anthropicOutput(c *conversation) {
-	effort := c.effort != "" && !c.to.noEffort
+	effort := c.effort != "" && !c.to.Omit.Effort
 	if !effort && !given(c.format) {
 		return
 	}
@@ -144,7 +144,7 @@ func (b *buffer) anthropicOutput(c *conversation) {
 	}
 	if given(c.format) {
 		var open []int
-		if c.to.strictSchemas {
+		if c.to.StrictSchemas {
 			found := surveyOf(c.format)
 			if open = found.open; !found.strictOnAnthropic() {
 				c.refuse("the target cannot enforce the output schema")
@@ -157,7 +157,7 @@ func (b *buffer) anthropicOutput(c *conversation) {
 
 func (b *buffer) anthropicOptions(c *conversation) {
 	switch { // Claude takes one of the two at most
-	case c.to.noSampling:
+	case c.to.Omit.Sampling:
 	case c.temperature.Num > 1:
 		b.raw(`,"temperature":1`)
 	case given(c.temperature):

@@ -60,13 +60,13 @@ func (b *buffer) chatAssistant(c *conversation, t *turn) {
 		b.joined("", t.parts)
 	}
 	if len(t.calls) > 0 {
-		if c.to.reasonedCalls {
+		if c.to.Need.ReasoningContent {
 			b.raw(`,"reasoning_content":""`)
 		}
 		b.raw(`,"tool_calls":[`)
 		for i, call := range t.calls {
 			b.next("{").chatCall(call.id, call.name).quote(call.input).raw("}")
-			if i == 0 && c.to.signedCalls { // Google's stand-in for a call that Gemini did not sign
+			if i == 0 && c.to.Need.ThoughtSignature { // Google's stand-in for a call that Gemini did not sign
 				b.raw(`,"extra_content":{"google":{"thought_signature":"skip_thought_signature_validator"}}`)
 			}
 			b.raw("}")
@@ -104,7 +104,7 @@ func (b *buffer) chatUser(c *conversation, t *turn) {
 		if len(parts) == 0 {
 			return
 		}
-		if c.to.noUserAfterTool {
+		if c.to.Need.ReplyAfterTool {
 			b.next(`{"role":"assistant","content":"Noted."}`)
 		}
 	}
@@ -128,15 +128,15 @@ func (b *buffer) chatPart(c *conversation, p part) {
 	switch isPDF := p.kind == pdfPart; {
 	case p.isText():
 		b.next(`{"type":"text","text":`).text(p.data).raw("}")
-	case isPDF && c.to.pdf == noPDF:
+	case isPDF && c.to.Refuse.PDFs:
 		c.refuse("the target takes no PDF")
-	case isPDF && c.to.pdf == pdfAsFile:
+	case isPDF && c.to.PDFPart == "":
 		b.next(`{"type":"file","file":{"filename":`).text(cmp.Or(p.title, "document.pdf")).raw(`,"file_data":`).text(url...).raw("}}")
-	case isPDF && c.to.pdf == pdfAsDocumentURL:
+	case isPDF && c.to.PDFPart == "document_url":
 		b.next(`{"type":"document_url","document_url":`).text(url...).raw("}")
-	case c.to.noImages:
+	case c.to.Refuse.Images:
 		c.refuse("the target takes no image")
-	case p.kind == linkedImagePart && c.to.noImageLinks:
+	case p.kind == linkedImagePart && c.to.Refuse.ImageURLs:
 		c.refuse("the target takes no image by URL")
 	default:
 		b.next(`{"type":"image_url","image_url":{"url":`).text(url...).raw("}}")
@@ -144,11 +144,14 @@ func (b *buffer) chatPart(c *conversation, p part) {
 }
 
 func (b *buffer) chatTools(c *conversation) {
+	if c.to.Refuse.ChatTools {
+		c.refuse("the target takes tools only through Responses")
+	}
 	b.raw(`,"tools":[`)
 	for _, t := range c.tools {
-		b.next(`{"type":"function","function":{`).toolHead(t).raw(`,"parameters":`).toolSchema(t.schema, c.to.strictSchemas)
+		b.next(`{"type":"function","function":{`).toolHead(t).raw(`,"parameters":`).toolSchema(t.schema, c.to.StrictSchemas)
 		if t.strict && given(t.schema) {
-			if found := surveyOf(t.schema); !c.to.strictSchemas || found.strictOnChat(&c.to) && len(found.open) == 0 {
+			if found := surveyOf(t.schema); !c.to.StrictSchemas || found.strictOnChat(&c.to) && len(found.open) == 0 {
 				b.raw(`,"strict":true`)
 			}
 		}
@@ -186,11 +189,11 @@ func (b *buffer) chatFormat(c *conversation) {
 	b.raw(`,"response_format":{"type":"json_schema","json_schema":{"name":"response","schema":`)
 	found := surveyOf(c.format)
 	switch {
-	case c.to.noFormat:
+	case c.to.Refuse.OutputSchema:
 		c.refuse("the target takes no output schema")
-	case c.to.strictSchemas && !found.strictOnChat(&c.to):
+	case c.to.StrictSchemas && !found.strictOnChat(&c.to):
 		c.refuse("the target cannot enforce the output schema")
-	case c.to.strictSchemas:
+	case c.to.StrictSchemas:
 		b.closedSchema(c.format.Raw, found.open).raw(`,"strict":true`)
 	case found.strictOnChat(&c.to) && len(found.open) == 0:
 		b.raw(c.format.Raw).raw(`,"strict":true`)
@@ -201,29 +204,29 @@ func (b *buffer) chatFormat(c *conversation) {
 }
 
 func (b *buffer) chatOptions(c *conversation) {
-	if limit := c.to.outputCap(c.maxTokens); limit > 0 && c.to.completionTokens {
+	if limit := c.to.outputCap(c.maxTokens); limit > 0 && c.to.Need.MaxCompletionTokens {
 		b.raw(`,"max_completion_tokens":`).number(limit)
 	} else if limit > 0 {
 		b.raw(`,"max_tokens":`).number(limit)
 	}
-	if given(c.temperature) && !c.to.noSampling {
+	if given(c.temperature) && !c.to.Omit.Sampling {
 		b.raw(`,"temperature":`).raw(c.temperature.Raw)
 	}
-	if given(c.topP) && !c.to.noSampling {
+	if given(c.topP) && !c.to.Omit.Sampling {
 		b.raw(`,"top_p":`).raw(c.topP.Raw)
 	}
 	b.stops(`,"stop":[`, c.stops)
-	if len(c.tools) > 0 && c.to.effortOffByTools {
+	if len(c.tools) > 0 && c.to.Need.NoEffortWithTools {
 		b.raw(`,"reasoning_effort":"none"`)
-	} else if c.effort != "" && !c.to.noEffort {
+	} else if c.effort != "" && !c.to.Omit.Effort {
 		b.raw(`,"reasoning_effort":`).quote(c.effort)
 	}
-	if c.user != "" && !c.to.noUser {
+	if c.user != "" && !c.to.Omit.User {
 		b.raw(`,"user":`).quote(userID(c.user))
 	}
 	if c.stream {
 		b.raw(`,"stream":true`)
-		if !c.to.noStreamOptions { // an Anthropic stream always ends with usage
+		if !c.to.Omit.StreamOptions { // an Anthropic stream always ends with usage
 			b.raw(`,"stream_options":{"include_usage":true}`)
 		}
 	}

@@ -39,7 +39,7 @@ func surveyOf(schema gjson.Result) *survey {
 
 // strictOnChat holds once the open objects are closed.
 func (s *survey) strictOnChat(to *dialect) bool {
-	if to.openAISchemas && (!s.objectRoot || s.refWithSiblings || s.uri || s.otherFormat) {
+	if to.OpenAISchemas && (!s.objectRoot || s.refWithSiblings || s.uri || s.otherFormat) {
 		return false
 	}
 	return !s.extra && s.optional == 0 && !s.combined && !s.unusual

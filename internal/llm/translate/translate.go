@@ -21,9 +21,9 @@ import (
 // Target is where a translated request goes.
 type Target struct {
 	API       plan.API
-	Vendor    plan.Vendor // empty for a server that is not recognised, such as vLLM
 	Model     string
 	MaxTokens int // default and ceiling of the output cap; 0 if none is stated
+	plan.Dialect
 }
 
 // Request translates body, a request in the other API whose depth has been checked, for the target.

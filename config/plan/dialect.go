@@ -1,0 +1,63 @@
+package plan
+
+// Dialect is how one model of one vendor departs from the common form of its API. The zero value is the form that
+// most servers accept. The JSON names are the keys of the vendors' data file.
+type Dialect struct {
+	MaxOutput     int       `json:"max_output,omitzero"`     // the highest output cap; 0 if it is not known
+	MaxTools      int       `json:"max_tools,omitzero"`      // 0 if it is not known
+	CallIDLength  int       `json:"call_id_length,omitzero"` // a tool call's id is exactly this many letters and digits
+	PDFPart       string    `json:"pdf_part,omitzero"`       // the type of a PDF's content part on Chat, if not "file"
+	LateSystem    bool      `json:"late_system,omitzero"`    // a system message may follow the first turn
+	StrictSchemas bool      `json:"strict_schemas,omitzero"` // a schema that it cannot enforce draws a 400
+	OpenAISchemas bool      `json:"openai_schemas,omitzero"` // OpenAI's rules on roots, references and formats apply
+	Omit          Hints     `json:"omit,omitzero"`
+	Refuse        Features  `json:"refuse,omitzero"`
+	Need          Additions `json:"need,omitzero"`
+}
+
+// Hints are options that a request can do without. Those that a model rejects are left out.
+type Hints struct {
+	Sampling      bool `json:"sampling,omitzero"` // temperature and top_p
+	Stop          bool `json:"stop,omitzero"`     // Outrigger then applies the stop sequences itself
+	Effort        bool `json:"effort,omitzero"`
+	User          bool `json:"user,omitzero"`
+	StreamOptions bool `json:"stream_options,omitzero"`
+}
+
+// Features are what a request cannot do without. A target that lacks one is passed over.
+type Features struct {
+	Images       bool `json:"images,omitzero"`
+	ImageURLs    bool `json:"image_urls,omitzero"`
+	PDFs         bool `json:"pdfs,omitzero"`
+	OutputSchema bool `json:"output_schema,omitzero"`
+	ForcedTool   bool `json:"forced_tool,omitzero"`
+	ChatTools    bool `json:"chat_tools,omitzero"` // it takes tools only through Responses
+}
+
+// Additions are what a Chat server demands beyond the common form.
+type Additions struct {
+	MaxCompletionTokens bool `json:"max_completion_tokens,omitzero"` // in place of max_tokens
+	NoEffortWithTools   bool `json:"no_effort_with_tools,omitzero"`  // reasoning_effort "none" beside tools
+	ThoughtSignature    bool `json:"thought_signature,omitzero"`     // on a turn's first tool call
+	ReasoningContent    bool `json:"reasoning_content,omitzero"`     // beside tool calls
+	ReplyAfterTool      bool `json:"reply_after_tool,omitzero"`      // an assistant message between a result and the user
+}
+
+// Rule gives the dialect of the models that match one of its globs.
+type Rule struct {
+	Models  []string
+	Dialect Dialect `json:",omitzero"`
+}
+
+// Rules holds the rules of each vendor that the plan names, by API. The first rule that matches a model applies.
+type Rules map[Vendor]map[API][]Rule
+
+// Dialect returns what a model accepts when its vendor serves it through the given API.
+func (r Rules) Dialect(vendor Vendor, api API, model string) Dialect {
+	for _, rule := range r[vendor][api] {
+		if MatchAny(rule.Models, model) {
+			return rule.Dialect
+		}
+	}
+	return Dialect{}
+}

@@ -1,0 +1,165 @@
+// Package vendors reads vendors.yaml, which holds all that is known of vendors and their models.
+// Only the host imports it: package config copies what the module needs into the plan.
+package vendors
+
+import (
+	"bytes"
+	"cmp"
+	_ "embed"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/outrigger-dev/outrigger/config/plan"
+)
+
+//go:embed vendors.yaml
+var data []byte
+
+// Known is the catalog in vendors.yaml.
+var Known = func() *Catalog {
+	c, err := Parse(data)
+	if err != nil {
+		panic(err)
+	}
+	return c
+}()
+
+// Catalog is a parsed data file.
+type Catalog struct {
+	Date     string
+	Sources  []string
+	Families map[string][]Row
+	Unknown  map[plan.API]*RuleSet // for a server, or a vendor's API, that has no rules of its own
+	Vendors  map[plan.Vendor]Vendor
+}
+
+// Vendor is what is known of one vendor. The zero value stands for a server that is not recognised.
+type Vendor struct {
+	URL         string              // as its own SDK takes it; with one, the vendor's name is a preset
+	API         plan.API            // by default OpenAI's
+	Also        map[plan.API]string // its other APIs, each with its path below the URL
+	Hosts       []string            // endings of its hosts, besides that of the URL
+	Models      []string            // globs of the models that are its own; none for a host of others' models
+	Deployments bool                // its users choose the names of their models
+	Keyless     bool                // it serves without a key
+	Rules       map[plan.API]*RuleSet
+	Retired     map[string][]string // globs of the models that it no longer serves, by date
+}
+
+// RuleSet says what a vendor accepts through one API.
+type RuleSet struct {
+	Dialect map[string]any // keys of plan.Dialect, for all models
+	Rows    []Row          // the first match applies
+	Family  string         // more rows, after those
+
+	resolved []plan.Rule
+}
+
+// Row changes the dialect of the models that match one of its globs.
+type Row struct {
+	Match   []string
+	Dialect map[string]any
+}
+
+// Parse reads a data file. An unknown key is an error.
+func Parse(text []byte) (*Catalog, error) {
+	var c Catalog
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	decoder.KnownFields(true)
+	if err := decoder.Decode(&c); err != nil {
+		return nil, fmt.Errorf("vendors: %w", err)
+	}
+	sets := slices.Collect(maps.Values(c.Unknown))
+	for name, v := range c.Vendors {
+		if _, err := url.Parse(v.URL); err != nil {
+			return nil, fmt.Errorf("vendors: %w", err)
+		}
+		v.API = cmp.Or(v.API, plan.OpenAI)
+		c.Vendors[name], sets = v, slices.AppendSeq(sets, maps.Values(v.Rules))
+	}
+	for _, set := range sets {
+		if err := set.resolve(c.Families); err != nil {
+			return nil, fmt.Errorf("vendors: %w", err)
+		}
+	}
+	return &c, nil
+}
+
+// resolve lays each row over the set's dialect, so that the module has only to find the first match.
+func (s *RuleSet) resolve(families map[string][]Row) error {
+	family, known := families[s.Family]
+	if !known && s.Family != "" {
+		return fmt.Errorf("no family is named %s", s.Family)
+	}
+	for _, row := range slices.Concat(s.Rows, family, []Row{{Match: []string{"*"}}}) {
+		rule := plan.Rule{Models: row.Match}
+		if err := cmp.Or(overlay(&rule.Dialect, s.Dialect), overlay(&rule.Dialect, row.Dialect)); err != nil {
+			return fmt.Errorf("the dialect of %v: %w", row.Match, err)
+		}
+		s.resolved = append(s.resolved, rule)
+	}
+	return nil
+}
+
+// overlay sets the fields that the keys name, and leaves the others.
+func overlay(d *plan.Dialect, keys map[string]any) error {
+	text, err := json.Marshal(keys)
+	if err != nil {
+		return err
+	}
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.DisallowUnknownFields()
+	return decoder.Decode(d)
+}
+
+// Rules returns the rules for a vendor's models on one API.
+func (c *Catalog) Rules(vendor plan.Vendor, api plan.API) []plan.Rule {
+	if set := cmp.Or(c.Vendors[vendor].Rules[api], c.Unknown[api]); set != nil {
+		return set.resolved
+	}
+	return nil
+}
+
+// Presets returns the names that need no url, sorted.
+func (c *Catalog) Presets() []string {
+	var names []string
+	for name, v := range c.Vendors {
+		if v.URL != "" {
+			names = append(names, string(name))
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+// At returns the vendor that a Host header names, if it is a known one.
+func (c *Catalog) At(host string) plan.Vendor {
+	for name, v := range c.Vendors {
+		if v.URL != "" && v.Base().Host == host || slices.ContainsFunc(v.Hosts, func(end string) bool { return strings.HasSuffix(host, end) }) {
+			return name
+		}
+	}
+	return ""
+}
+
+// Base returns the vendor's URL, parsed.
+func (v Vendor) Base() *url.URL {
+	base, _ := url.Parse(v.URL) // Parse has checked it
+	return base
+}
+
+// RetiredOn returns the date on which the vendor retired a model, if it has.
+func (v Vendor) RetiredOn(model string) (date string, retired bool) {
+	for date, globs := range v.Retired {
+		if plan.MatchAny(globs, model) {
+			return date, true
+		}
+	}
+	return "", false
+}

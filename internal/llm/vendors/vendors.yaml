@@ -1,0 +1,169 @@
+# What is known of vendors and their models. None of it is measured against a live provider.
+# vendors.go describes a vendor's keys, and config/plan/dialect.go those of a dialect.
+date: 2026-12-29
+sources:
+  - Each vendor's API reference, and the model lists and types in its official SDK
+  - The model table of LiteLLM 1.115.1 (ceilings, forced tools, retirements) and that of the Vercel AI SDK
+  - Public bug reports of gateways and agents (what servers reject)
+
+# The models that several vendors serve. The first row that matches a name applies, on top of the vendor's dialect.
+# A row states max_output only for models whose ceiling is published.
+families:
+  gpt:
+    - match: [gpt-3.5*, gpt-35*, gpt-4, gpt-4-*, gpt-4o-2024-05-13, "ft:gpt-3.5*"]
+      dialect: {max_output: 4096, omit: &classic {sampling: false, effort: true}}
+    - match: [gpt-4o*, "ft:gpt-4o*"]
+      dialect: {max_output: 16384, omit: *classic}
+    - match: [gpt-4.1*, "ft:gpt-4.1*"]
+      dialect: {max_output: 32768, omit: *classic}
+    - match: [o1, o1-*, o3, o3-*, o4-mini*, "ft:o4-mini*"]
+      dialect:
+        max_output: 100000
+        omit: &reasoning {sampling: true, stop: true, effort: false}
+        need: &cap {max_completion_tokens: true}
+    - match: [gpt-5*-chat*]
+      dialect: {max_output: 16384, omit: {sampling: true, stop: true, effort: true}, need: *cap}
+    - match: [gpt-5, gpt-5-*, gpt-5.1*, gpt-5.2*, gpt-5.3*]
+      dialect: {max_output: 128000, omit: *reasoning, need: *cap}
+    # These reject the effort "none", and Chat takes tools with no other.
+    - match: [gpt-6*-astra*, gpt-6.1-sol*, gpt-6.2-sol*]
+      dialect: {max_output: 128000, omit: *reasoning, need: *cap, refuse: {chat_tools: true}}
+    - match: [gpt-5.4*, gpt-5.5*, gpt-5.6*, gpt-6-*, gpt-6.1-terra*]
+      dialect: {max_output: 128000, omit: *reasoning, need: &tools {max_completion_tokens: true, no_effort_with_tools: true}}
+    # A later model is sent what the newest known ones take.
+    - match: ["gpt-?", "gpt-?.*", "gpt-?-*", "ft:gpt-*"]
+      dialect: {omit: *reasoning, need: *tools}
+
+  # Clouds put text around a name, and some write its version with a dot.
+  claude:
+    - match: ["*claude-3?5-*"]
+      dialect: {max_output: 8192, omit: *classic}
+    - match: ["*claude-*-4?6*"]
+      dialect: {max_output: 128000, omit: {sampling: false}}
+    - match: ["*claude-opus-4?5*"]
+      dialect: {max_output: 64000, omit: {sampling: false}}
+    - match: ["*claude-opus-5?5*", "*claude-sonnet-5?5*", "*claude-fable-5?1*", "*claude-mythos-5?1*",
+              "*claude-fable-5?2", "*claude-fable-5?2-*", "*claude-mythos-5?2", "*claude-mythos-5?2-*"]
+      dialect: {max_output: 128000, omit: {sampling: true}, refuse: {forced_tool: true}}
+    - match: ["*claude-3?7-*", "*claude-sonnet-4*", "*claude-haiku-4?5*"]
+      dialect: {max_output: 64000, omit: *classic}
+    - match: ["*claude-3-*"]
+      dialect: {max_output: 4096, omit: *classic}
+    - match: ["*claude-opus-4?7*", "*claude-opus-4?8*", "*claude-*-5*", "*claude-mythos-preview*"]
+      dialect: {max_output: 128000, omit: {sampling: true}}
+    - match: ["*claude-opus-4*"]
+      dialect: {max_output: 32000, omit: *classic}
+    - match: ["*claude-*"]
+      dialect: {omit: {sampling: true}}
+
+# A server that is not recognised may be a proxy for a maker's models. This also holds for a vendor's other APIs.
+unknown:
+  openai: {family: gpt}
+  anthropic: {family: claude}
+
+vendors:
+  openai:
+    url: https://api.openai.com/v1
+    hosts: [.api.openai.com]
+    models: &openai-models [gpt-*, chatgpt-*, chat-latest, "o?", "o?-*", "ft:gpt-*", "ft:o?-*", codex-*, computer-use-*,
+      text-embedding-*, whisper-*, tts-*, dall-e-*, sora-*, omni-moderation-*, text-moderation-*, davinci-*, babbage-*]
+    rules:
+      openai:
+        dialect: &openai {max_tools: 128, late_system: true, strict_schemas: true, openai_schemas: true, need: *cap}
+        family: gpt
+    retired:
+      2026-10-23: [gpt-3.5-turbo*, gpt-4, gpt-4-*, gpt-4.1-nano*, o1, o1-*, o3-mini*, o4-mini, o4-mini-2*]
+      2026-12-11: [gpt-5, gpt-5-2*, gpt-5-mini*, gpt-5-nano*, gpt-5-pro*, o3, o3-2*, o3-pro*]
+
+  azure:
+    hosts: [.openai.azure.com, .cognitiveservices.azure.com, .services.ai.azure.com, .api.cognitive.microsoft.com]
+    models: *openai-models
+    deployments: true
+    rules:
+      openai:
+        # A deployment's name may not tell its model, so the hints that some models reject stay out until it does.
+        dialect: {<<: *openai, omit: {sampling: true, effort: true}}
+        family: gpt
+
+  anthropic:
+    url: https://api.anthropic.com
+    api: anthropic
+    models: [claude-*]
+    rules:
+      anthropic:
+        dialect: {strict_schemas: true, omit: {sampling: true}}
+        family: claude
+    retired:
+      2026-11-30: [claude-sonnet-4-5*]
+
+  gemini:
+    url: https://generativelanguage.googleapis.com
+    api: gemini
+    also: {openai: /v1beta/openai}
+    models: [gemini-*, imagen-*, veo-*, lyria-*]
+    rules:
+      openai:
+        dialect: {pdf_part: image_url, omit: {user: true}, need: {thought_signature: true}}
+        rows:
+          - match: [gemini-2.5-*, gemini-3-*, gemini-3.*, gemini-*-latest]
+            dialect: {max_output: 65536}
+
+  groq:
+    url: https://api.groq.com/openai/v1
+    rules:
+      openai:
+        dialect: {max_tools: 128, late_system: true, strict_schemas: true, omit: {effort: true}, refuse: {pdfs: true}, need: *cap}
+        rows:
+          - {match: [openai/gpt-oss-*], dialect: {max_output: 65536}}
+          - {match: [qwen/qwen3.8-27b], dialect: {max_output: 16384}}
+    retired:
+      2026-08-16: [llama-3.3-70b-versatile]
+
+  mistral:
+    url: https://api.mistral.ai/v1
+    hosts: [.mistral.ai]
+    models: [mistral-*, ministral-*, magistral-*, codestral-*, devstral-*, pixtral-*, voxtral-*, open-mistral-*, open-mixtral-*]
+    rules:
+      openai:
+        dialect:
+          call_id_length: 9
+          pdf_part: document_url
+          omit: {effort: true, user: true, stream_options: true}
+          need: {reply_after_tool: true}
+
+  together:
+    url: https://api.together.xyz/v1
+    hosts: [.together.ai]
+    rules:
+      openai:
+        dialect: {omit: {effort: true, user: true}, refuse: {pdfs: true}}
+
+  openrouter:
+    url: https://openrouter.ai/api/v1
+    rules:
+      openai:
+        dialect: {late_system: true}
+
+  deepseek:
+    url: https://api.deepseek.com
+    models: [deepseek-*]
+    rules:
+      openai:
+        dialect:
+          max_tools: 128
+          omit: {effort: true, user: true}
+          refuse: {images: true, pdfs: true, output_schema: true, forced_tool: true} # the last while it thinks, its default
+          need: {reasoning_content: true}
+        rows:
+          - {match: [deepseek-flash], dialect: {max_output: 393216, refuse: {images: false}}}
+          - {match: [deepseek-v4-pro], dialect: {max_output: 393216}}
+    retired:
+      2026-07-24: [deepseek-chat, deepseek-reasoner]
+
+  ollama:
+    url: http://localhost:11434/v1
+    hosts: [":11434"]
+    keyless: true
+    rules:
+      openai:
+        dialect: {omit: {effort: true, user: true}, refuse: {pdfs: true, image_urls: true, forced_tool: true}}
