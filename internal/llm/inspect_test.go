@@ -8,6 +8,7 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/llm/anthropic"
 	"github.com/outrigger-dev/outrigger/internal/llm/chat"
 	"github.com/outrigger-dev/outrigger/internal/llm/gemini"
+	"github.com/outrigger-dev/outrigger/internal/llm/interactions"
 	"github.com/outrigger-dev/outrigger/internal/llm/responses"
 )
 
@@ -56,12 +57,22 @@ func TestInspect(t *testing.T) {
 		anthropic.Format: {
 			`"messages":[{"content":[{"type":"tool_use","input":{"file_id":"f"}}]}],"tools":[{"type":"bash_20250124"}]`: plain,
 			`"output_config":{"effort":"low"},"tool_choice":{"type":"auto"},"mcp_servers":[]`:                           plain,
-			`"container":"c"`: state,
+			`"thread":{"type":"create"},"resumption":{"type":"disabled"}`:                                               plain,
+			`"thread":{"type":"continue","previous_message_id":"m"}`:                                                    state,
+			`"resumption":{"token":"t"}`: state,
+			`"container":"c"`:            state,
 			`"messages":[{"content":[{"type":"tool_result","content":[{"source":{"file_id":"f"}}]}]}]`: state,
 			`"mcp_servers":[{"name":"s"}]`:                      acts,
 			`"tools":[{"type":"code_execution_20250825"}]`:      acts,
 			`"output_config":{"format":{"type":"json_schema"}}`: structured,
 			`"tool_choice":{"type":"any"}`:                      structured,
+		},
+		interactions.Format: {
+			`"input":[{"type":"image","uri":"https://example.com/a"}],"background":false,"tools":[{"type":"function"}]`: plain,
+			`"previous_interaction_id":"i"`:                                 state,
+			`"input":[{"type":"user_input","content":[{"uri":"files/f"}]}]`: state,
+			`"agent":"a"`:                     acts,
+			`"tools":[{"type":"mcp_server"}]`: acts,
 		},
 		gemini.Format: {
 			`"contents":[{"parts":[{"functionCall":{"args":{"fileData":{"fileUri":"files/f"}}}},{"fileData":{"fileUri":"https://example.com/a"}}]}]`: plain,

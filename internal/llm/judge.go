@@ -3,6 +3,7 @@ package llm
 import (
 	"bytes"
 	"cmp"
+	"slices"
 	"strings"
 	"time"
 
@@ -101,6 +102,8 @@ func isEventStream(text []byte) bool {
 	return found && isEventField(field)
 }
 
+var answerStatuses = []string{"completed", "incomplete", "queued", "in_progress", "requires_action", "requires_continuation"}
+
 // scanAnswer reports whether JSON closes, and whether it holds an answer in any API's shape: relays mix them up.
 func scanAnswer(text []byte) (closed, answers bool) {
 	members, deferred := 0, false
@@ -110,8 +113,7 @@ func scanAnswer(text []byte) (closed, answers bool) {
 		case "choices", "candidates", "content", "output", "outputs", "steps", "stop_reason":
 			answers = answers || Present(Parse(value))
 		case "status": // a response may be empty, or run in the background
-			status := Parse(value).Str
-			answers = answers || status == "completed" || status == "incomplete" || status == "queued" || status == "in_progress"
+			answers = answers || slices.Contains(answerStatuses, Parse(value).Str)
 		case "request_id": // alone, it is the receipt of a deferred completion
 			deferred = true
 		}

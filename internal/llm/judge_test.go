@@ -146,6 +146,27 @@ var answers = []struct {
 	{anthropic.Format, `{"content":[{"input":{"error":1,"stop_reason":"refusal"}}],"stop_reason":"tool_use"}`, class.OK, 200},
 	{gemini.Format, `{"candidates":[{"finishReason":"RECITATION"}]}`, class.ContentFilter, 400},
 	{gemini.Format, `[{"candidates":[]},{"error":{"code":503}}]`, class.Overloaded, 503},
+	{chat.Format, "<!DOCTYPE html><p>Down", class.ServerError, 500},
+	{chat.Format, "upstream failed", class.ServerError, 500},
+	{chat.Format, `{}`, class.ServerError, 500},
+	{chat.Format, `{"choices":[]}`, class.ServerError, 500},
+	{chat.Format, `{"choices":[{"message":{"content":"}]}"}`, class.ServerError, 500},
+	{chat.Format, `{"choices":[{"finish_reason":"abort"}]}`, class.ServerError, 500},
+	{chat.Format, `{"choices":null,"base_resp":{"status_code":1008,"status_msg":"insufficient balance"}}`, class.QuotaExhausted, 429},
+	{chat.Format, "\ufeff" + `{"choices":[{"logprobs":NaN}]}`, class.OK, 200},
+	{chat.Format, `{"content":[{"type":"text"}]}`, class.OK, 200},
+	{chat.Format, `{"request_id":"r"}`, class.OK, 200},
+	{chat.Format, word + stop, class.OK, 200},
+	{anthropic.Format, `{"content":[],"stop_reason":"end_turn"}`, class.OK, 200},
+	{responses.Format, `{"status":"queued","output":[]}`, class.OK, 200},
+	{responses.Format, `{"status":"failed","error":{"code":"cyber_policy"}}`, class.ContentFilter, 400},
+	{responses.Format, `{"status":"failed","error":{"code":"empty_image_file"}}`, class.BadRequest, 400},
+	{gemini.Format, `{"candidates":[{"finishReason":"MALFORMED_FUNCTION_CALL"}]}`, class.ServerError, 500},
+	{gemini.Format, `{"candidates":[{"finishReason":"MODEL_ARMOR"}]}`, class.ContentFilter, 400},
+	{llm.Data(chat.Format), `{"data":[{"embedding":[1]}]}`, class.OK, 200},
+	{llm.Data(chat.Format), `{"data":[{"embedding":[1]}`, class.ServerError, 500},
+	{llm.Data(chat.Format), `<html>`, class.ServerError, 500},
+	{llm.Loose(chat.Format), "ID3\x04{", class.OK, 200},
 	{llm.Loose(chat.Format), coded("server_error"), class.ServerError, 500},
 	{llm.Opaque(chat.Format), coded("server_error"), class.OK, 200},
 	{llm.Opaque(chat.Format), "", class.OK, 200},
@@ -156,6 +177,73 @@ func TestFailuresInsideA200(t *testing.T) {
 		v := judge(c.format, 200, "", c.body)
 		if v.Class != c.want || v.Status != c.status || (v.Message == "") != (c.want == class.OK) {
 			t.Errorf("%q: got %+v, want %v (%d)", c.body, v, c.want, c.status)
+		}
+	}
+}
+
+func TestALargeReplyIsJudgedByItsEnds(t *testing.T) {
+	text := strings.Repeat(`\"finish_reason\":\"abort\" `, 1000)
+	for body, want := range map[string]class.Class{
+		`{"choices":[{"text":"` + text + `","finish_reason":"stop"}]}` + "\n": class.OK,
+		`{"choices":[{"finish_reason":"stop","text":"` + text + `"}]}`:        class.OK,
+		`{"choices":[{"text":"` + text + `","finish_reason":"abort"}]}`:       class.ServerError,
+		`{"choices":[{"finish_reason":"abort","text":"` + text + `"}]}`:       class.ServerError,
+		`{"choices":[{"text":"` + text:                                        class.ServerError,
+		`<html>` + text + `</html>`:                                           class.ServerError,
+	} {
+		if v, _ := llm.JudgeLarge(chat.Format, nil, []byte(body[:8<<10]), []byte(body[len(body)-8<<10:]), now); v.Class != want {
+			t.Errorf("%.40s…%s: got %+v", body, body[len(body)-40:], v)
+		}
+	}
+}
+
+func TestWhatARefusalIsAbout(t *testing.T) {
+	var (
+		spent   = llm.Verdict{Class: class.QuotaExhausted}
+		tooDear = llm.Verdict{Class: class.QuotaExhausted, RequestOnly: true}
+		key     = llm.Verdict{Class: class.Auth, KeyRefused: true}
+		model   = llm.Verdict{Class: class.NotFound, UnknownModel: true}
+		gateway = llm.Verdict{Class: class.Unavailable}
+		mistake = llm.Verdict{Class: class.BadRequest}
+	)
+	for _, c := range []struct {
+		status     int
+		head, body string
+		want       llm.Verdict
+	}{
+		{429, "", coded("contract_spend_limit_reached"), spent},
+		{403, "", saying("Key limit exceeded (monthly limit)."), spent},
+		{403, "", saying("You've reached your weekly (7-day) usage limit."), spent},
+		{429, "", saying("[1310][Weekly/Monthly Limit Exhausted.]"), spent},
+		{400, "", saying("Unknown role 'insufficient balance'."), mistake},
+		{402, "", saying("This request requires more credits, or fewer max_tokens."), tooDear},
+		{402, "", `{"error":{"type":"billing_error","details":{"error_code":"linked_organization_billing_unavailable"}}}`, tooDear},
+		{429, "", coded("schema_compilation_rate_limit_exceeded"), llm.Verdict{Class: class.RateLimited, RequestOnly: true}},
+		{429, "", coded("resource_unavailable"), llm.Verdict{Class: class.Overloaded, RequestOnly: true}},
+		{401, "", saying("No."), key},
+		{400, "", saying("API key expired. Please renew the API key."), key},
+		{403, "", saying("Consumer 'x' has been suspended."), key},
+		{403, "", saying("Forbidden."), llm.Verdict{Class: class.Auth}},
+		{401, "", saying("Insufficient permissions. Missing scopes: api.files.read"), llm.Verdict{Class: class.Auth, RequestOnly: true}},
+		{404, "", saying("model: old"), model},
+		{404, "", `{"error":"model 'old' not found"}`, model},
+		{400, "", coded("model_decommissioned"), model},
+		{400, "", saying("a/old is not a valid model ID"), model},
+		{400, "", saying("Unknown role: x is not a valid model ID"), mistake},
+		{404, "", saying("This is not a chat model and thus not supported in the v1/chat/completions endpoint."), llm.Verdict{Class: class.NotFound}},
+		{404, "", saying("No endpoints found that support tool use."), llm.Verdict{Class: class.NotFound}},
+		{403, "cf-mitigated: challenge", "<html>", gateway},
+		{403, "server: cloudflare", "error code: 1009", gateway},
+		{403, "server: cloudflare", "<html>You have been blocked", llm.Verdict{Class: class.Unavailable, RequestOnly: true}},
+		{403, "server: nginx", "<html>Forbidden", llm.Verdict{Class: class.Auth}},
+		{401, "", coded("ip_not_authorized"), gateway},
+		{400, "", saying("User location is not supported for the API use."), gateway},
+		{500, "x-should-retry: false", "", llm.Verdict{Class: class.ServerError, NoRetry: true}},
+	} {
+		got := judge(chat.Format, c.status, c.head, c.body)
+		got.Status, got.Message, got.Code, got.Shaped, got.UnknownID = 0, "", "", false, false
+		if got != c.want {
+			t.Errorf("%d %s %s: got %+v", c.status, c.head, c.body, got)
 		}
 	}
 }

@@ -195,7 +195,7 @@ var unnumbered = []quirk{
 // unknownIDs tell that the provider does not know an id in the request, besides any 404 that is not about a model.
 var unknownIDs = tell{
 	statuses: []int{400, 403, 404},
-	labels:   []string{"previous_response_not_found", "invalid_encrypted_content", "file_not_found", "container_not_found"},
+	labels:   []string{"previous_response_not_found", "invalid_encrypted_content", "file_not_found", "container_not_found", "thread_not_found"},
 	says: []string{
 		"* with id*not found", "previous response*not found", "no such file", "file*not found", "files*were not found",
 		"container*not found", "vector store*not found", "invalid file*id", "*cachedcontent not found",

@@ -23,6 +23,8 @@ type Reader interface {
 	ReadUsage(usage gjson.Result) Usage
 	// Shaped reports whether the official SDKs can read body as an error.
 	Shaped(body gjson.Result) bool
+	// Raises reports whether the official SDKs take an event for an error.
+	Raises(name, data string) bool
 }
 
 // Signal is what a Reader finds in an answer or an event. The zero value is an event of no consequence.

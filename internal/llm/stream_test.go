@@ -10,6 +10,7 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/llm/anthropic"
 	"github.com/outrigger-dev/outrigger/internal/llm/chat"
 	"github.com/outrigger-dev/outrigger/internal/llm/gemini"
+	"github.com/outrigger-dev/outrigger/internal/llm/interactions"
 	"github.com/outrigger-dev/outrigger/internal/llm/responses"
 	"github.com/outrigger-dev/outrigger/internal/llm/sse"
 )
@@ -35,8 +36,9 @@ var (
 	endTurn    = named("message_delta", `,"delta":{"stop_reason":"end_turn"},"usage":{"output_tokens":9}`)
 	closing    = named("message_stop", "")
 
-	part     = data(`{"candidates":[{"content":{"parts":[{"text":"a\n"}]}}],"usageMetadata":{"promptTokenCount":5,"candidatesTokenCount":1}}`)
-	lastPart = data(`{"candidates":[{"finishReason":"STOP"}],"usageMetadata":{"promptTokenCount":5,"candidatesTokenCount":9}}`)
+	part      = data(`{"candidates":[{"content":{"parts":[{"text":"a\n"}]}}],"usageMetadata":{"promptTokenCount":5,"candidatesTokenCount":1}}`)
+	stepDelta = data(`{"event_type":"step.delta","delta":{"type":"text","text":"a"}}`)
+	lastPart  = data(`{"candidates":[{"finishReason":"STOP"}],"usageMetadata":{"promptTokenCount":5,"candidatesTokenCount":9}}`)
 )
 
 var streams = []struct {
@@ -100,6 +102,14 @@ var streams = []struct {
 	{"blocked", gemini.Format, data(`{"promptFeedback":{"blockReason":"OTHER"}}`), false, class.ContentFilter},
 	{"bare error", gemini.Format, part + "{\r\n \"error\": {\r\n  \"code\": 429\r\n }\r\n}\r\n", true, class.RateLimited},
 
+	{"gave up", gemini.Format, part + data(`{"candidates":[{"finishReason":"MALFORMED_RESPONSE"}]}`), true, class.ServerError},
+	{"aborted", chat.Format, word + choice(`"finish_reason":"abort"`) + done, true, class.ServerError},
+
+	{"whole", interactions.Format, stepDelta + data(`{"event_type":"interaction.completed","interaction":{"status":"completed"}}`) + done, true, class.OK},
+	{"cut", interactions.Format, stepDelta, true, class.ServerError},
+	{"failed", interactions.Format, stepDelta + data(`{"event_type":"interaction.completed","interaction":{"status":"failed"}}`) + done, true, class.ServerError},
+	{"error", interactions.Format, string(interactions.Format.ErrorEvent(llm.Problem{Class: class.Timeout})), false, class.Timeout},
+
 	{"unknown events", llm.Loose(chat.Format), named("image_generation.completed", ""), true, class.OK},
 	{"error", llm.Loose(chat.Format), data(coded("server_error")), false, class.ServerError},
 }
@@ -140,6 +150,25 @@ func TestKeepAlivesAreNoProgress(t *testing.T) {
 	} {
 		if got := s.Observe(event(step.text)); got != step.progress || s.Events() != step.events {
 			t.Errorf("%q: progress %v, %d events", step.text, got, s.Events())
+		}
+	}
+}
+
+func TestPingsAreProgressOnlyWhileTheModelThinks(t *testing.T) {
+	for f, events := range map[llm.Format][3]string{
+		anthropic.Format:    {textDelta, named("content_block_start", `,"content_block":{"type":"thinking"}`), named("content_block_stop", "")},
+		responses.Format:    {delta, named("response.output_item.added", `,"item":{"type":"reasoning"}`), named("response.output_item.done", "")},
+		interactions.Format: {stepDelta, data(`{"event_type":"step.start","step":{"type":"thought"}}`), data(`{"event_type":"step.stop"}`)},
+	} {
+		s := llm.NewStream(f, nil, now)
+		for _, step := range []struct {
+			event    int
+			thinking bool
+		}{{1, true}, {2, false}, {0, false}, {1, true}, {0, true}, {2, false}} {
+			s.Observe(event(events[step.event]))
+			if progress := s.Observe(event(": ping\n\n")); progress != step.thinking || s.Thinking() != step.thinking {
+				t.Errorf("%T, after %q: progress %v, thinking %v", f, events[step.event], progress, s.Thinking())
+			}
 		}
 	}
 }

@@ -17,6 +17,10 @@ func (format) Inspect(body []byte) llm.Traits {
 		switch key {
 		case "container":
 			t.AccountState = true
+		case "thread":
+			t.AccountState = t.AccountState || llm.Present(value.Get("previous_message_id"))
+		case "resumption":
+			t.AccountState = t.AccountState || llm.Present(value.Get("token"))
 		case "messages":
 			// The search spares most conversations a walk through every message.
 			t.AccountState = t.AccountState || strings.Contains(value.Raw, `file_id"`) && llm.Any(value, messageHasFile)

@@ -97,3 +97,7 @@ func (format) ReadUsage(usage gjson.Result) llm.Usage {
 func (format) Shaped(body gjson.Result) bool {
 	return body.IsObject() && body.Get("type").Str == "error" && body.Get("error").IsObject()
 }
+
+func (format) Raises(name, data string) bool {
+	return name == "error" && llm.Present(gjson.Get(data, "error"))
+}

@@ -14,6 +14,10 @@ func (format) Inspect(body []byte) llm.Traits {
 		switch key {
 		case "model":
 			t.AccountState = t.AccountState || FineTuned(value.Str)
+		case "agent_id":
+			t.AccountState = t.AccountState || llm.Present(value)
+		case "document":
+			t.AccountState = t.AccountState || llm.Present(value.Get("file_id"))
 		case "messages":
 			t.AccountState = t.AccountState || mentionsID(value.Raw) && llm.Any(value, refersToID)
 		case "tools":

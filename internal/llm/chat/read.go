@@ -122,3 +122,5 @@ func (format) ReadUsage(usage gjson.Result) llm.Usage {
 }
 
 func (format) Shaped(body gjson.Result) bool { return body.IsObject() && body.Get("error").IsObject() }
+
+func (format) Raises(_, data string) bool { return llm.Present(gjson.Get(data, "error")) }

@@ -20,6 +20,7 @@ type address struct {
 	rest    string // what follows the base
 	model   string // as sent: an Azure deployment, or what follows rest
 	call    string // what follows that model, such as :generateContent
+	owned   string // a model that one account has tuned or deployed, such as tunedModels/x; it stays in rest
 
 	openAI   bool // the base says "openai"
 	deployed bool // Azure's classic API serves it under a deployment
@@ -82,7 +83,7 @@ func trimVersion(base string) (root, version string) {
 func (e Endpoint) PathOn(base plan.Base, model string, keepKey bool) string {
 	var path string
 	switch {
-	case !e.known && e.model == "" && e.isUnder(base.Path):
+	case (!e.known || e.owned != "") && e.model == "" && e.isUnder(base.Path):
 		path = e.path
 	case e.API == plan.OpenAI:
 		path = e.onOpenAI(base, model)

@@ -1,6 +1,7 @@
 package endpoint
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/outrigger-dev/outrigger/config/plan"
@@ -8,6 +9,7 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/llm/anthropic"
 	"github.com/outrigger-dev/outrigger/internal/llm/chat"
 	"github.com/outrigger-dev/outrigger/internal/llm/gemini"
+	"github.com/outrigger-dev/outrigger/internal/llm/interactions"
 	"github.com/outrigger-dev/outrigger/internal/llm/responses"
 )
 
@@ -26,7 +28,7 @@ const (
 	conversation flags = 1 << iota
 	prose
 	streams
-	anyBase  // nothing else ends so, which lets it be found under a base of any shape
+	shared   // another API has the same path
 	deployed // Azure's classic API serves it under a deployment
 )
 
@@ -43,26 +45,34 @@ var (
 )
 
 var catalog = []row{
-	{"/chat/completions", plan.OpenAI, chat.Format, Generate, conversation | prose | anyBase | deployed},
+	{"/chat/completions", plan.OpenAI, chat.Format, Generate, conversation | prose | deployed},
 	{"/messages", plan.Anthropic, anthropic.Format, Generate, conversation | prose},
 	{"/responses", plan.OpenAI, responses.Format, Generate, prose},
-	{"/embeddings", plan.OpenAI, llm.Data(chat.Format), Embed, anyBase | deployed},
+	{"/embeddings", plan.OpenAI, llm.Data(chat.Format), Embed, deployed},
 	{"/completions", plan.OpenAI, chat.Format, Generate, deployed},
 	{"/fim/completions", plan.OpenAI, chat.Format, Generate, 0},
-	{"/messages/count_tokens", plan.Anthropic, llm.Data(anthropic.Format), Count, anyBase},
-	{"/responses/input_tokens", plan.OpenAI, llm.Data(responses.Format), Count, anyBase},
+	{"/agents/completions", plan.OpenAI, chat.Format, Generate, 0},
+	{"/interactions", plan.Gemini, interactions.Format, Generate, 0},
+	{"/messages/count_tokens", plan.Anthropic, llm.Data(anthropic.Format), Count, 0},
+	{"/responses/input_tokens", plan.OpenAI, llm.Data(responses.Format), Count, 0},
 	{"/tokenize", plan.OpenAI, llm.Data(chat.Format), Count, 0},
-	{"/responses/compact", plan.OpenAI, llm.Data(responses.Format), Compute, anyBase},
+	{"/responses/compact", plan.OpenAI, llm.Data(responses.Format), Compute, 0},
 	{"/complete", plan.Anthropic, looseAnthropic, Compute, 0},
 	{"/moderations", plan.OpenAI, looseOpenAI, Compute, 0},
+	{"/chat/moderations", plan.OpenAI, looseOpenAI, Compute, 0},
+	{"/classifications", plan.OpenAI, looseOpenAI, Compute, 0},
+	{"/chat/classifications", plan.OpenAI, looseOpenAI, Compute, 0},
+	{"/ocr", plan.OpenAI, looseOpenAI, Compute, 0},
+	{"/decisions", plan.Gemini, looseGemini, Compute, shared},
+	{"/decisions", plan.OpenAI, looseOpenAI, Compute, 0},
 	{"/rerank", plan.OpenAI, looseOpenAI, Compute, 0},
-	{"/images/generations", plan.OpenAI, looseOpenAI, Compute, anyBase | deployed},
-	{"/images/edits", plan.OpenAI, looseOpenAI, Compute, anyBase | deployed},
-	{"/images/variations", plan.OpenAI, looseOpenAI, Compute, anyBase},
-	{"/audio/speech", plan.OpenAI, looseOpenAI, Compute, anyBase | deployed},
+	{"/images/generations", plan.OpenAI, looseOpenAI, Compute, deployed},
+	{"/images/edits", plan.OpenAI, looseOpenAI, Compute, deployed},
+	{"/images/variations", plan.OpenAI, looseOpenAI, Compute, 0},
+	{"/audio/speech", plan.OpenAI, looseOpenAI, Compute, deployed},
 	// The transcript of silence is an empty 200.
-	{"/audio/transcriptions", plan.OpenAI, opaqueOpenAI, Compute, anyBase | deployed},
-	{"/audio/translations", plan.OpenAI, opaqueOpenAI, Compute, anyBase | deployed},
+	{"/audio/transcriptions", plan.OpenAI, opaqueOpenAI, Compute, deployed},
+	{"/audio/translations", plan.OpenAI, opaqueOpenAI, Compute, deployed},
 
 	// Ollama's own API.
 	{"/api/chat", plan.OpenAI, looseOpenAI, Compute, 0},
@@ -80,6 +90,7 @@ var modelCalls = []row{
 	{":batchEmbedContents", plan.Gemini, llm.Data(gemini.Format), Embed, 0},
 	{":predict", plan.Gemini, llm.Data(gemini.Format), Embed, 0},
 	{":countTokens", plan.Gemini, llm.Data(gemini.Format), Count, 0},
+	{":computeTokens", plan.Gemini, llm.Data(gemini.Format), Count, 0},
 	{":rawPredict", plan.Gemini, looseGemini, Compute, 0},
 	{":streamRawPredict", plan.Gemini, looseGemini, Compute, streams},
 
@@ -91,22 +102,21 @@ var modelCalls = []row{
 }
 
 // find returns the row of the address, and narrows the address to what the row shows to be its own part.
-func (a *address) find() *row {
+// A path that merely ends like a known one is unknown, unless what comes before is surely a base.
+func (a *address) find(guess plan.API, bases []string) *row {
 	for i := range catalog {
-		if a.rest == catalog[i].path {
-			a.deployed = catalog[i].has(deployed)
-			return &catalog[i]
+		r := &catalog[i]
+		before, ok := strings.CutSuffix(a.path, r.path)
+		if !ok || r.has(shared) && r.api != guess {
+			continue
 		}
-	}
-	for i := range catalog {
-		if r := &catalog[i]; r.has(anyBase) && strings.HasSuffix(a.rest, r.path) {
+		if a.rest == r.path || strings.HasSuffix(before, "/v1") || strings.HasSuffix(before, "/endpoints/openapi") || slices.Contains(bases, before) {
+			if a.rest != r.path {
+				_, a.version = trimVersion(before)
+			}
 			a.rest, a.deployed = r.path, r.has(deployed)
 			return r
 		}
-	}
-	if strings.HasSuffix(a.rest, "/v1/messages") { // behind a gateway whose own path has a version
-		a.version, a.rest = "/v1", "/messages"
-		return a.find()
 	}
 	return a.findModelCall()
 }
@@ -122,6 +132,12 @@ func (a *address) findModelCall() *row {
 		if parent := named[:name]; name < len(named) && (parent == "/model/" || r.api == plan.Gemini && strings.HasSuffix(parent, "/models/")) {
 			a.rest, a.model, a.call = parent, named[name:], r.path
 			return r
+		}
+		for _, kind := range [...]string{"/tunedModels/", "/endpoints/"} {
+			if r.api == plan.Gemini && strings.HasSuffix(named[:name], kind) {
+				a.owned = named[name-len(kind)+1:]
+				return r
+			}
 		}
 	}
 	return nil

@@ -2,6 +2,7 @@
 package endpoint
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/outrigger-dev/outrigger/config/plan"
@@ -36,17 +37,16 @@ type Endpoint struct {
 	known bool // a row of the catalog has it
 }
 
-// Locate finds the endpoint of a request. The path includes the query.
-func Locate(method, path string, h header.List) Endpoint {
+// Locate finds the endpoint of a request. The path includes the query. Bases are the paths of the configured
+// providers, which a client in a mesh uses as they are.
+func Locate(method, path string, h header.List, bases ...string) Endpoint {
 	e := Endpoint{address: split(path)}
-	row := e.find()
-	e.known = row != nil
-	if e.known {
+	e.API = e.guessAPI(h)
+	row := e.find(e.API, bases)
+	if e.known = row != nil; e.known {
 		e.API = row.api
-	} else {
-		e.API = e.guessAPI(h)
 	}
-	e.Model = unescape(e.model)
+	e.Model = unescape(cmp.Or(e.model, e.owned))
 	switch {
 	case e.known && method == "POST":
 		e.adopt(row)
@@ -73,6 +73,9 @@ func (e *Endpoint) adopt(r *row) {
 		e.Prose = false // Google then streams one JSON array
 	}
 }
+
+// AccountState reports whether the path names a model that only one account has.
+func (e *Endpoint) AccountState() bool { return e.owned != "" }
 
 // BatchesPath is where Anthropic's API has its batches.
 const BatchesPath = "/v1/messages/batches/"

@@ -11,6 +11,7 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/llm/anthropic"
 	"github.com/outrigger-dev/outrigger/internal/llm/chat"
 	"github.com/outrigger-dev/outrigger/internal/llm/gemini"
+	"github.com/outrigger-dev/outrigger/internal/llm/interactions"
 	"github.com/outrigger-dev/outrigger/internal/llm/responses"
 )
 
@@ -33,16 +34,22 @@ func TestLocate(t *testing.T) {
 		"POST /anthropic/v1/messages":                    messages,
 		"POST /v1/account/gateway/anthropic/v1/messages": messages,
 
-		"POST /v1/completions":                     {API: plan.OpenAI, Format: chat.Format},
-		"POST /v1/responses":                       {API: plan.OpenAI, Format: responses.Format, Prose: true},
-		"POST /openai/responses?api-version=1":     {API: plan.OpenAI, Format: responses.Format, Prose: true},
-		"POST /openai/deployments/v2/embeddings":   {API: plan.OpenAI, Format: llm.Data(chat.Format), Kind: Embed, Model: "v2"},
-		"POST /v1/messages/count_tokens":           {API: plan.Anthropic, Format: llm.Data(anthropic.Format), Kind: Count},
-		"POST /v1/images/generations":              {API: plan.OpenAI, Format: looseOpenAI, Kind: Compute},
-		"POST /api/embed":                          {API: plan.OpenAI, Format: looseOpenAI, Kind: Embed},
-		"POST /model/a.b%3A0/converse":             {API: plan.OpenAI, Format: looseOpenAI, Kind: Compute, Model: "a.b:0"},
-		"POST /v1beta/models/g:generateContent":    {API: plan.Gemini, Format: gemini.Format, Prose: true, Model: "g"},
-		"POST /v1beta/models/g:batchEmbedContents": {API: plan.Gemini, Format: llm.Data(gemini.Format), Kind: Embed, Model: "g"},
+		"POST /v1/agents/completions":                {API: plan.OpenAI, Format: chat.Format},
+		"POST /v1beta/interactions":                  {API: plan.Gemini, Format: interactions.Format},
+		"POST /v1/ocr":                               {API: plan.OpenAI, Format: looseOpenAI, Kind: Compute},
+		"POST /v1/decisions":                         {API: plan.OpenAI, Format: looseOpenAI, Kind: Compute},
+		"POST /v1beta/decisions":                     {API: plan.Gemini, Format: looseGemini, Kind: Compute},
+		"POST /v1beta/tunedModels/t:generateContent": {API: plan.Gemini, Format: gemini.Format, Prose: true, Model: "tunedModels/t"},
+		"POST /v1/completions":                       {API: plan.OpenAI, Format: chat.Format},
+		"POST /v1/responses":                         {API: plan.OpenAI, Format: responses.Format, Prose: true},
+		"POST /openai/responses?api-version=1":       {API: plan.OpenAI, Format: responses.Format, Prose: true},
+		"POST /openai/deployments/v2/embeddings":     {API: plan.OpenAI, Format: llm.Data(chat.Format), Kind: Embed, Model: "v2"},
+		"POST /v1/messages/count_tokens":             {API: plan.Anthropic, Format: llm.Data(anthropic.Format), Kind: Count},
+		"POST /v1/images/generations":                {API: plan.OpenAI, Format: looseOpenAI, Kind: Compute},
+		"POST /api/embed":                            {API: plan.OpenAI, Format: looseOpenAI, Kind: Embed},
+		"POST /model/a.b%3A0/converse":               {API: plan.OpenAI, Format: looseOpenAI, Kind: Compute, Model: "a.b:0"},
+		"POST /v1beta/models/g:generateContent":      {API: plan.Gemini, Format: gemini.Format, Prose: true, Model: "g"},
+		"POST /v1beta/models/g:batchEmbedContents":   {API: plan.Gemini, Format: llm.Data(gemini.Format), Kind: Embed, Model: "g"},
 
 		"POST /v1/models/g:streamGenerateContent?alt=sse": {API: plan.Gemini, Format: gemini.Format, Prose: true, Model: "g", Streams: true},
 		"POST /v1/models/g:streamGenerateContent":         {API: plan.Gemini, Format: gemini.Format, Model: "g", Streams: true},
@@ -51,7 +58,8 @@ func TestLocate(t *testing.T) {
 		"POST /v1/threads/t/messages":                other(plan.OpenAI, Create),
 		"POST /v1/chat/completions/c":                other(plan.OpenAI, Create),
 		"POST /v1/responses/r/cancel":                other(plan.OpenAI, Create),
-		"POST /v1/agents/completions":                other(plan.OpenAI, Create),
+		"POST /v1/collections/docs/embeddings":       other(plan.OpenAI, Create),
+		"POST /v1/agents/helpdesk/chat/completions":  other(plan.OpenAI, Create),
 		"POST /v1/files?next=/chat/completions":      other(plan.OpenAI, Create),
 		"POST /v1beta/models/g:batchGenerateContent": other(plan.Gemini, Create),
 		"DELETE /v1/responses":                       other(plan.OpenAI, Create),
@@ -65,7 +73,7 @@ func TestLocate(t *testing.T) {
 		"GET /v1/models?key=k":                       other(plan.Gemini, Read),
 	} {
 		words := append(strings.Fields(request), "accept")
-		got := Locate(words[0], words[1], header.List{{words[2], "1"}})
+		got := Locate(words[0], words[1], header.List{{words[2], "1"}}, "/v1/account/gateway/groq")
 		got.address, got.known = address{}, false
 		if got != want {
 			t.Errorf("%s: got %+v, want %+v", request, got, want)
@@ -101,6 +109,10 @@ func TestPathOn(t *testing.T) {
 		{"/v1beta/models/g:countTokens", "/v1", "models/h", "/v1/models/h:countTokens"},
 		{"/v1beta/models/g:countTokens", "", "../x?y#\r\n", "/v1beta/models/..%2Fx%3Fy%23%0D%0A:countTokens"},
 		{"/v1beta/models/g:countTokens", "/v1/projects/p/locations/l", "", "/v1/projects/p/locations/l/publishers/google/models/g:countTokens"},
+		{"/v1/collections/docs/embeddings", "/v1", "m", "/v1/collections/docs/embeddings"},
+		{"/v1beta/interactions", "", "m", "/v1beta/interactions"},
+		{"/v1beta/tunedModels/t:generateContent", "", "m", "/v1beta/tunedModels/t:generateContent"},
+		{"/v1/projects/p/locations/l/endpoints/1:generateContent", "/v1/projects/p/locations/l", "", "/v1/projects/p/locations/l/endpoints/1:generateContent"},
 		{"/upload/v1beta/files", "", "", "/upload/v1beta/files"},
 	} {
 		path, query, _ := strings.Cut(c.base, "?")

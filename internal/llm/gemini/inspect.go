@@ -43,13 +43,16 @@ func mentionsFile(contents string) bool {
 	return strings.Contains(contents, `Uri"`) || strings.Contains(contents, `_uri"`)
 }
 
-// hasFile reports whether a turn refers to an uploaded file or a bucket. Other addresses are public.
 func hasFile(content gjson.Result) bool {
 	return llm.AnyOrOne(content.Get("parts"), func(part gjson.Result) bool {
-		uri := either(either(part, "fileData", "file_data"), "fileUri", "file_uri").Str
-		return strings.HasPrefix(uri, "files/") || strings.HasPrefix(uri, "gs://") ||
-			strings.Contains(uri, "/v1") && strings.Contains(uri, "/files/")
+		return StoredFile(either(either(part, "fileData", "file_data"), "fileUri", "file_uri").Str)
 	})
+}
+
+// StoredFile reports whether a URI names an uploaded file or a bucket. Other addresses are public.
+func StoredFile(uri string) bool {
+	return strings.HasPrefix(uri, "files/") || strings.HasPrefix(uri, "gs://") ||
+		strings.Contains(uri, "/v1") && strings.Contains(uri, "/files/")
 }
 
 func toolUsesStore(tool gjson.Result) bool {

@@ -91,3 +91,9 @@ func (format) ReadUsage(usage gjson.Result) llm.Usage {
 }
 
 func (format) Shaped(body gjson.Result) bool { return body.IsObject() && body.Get("error").IsObject() }
+
+// Raises asks for an error status, without which the Node SDK takes the event for a chunk.
+func (format) Raises(_, data string) bool {
+	code := gjson.Get(data, "error.code")
+	return code.Num >= 400 && code.Num < 600
+}

@@ -43,10 +43,10 @@ func (format) Error(p llm.Problem) (int, []byte) {
 		`,"status":"` + name + `"` + details + `}}`)
 }
 
-// ErrorEvent is bare JSON with no data field, as Google's own is.
+// ErrorEvent is a data event. Google's own is bare JSON, which its Node SDK skips unless it fills a read by itself.
 func (f format) ErrorEvent(p llm.Problem) []byte {
 	_, body := f.Error(p)
-	return append(body, "\n\n"...)
+	return sse.Append(nil, "", body)
 }
 
 func (format) Reply(text, model string, stream bool, now time.Time) []byte {

@@ -5,13 +5,13 @@ package relay
 import (
 	"bytes"
 	"encoding/json"
+	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/outrigger-dev/outrigger/internal/core/class"
 	"github.com/outrigger-dev/outrigger/internal/llm"
-	"github.com/outrigger-dev/outrigger/internal/llm/anthropic"
 	"github.com/outrigger-dev/outrigger/internal/llm/chat"
 	"github.com/outrigger-dev/outrigger/internal/llm/sse"
 	"github.com/outrigger-dev/outrigger/internal/llm/translate"
@@ -143,17 +143,18 @@ func (r *Relay) pass(dst []byte, ev sse.Event) []byte {
 func (r *Relay) passFailure(dst []byte, ev sse.Event, why llm.Verdict) []byte {
 	r.failure = why
 	isError := llm.Present(gjson.Get(llm.View(ev.Data), "error"))
-	raises := isError && (r.Client != anthropic.Format || string(ev.Name) == "error") // its SDKs go by the name
 	switch {
 	case why.Class == class.ContentFilter && !isError:
 		return r.write(dst, ev) // a proper ending, with its own finish reason
-	case r.Exchange != nil, bytes.HasPrefix(ev.Data, []byte("[DONE]")):
-		return r.Break(dst, why)
-	case raises && !ev.Unfinished:
+	case r.Exchange != nil || ev.Unfinished:
+	case r.Client.Raises(string(ev.Name), llm.View(ev.Data)):
 		r.told = true
 		return r.write(dst, ev)
+	case strings.HasSuffix(llm.EventType(string(ev.Name), llm.View(ev.Data)), ".failed"):
+		dst = r.write(dst, ev) // the API's own report, in which agents look for the cause
 	}
-	return r.Break(r.write(dst, ev), why)
+	// Any other event is replaced: a client may take a finish reason, whatever it says, for a clean end.
+	return r.Break(dst, why)
 }
 
 func (r *Relay) write(dst []byte, ev sse.Event) []byte {

@@ -59,13 +59,14 @@ var chatAPI = &api{
 		data(`{"x_groq":{"error":"over_capacity"}}`) + data("[DONE]"),
 		data(`{"choices":[{"index":0,"delta":{},"error":{"message":"Busy."}}]}`) + data("[DONE]"),
 		chunk("", `"error"`) + data("[DONE]"),
+		chunk("", `"abort"`) + data("[DONE]"),
 		"error: {\"message\":\"Busy.\"}\n\n" + data("[DONE]"),
 	},
 	read: func(r *http.Response) (text string, stopped bool, err error) {
 		stream := openaisse.NewStream[openai.ChatCompletionChunk](openaisse.NewDecoder(r), nil)
 		for stream.Next() {
 			for _, choice := range stream.Current().Choices {
-				text, stopped = text+choice.Delta.Content, stopped || choice.FinishReason == "stop"
+				text, stopped = text+choice.Delta.Content, stopped || choice.FinishReason != ""
 			}
 		}
 		return text, stopped, stream.Err()

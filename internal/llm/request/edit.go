@@ -3,12 +3,14 @@ package request
 import (
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/outrigger-dev/outrigger/config/plan"
 	"github.com/outrigger-dev/outrigger/internal/llm"
 	"github.com/outrigger-dev/outrigger/internal/llm/endpoint"
+	"github.com/outrigger-dev/outrigger/internal/llm/interactions"
 	"github.com/outrigger-dev/outrigger/internal/llm/jsonscan"
 	"github.com/outrigger-dev/outrigger/internal/llm/responses"
 )
@@ -40,6 +42,9 @@ func (e Edits) Apply(body []byte) (pieces [][]byte, replaces int) {
 
 // SetModel adds the edits that name another model.
 func (s *Summary) SetModel(edits Edits, model string) Edits {
+	for _, at := range s.nested {
+		edits = append(edits, edit{slot{span: at}, llm.Quote("models/" + strings.TrimPrefix(model, "models/"))})
+	}
 	if model != s.Model || len(s.models) > 1 {
 		if !s.form {
 			model = llm.Quote(model)
@@ -73,6 +78,8 @@ func (s *Summary) CapOutput(edits Edits, e *endpoint.Endpoint, vendor plan.Vendo
 	switch {
 	case stated || len(edits) > before:
 		return edits
+	case e.Format == interactions.Format:
+		return append(edits, edit{s.newMember(`"generation_config":{"max_output_tokens":`, "}"), value})
 	case key == generationConfig:
 		return append(edits, edit{s.newMember(`"generationConfig":{"maxOutputTokens":`, "}"), value})
 	}

@@ -68,6 +68,10 @@ var editCases = []struct {
 	fitting
 	body, want string // an empty want: unchanged
 }{
+	{renamed, `{"requests": [ {"model":"models/a"}, {"x":1, "model": "models/a"}]}`, `{"requests": [ {"model":"models/new"}, {"x":1, "model": "models/new"}]}`},
+	{renamed, `{"generateContentRequest": {"model":"models/a"}}`, `{"generateContentRequest": {"model":"models/new"}}`},
+	{fitting{capped: true, path: "/v1beta/interactions"}, `{}`, `{"generation_config":{"max_output_tokens":100}}`},
+	{fitting{capped: true, path: "/v1beta/interactions"}, `{"generation_config":{}}`, `{"generation_config":{"max_output_tokens":100}}`},
 	{renamed, `{ "a":1.0e0, "model" : "old" ,"b":"\u00e9" }`, `{ "a":1.0e0, "model" : "new" ,"b":"\u00e9" }`},
 	{renamed, `{"model":"n\u0065w"}`, ``},
 	{renamed, `{"model":"old","model":"new"}`, `{"model":"new","model":"new"}`},
@@ -100,7 +104,7 @@ var editCases = []struct {
 	{fitting{capped: true, path: responsesPath}, `{}`, `{"max_output_tokens":100}`},
 	{onGemini, `{}`, `{"generationConfig":{"maxOutputTokens":100}}`},
 	{onGemini, `{"generationConfig":null}`, `{"generationConfig":{"maxOutputTokens":100}}`},
-	{onGemini, `{"generation_config":{ }}`, `{"generation_config":{"maxOutputTokens":100 }}`},
+	{onGemini, `{"generation_config":{ }}`, `{"generation_config":{"max_output_tokens":100 }}`},
 	{onGemini, `{"generationConfig":{"topK":1}}`, `{"generationConfig":{"maxOutputTokens":100,"topK":1}}`},
 	{onGemini, `{"generationConfig":{"max_output_tokens":500}}`, `{"generationConfig":{"max_output_tokens":100}}`},
 	{onGemini, `{"generationConfig":{"maxOutputTokens":5,"maxOutputTokens":500}}`, `{"generationConfig":{"maxOutputTokens":5,"maxOutputTokens":100}}`},
@@ -156,6 +160,10 @@ func checkEdits(t *testing.T, body string) {
 			options = object{}
 		}
 		options["include_usage"], before["stream_options"] = true, options
+	}
+	for _, key := range []string{"requests", "generateContentRequest", "generate_content_request"} { // their models change too
+		delete(before, key)
+		delete(after, key)
 	}
 	hasCap := false
 	for _, key := range []string{maxTokens, maxCompletionTokens, maxOutputTokens, generationConfig, "generation_config"} {

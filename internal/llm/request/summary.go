@@ -20,6 +20,8 @@ const (
 	MaxModel = 512
 	// maxRepeats bounds the models and output caps in one body, each of which may need an edit.
 	maxRepeats = 32
+	// maxNested is ten times the requests that Google takes in one batch.
+	maxNested = 1000
 )
 
 // Why a body is refused.
@@ -42,6 +44,7 @@ type Summary struct {
 	choices  int
 	models   []span      // every one, since providers differ on which of several they take
 	caps     []outputCap // likewise
+	nested   []span      // the models of the requests inside one of Google's
 	usage    slot        // stream_options.include_usage
 	hasUsage bool        // it is true already
 
@@ -104,7 +107,9 @@ func (s *Summary) Inspect(body []byte, e *endpoint.Endpoint) llm.Traits {
 	if e.Conversation && !s.shape.MayRefer && s.turns.end-s.turns.start > len(body)/2 {
 		body = slices.Concat(body[:s.turns.start], []byte("[]"), body[s.turns.end:])
 	}
-	return e.Format.Inspect(body)
+	traits := e.Format.Inspect(body)
+	traits.AccountState = traits.AccountState || e.AccountState()
+	return traits
 }
 
 func (s *Summary) note(body []byte, m jsonscan.Member) {
@@ -127,9 +132,12 @@ func (s *Summary) note(body []byte, m jsonscan.Member) {
 		s.noteCap(maxCompletionTokens, slot{span: at}, at.of(body))
 	case maxOutputTokens:
 		s.noteCap(maxOutputTokens, slot{span: at}, at.of(body))
-	case generationConfig, "generation_config":
-		note := func(at slot, value gjson.Result) { s.noteCap(generationConfig, at, value) }
-		inside(body, at, note, "maxOutputTokens", maxOutputTokens)
+	case generationConfig:
+		inside(body, at, s.noteNestedCap, "maxOutputTokens", maxOutputTokens)
+	case "generation_config":
+		inside(body, at, s.noteNestedCap, maxOutputTokens, "maxOutputTokens")
+	case "requests", "generateContentRequest", "generate_content_request":
+		s.noteNestedModels(at.of(body), at.start)
 	case "stream_options":
 		note := func(at slot, value gjson.Result) { s.usage, s.hasUsage = at, value.Type == gjson.True }
 		inside(body, at, note, "include_usage")
@@ -141,6 +149,18 @@ func (s *Summary) note(body []byte, m jsonscan.Member) {
 		s.cacheKey = at
 	}
 }
+
+// noteNestedModels finds the models that Google wants to match the one in the path.
+func (s *Summary) noteNestedModels(requests gjson.Result, offset int) {
+	llm.AnyOrOne(requests, func(request gjson.Result) bool {
+		if model := request.Get("model"); strings.HasPrefix(model.Str, "models/") {
+			s.nested = append(s.nested, span{offset + model.Index, offset + model.Index + len(model.Raw)})
+		}
+		return len(s.nested) >= maxNested
+	})
+}
+
+func (s *Summary) noteNestedCap(at slot, value gjson.Result) { s.noteCap(generationConfig, at, value) }
 
 func (s *Summary) noteCap(key string, at slot, value gjson.Result) {
 	if !s.repetitive() {

@@ -62,7 +62,7 @@ func (s *sample) check() error {
 	return compare(stream.End(), stream.Started(), want, "a byte at a time")
 }
 
-// format tells Responses from Chat Completions by the body, since the file gives no path.
+// format tells Responses, embeddings and Chat Completions apart by the body, since the file gives no path.
 func (s *sample) format() (llm.Format, error) {
 	switch s.API {
 	case "anthropic":
@@ -74,6 +74,9 @@ func (s *sample) format() (llm.Format, error) {
 			if strings.Contains(strings.ReplaceAll(s.Body, " ", ""), mark) {
 				return responses.Format, nil
 			}
+		}
+		if strings.Contains(s.Body, `"embedding"`) {
+			return llm.Data(chat.Format), nil
 		}
 		return chat.Format, nil
 	default:

@@ -1,0 +1,107 @@
+// Package interactions is the wire format of Google's Interactions API.
+package interactions
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/outrigger-dev/outrigger/internal/core/class"
+	"github.com/outrigger-dev/outrigger/internal/llm"
+	"github.com/outrigger-dev/outrigger/internal/llm/gemini"
+	"github.com/outrigger-dev/outrigger/internal/llm/sse"
+)
+
+// Format is Interactions.
+var Format llm.Format = format{gemini.Format}
+
+// format writes errors as generateContent does.
+type format struct{ llm.Format }
+
+func (format) Inspect(body []byte) llm.Traits {
+	var t llm.Traits
+	llm.Members(llm.Parse(body), func(key string, value gjson.Result) {
+		if !llm.Present(value) {
+			return
+		}
+		switch key {
+		case "previous_interaction_id", "continuation_token", "cached_content":
+			t.AccountState = true
+		case "background", "agent", "environment", "webhook_config":
+			t.Acts = true
+		case "input":
+			t.AccountState = t.AccountState || strings.Contains(value.Raw, `"uri"`) && hasFile(value)
+		case "tools":
+			llm.Each(value, func(tool gjson.Result) {
+				kind := tool.Get("type").Str
+				t.AccountState = t.AccountState || kind == "file_search" || kind == "retrieval"
+				t.Acts = t.Acts || kind == "code_execution" || kind == "mcp_server"
+			})
+		}
+	})
+	return t
+}
+
+// hasFile reports whether a step or part, or any in a list, refers to an uploaded file.
+func hasFile(input gjson.Result) bool {
+	stored := func(part gjson.Result) bool { return gemini.StoredFile(part.Get("uri").Str) }
+	return llm.AnyOrOne(input, func(step gjson.Result) bool {
+		return stored(step) || llm.Any(step.Get("content"), stored) || llm.Any(step.Get("result"), stored)
+	})
+}
+
+func (f format) ReadAnswer(interaction gjson.Result) llm.Signal {
+	signal := llm.Signal{Complete: true, Usage: f.ReadUsage(interaction.Get("usage")), Fault: llm.Failed(interaction.Get("error"))}
+	switch interaction.Get("status").Str {
+	case "failed":
+		signal.Fault = signal.Fault.Or(llm.Fault{Class: class.ServerError, Pending: true})
+	case "", "queued", "in_progress":
+	default:
+		signal.Stopped = llm.Choice(0)
+	}
+	return signal
+}
+
+func (f format) ReadEvent(name, data string, _ bool) llm.Signal {
+	if strings.HasPrefix(data, "[DONE]") {
+		return llm.Signal{End: true}
+	}
+	switch cmp.Or(name, gjson.Get(data, "event_type").Str) {
+	case "step.delta", "content.delta":
+		return llm.Signal{Token: true}
+	case "step.start":
+		step := gjson.Get(data, "step.type").Str
+		return llm.Signal{Token: strings.HasSuffix(step, "_call"), Thinks: step == "thought", Closes: true}
+	case "step.stop":
+		return llm.Signal{Closes: true}
+	case "interaction.completed", "interaction.complete", "interaction.cancelled":
+		signal := f.ReadAnswer(gjson.Get(data, "interaction"))
+		signal.Stopped = llm.Choice(0)
+		return signal
+	case "interaction.status_update", "error", "":
+		return f.ReadAnswer(gjson.Parse(data))
+	default:
+		return llm.Signal{}
+	}
+}
+
+func (f format) ReadEdges(name, head, _ string) llm.Signal { return f.ReadEvent(name, head, true) }
+
+func (format) UsageKey() string { return "usage" }
+
+func (format) ReadUsage(usage gjson.Result) llm.Usage {
+	count := func(kind string) int { return llm.Count(usage.Get(kind)) }
+	return llm.Usage{
+		Input: count("total_input_tokens") + count("total_tool_use_tokens"), CacheRead: count("total_cached_tokens"),
+		Output: count("total_output_tokens") + count("total_thought_tokens"), Known: usage.Get("total_input_tokens").Exists(),
+	}
+}
+
+func (format) Raises(_, data string) bool { return gjson.Get(data, "event_type").Str == "error" }
+
+// ErrorEvent is the API's own error event, which its SDKs hand to the caller.
+func (format) ErrorEvent(p llm.Problem) []byte {
+	return sse.Append(nil, "error", []byte(`{"event_type":"error","error":{"code":`+llm.Quote(cmp.Or(p.Code, p.Class.String()))+
+		`,"message":`+llm.Quote(p.Message)+`}}`))
+}
