@@ -63,8 +63,8 @@ providers:
 redis: {url: "rediss://cache.internal"}
 timeouts: {connect: 250ms}`)
 	expect(t, envoy.Clusters(c, paths.SystemRoots), map[string]string{
-		"#.name":            asJSON(t, []string{envoy.AttemptsName, c.Plan.Providers[1].Cluster, c.Plan.Providers[2].Cluster, c.Plan.Redis.Cluster}),
-		"#.connect_timeout": `["0.25s","0.25s","0.25s"]`,
+		"#.name":            asJSON(t, []string{envoy.AttemptsName, c.Plan.Providers[1].Cluster, c.Plan.Providers[2].Cluster, c.Plan.Redis.Cluster, c.Plan.Redis.Cluster + "_nodes"}),
+		"#.connect_timeout": `["0.25s","0.25s","0.25s","0.25s"]`,
 
 		"1.cluster_type.typed_config.dns_lookup_family": "ALL",
 		"1.transport_socket":                            "",
@@ -76,6 +76,9 @@ timeouts: {connect: 250ms}`)
 
 		"3.upstream_config.name":              "envoy.upstreams.http.tcp",
 		"3.transport_socket.typed_config.sni": "cache.internal",
+
+		"4.upstream_config.name":                            "envoy.upstreams.http.tcp",
+		"4." + validation + "match_typed_subject_alt_names": `[{"matcher":{"exact":"cache.internal"},"san_type":"DNS"}]`,
 	})
 }
 

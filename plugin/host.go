@@ -70,9 +70,9 @@ func (*host) Getenv(name string) string { return os.Getenv(name) }
 
 func (*host) Log(line string) { proxywasm.LogWarn(line) }
 
-func (h *host) Post(cluster string, request []byte, done func([]byte)) {
+func (h *host) Post(cluster, authority string, request []byte, done func([]byte)) {
 	// The cluster sends the body alone, but Envoy insists on headers. The SDK expects the answer at the ringing root.
-	headers := [][2]string{{":method", "POST"}, {":path", "/"}, {":authority", "redis"}}
+	headers := [][2]string{{":method", "POST"}, {":path", "/"}, {":authority", authority}}
 	h.active = h.ringing
 	_ = proxywasm.SetEffectiveContext(h.active)
 	_, err := proxywasm.DispatchHttpCall(cluster, headers, request, nil, uint32(fleet.Timeout.Milliseconds()), func(_, size, _ int) {

@@ -64,7 +64,7 @@ func (e *fakeEnvoy) Record(id uint32, value uint64)           { e.values[e.serie
 func (*fakeEnvoy) Getenv(string) string                       { return "sk-the-gateways-key" }
 func (*fakeEnvoy) TickEvery(time.Duration)                    {}
 func (*fakeEnvoy) Nudge()                                     {}
-func (*fakeEnvoy) Post(_ string, _ []byte, done func([]byte)) { done(nil) }
+func (*fakeEnvoy) Post(_, _ string, _ []byte, done func([]byte)) { done(nil) }
 
 func (e *fakeEnvoy) Define(_ metrics.Type, name string) uint32 {
 	e.series = append(e.series, name)

@@ -33,7 +33,8 @@ const (
 type Host interface {
 	store.Shared
 	// Post sends bytes to a cluster, and later calls done with all that came back within Timeout, or with nil.
-	Post(cluster string, request []byte, done func(reply []byte))
+	// The authority picks the server where the cluster has none of its own.
+	Post(cluster, authority string, request []byte, done func(reply []byte))
 	Now() clock.Instant
 	Log(line string)
 }
@@ -46,6 +47,10 @@ type Link struct {
 	worker   *scheduler.Worker
 	routes   []*scheduler.Route
 	state    *store.Entry[*record]
+
+	// node is the Redis Cluster node to ask, or "" for the configured server. After a failure it swaps with otherNode,
+	// so that the link survives the loss of either.
+	node, otherNode string
 }
 
 // state is what the workers of one Envoy know of the fleet.
@@ -62,6 +67,7 @@ type record = store.Plain[state, struct{}]
 // Join links a worker to the fleet, for the limits of the given routes.
 func Join(host Host, redis *plan.Redis, password string, worker *scheduler.Worker, routes []*scheduler.Route) *Link {
 	keep := func(*state, clock.Instant) time.Duration { return time.Hour }
+	worker.Asks(host.Now(), routes) // from now on the limits wait for their share
 	return &Link{
 		host: host, redis: redis, password: password, worker: worker, routes: routes,
 		state: store.Open(host, store.Own("fleet", 1), &record{Keep: keep}),
@@ -117,11 +123,11 @@ func (l *Link) send(sentAt clock.Instant, m *message) {
 		request = redis.Append(request, command...)
 	}
 
-	l.host.Post(l.redis.Cluster, redis.Append(request, "QUIT"), func(reply []byte) {
+	l.call(redis.Append(request, "QUIT"), len(commands), true, func(text string, err error) {
 		now := l.host.Now()
-		a, err := readAnswer(now, reply, len(commands), len(m.asks))
-		if reply == nil {
-			err = errSilent
+		var a answer
+		if err == nil {
+			a, err = readAnswer(now, text, len(m.asks))
 		}
 		if err == nil {
 			l.adopt(now, m, &a)
@@ -133,6 +139,34 @@ func (l *Link) send(sentAt clock.Instant, m *message) {
 }
 
 var errSilent = errors.New("no answer")
+
+// call sends some commands, and passes on the reply to the last or the first error. It follows one MOVED. ASK is an
+// error like any other: while a slot migrates, no node runs a script that has several keys in it.
+func (l *Link) call(request []byte, commands int, follow bool, done func(string, error)) {
+	cluster, authority := l.redis.Cluster, "redis"
+	if l.node != "" {
+		cluster, authority = cluster+redis.NodesSuffix, l.node
+	}
+	l.host.Post(cluster, authority, request, func(replies []byte) {
+		var text string
+		var err error
+		if replies == nil {
+			err = errSilent
+		}
+		for i := 0; i < commands && err == nil; i++ {
+			text, replies, err = redis.Read(replies)
+		}
+		if node := redis.MovedTo(err); node != "" {
+			if l.node, l.otherNode = node, ""; follow {
+				l.call(request, commands, false, done)
+				return
+			}
+		} else if err != nil {
+			l.node, l.otherNode = l.otherNode, l.node
+		}
+		done(text, err)
+	})
+}
 
 func (l *Link) adopt(now clock.Instant, m *message, a *answer) {
 	for i, grant := range a.grants {

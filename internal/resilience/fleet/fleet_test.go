@@ -108,13 +108,6 @@ func TestADeadEnvoysShareComesBack(t *testing.T) {
 	w.wantUse("after one of three died", 10*time.Second, 20, 90, 102)
 }
 
-func TestAnEnvoyThatNeverReachedRedisKeepsTheWholeLimit(t *testing.T) {
-	w := newWorld(t, plan.Limits{RPM: 1200, Burst: 1}, 1)
-	w.down = true
-	w.offer(40, loads["even"])
-	w.wantUse("alone", 20*time.Second, 20, 95, 101)
-}
-
 func TestLosingRedisIsLoggedOnce(t *testing.T) {
 	w := newWorld(t, plan.Limits{}, 1)
 	e := w.envoys[0]
@@ -191,7 +184,7 @@ func FuzzAnswer(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		a, err := readAnswer(1, redis.Append(nil, text)[4:], 1, 1)
+		a, err := readAnswer(1, text, 1)
 		if err != nil {
 			return
 		}

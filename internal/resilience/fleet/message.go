@@ -12,7 +12,6 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/core/clock"
 	"github.com/outrigger-dev/outrigger/internal/resilience/limiter"
 	"github.com/outrigger-dev/outrigger/internal/resilience/scheduler"
-	"github.com/outrigger-dev/outrigger/internal/state/redis"
 	"github.com/outrigger-dev/outrigger/internal/state/store"
 )
 
@@ -64,9 +63,6 @@ func (m *message) command(now clock.Instant) []string {
 	return args
 }
 
-// appendNumbers is kept out of line, which saves the module 2 KB.
-//
-//go:noinline
 func appendNumbers(args []string, values ...float64) []string {
 	for _, value := range values {
 		args = append(args, strconv.FormatFloat(value, 'f', -1, 64))
@@ -76,15 +72,7 @@ func appendNumbers(args []string, values ...float64) []string {
 
 var errAnswer = errors.New("the script's answer cannot be read")
 
-// readAnswer reads the replies to the given number of commands, the last of which is the script.
-func readAnswer(now clock.Instant, replies []byte, commands, quotas int) (answer, error) {
-	var text string
-	for range commands {
-		var err error
-		if text, replies, err = redis.Read(replies); err != nil {
-			return answer{}, err
-		}
-	}
+func readAnswer(now clock.Instant, text string, quotas int) (answer, error) {
 	w := words{rest: strings.Fields(text)}
 	a := answer{size: int(w.number(1, 1e6)), place: w.number(0, math.MaxInt64)}
 	for range quotas {

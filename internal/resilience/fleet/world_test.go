@@ -168,7 +168,7 @@ func (e *envoy) Now() clock.Instant { return e.now }
 
 func (e *envoy) Log(line string) { e.log = append(e.log, line) }
 
-func (e *envoy) Post(_ string, request []byte, done func([]byte)) {
+func (e *envoy) Post(_, _ string, request []byte, done func([]byte)) {
 	var reply []byte
 	if !e.down {
 		e.exchanges++

@@ -45,6 +45,9 @@ func (q *Quota) slots() int64 {
 
 // ReadyAt returns now if the claim can have its permit, and otherwise a forecast.
 func (q *Quota) ReadyAt(now clock.Instant, crowd Crowd, claim Claim) clock.Instant {
+	if q.Share.pending() {
+		return now.Add(Soon)
+	}
 	before := ahead(crowd, claim)
 	at := q.Requests.readyAt(now, before.Calls, claim.Calls)
 	if outgrown := q.outgrownBy(claim.Tokens); outgrown || q.Tokens.readyAt(now, before.Tokens, claim.Tokens) > now {

@@ -1,6 +1,8 @@
 package limiter
 
 import (
+	"cmp"
+	"math"
 	"time"
 
 	"github.com/outrigger-dev/outrigger/config/plan"
@@ -17,11 +19,21 @@ const stuckTime = 5 * time.Second
 // largestPromise is the most of a limit that the fleet sets aside for large calls. The rest keeps every share above zero.
 const largestPromise = 0.96
 
+// An Envoy that has never reached Redis cannot tell whether it is alone or one of many. So it gives itself a provisional
+// share, which starts small to carry a fleet through a short outage, and grows to the whole so as not to starve a lone
+// Envoy. The growth is about the slowest at which calls within the limit wait less than the default max_wait.
+const (
+	firstProvisionalPart = 0.1
+	provisionalGrowth    = 2 * time.Minute // from nothing to the whole
+)
+
 // Share is one Envoy's part of limits that a fleet has in common. The zero value is the whole.
 type Share struct {
 	Part     float64 // of each rate and capacity
 	Prospect float64 // the part that it could get by asking, which is what a forecast should go by; zero without the fleet
 	Slots    int64   // attempts that it may have in flight
+
+	ProvisionalSince clock.Instant // zero unless it has given itself the share
 
 	Taken   Load // since AskedAt
 	AskedAt clock.Instant
@@ -72,13 +84,29 @@ func (s *Share) take(load Load) {
 	}
 }
 
-// Keep notes that the fleet is out of reach: no more is in prospect, and the share must serve any call.
-func (s *Share) Keep() { s.Prospect, s.Slots = 0, max(1, s.Slots) }
+// pending reports whether the Envoy has asked for its first share, and must admit nothing until the answer.
+func (s *Share) pending() bool { return s.Part == 0 && s.AskedAt != 0 }
+
+// granted reports whether the share comes from the fleet.
+func (s *Share) granted() bool { return s.Part > 0 && s.ProvisionalSince == 0 }
+
+// KeepShare notes that the fleet is out of reach. A granted share stays as it is, and must serve any call.
+func (q *Quota) KeepShare(now clock.Instant, limits plan.Limits) {
+	s := &q.Share
+	if s.granted() {
+		s.Prospect, s.Slots = 0, max(1, s.Slots)
+		return
+	}
+	s.ProvisionalSince = cmp.Or(s.ProvisionalSince, now)
+	part := min(1, firstProvisionalPart+float64(now.Sub(s.ProvisionalSince))/float64(provisionalGrowth))
+	gain, slots := part-s.Part, math.Ceil(part*float64(limits.MaxConcurrent))
+	q.resizeShare(now, Grant{Part: part, Prospect: 1, Stock: [2]float64{gain, gain}, Slots: int64(slots)}, limits, s.Part == 0)
+}
 
 // outgrownBy reports whether a call of so many tokens must wait for the fleet to enlarge the share.
 func (q *Quota) outgrownBy(tokens float64) bool {
 	capacity := q.Tokens.Capacity
-	return q.Share.Prospect > 0 && min(tokens, largestPromise*capacity/q.Share.Part) > capacity+slack
+	return q.Share.granted() && q.Share.Prospect > 0 && min(tokens, largestPromise*capacity/q.Share.Part) > capacity+slack
 }
 
 // forecast shortens a wait by the share that will have come long before it ends.
@@ -104,7 +132,10 @@ func (q *Quota) Ask(now clock.Instant, crowd Crowd, limits plan.Limits) Ask {
 		s.Taken, s.AskedAt = Load{}, now
 	}
 	waiting.Tokens += max(0, -q.Tokens.levelAt(now)) // a debt needs a share to pay it
-	ask := Ask{Held: s.Part, Waited: now.Sub(s.WaitingSince), Demand: min(1, s.Use+neededFor(waiting, demandTime, limits))}
+	ask := Ask{Waited: now.Sub(s.WaitingSince), Demand: min(1, s.Use+neededFor(waiting, demandTime, limits))}
+	if s.granted() {
+		ask.Held = s.Part
+	}
 	if now < s.StuckUntil && limits.TPM > 0 {
 		ask.Stuck = min(largestPromise, s.Stuck/float64(limits.TPM))
 	}
@@ -119,7 +150,7 @@ func (q *Quota) Ask(now clock.Instant, crowd Crowd, limits plan.Limits) Ask {
 	}
 	for i, whole := range wholeBuckets(limits) {
 		if whole.Rate > 0 {
-			ask.Stock[i] = min(s.Part, max(0, q.buckets()[i].levelAt(now)/whole.Capacity))
+			ask.Stock[i] = min(ask.Held, max(0, q.buckets()[i].levelAt(now)/whole.Capacity))
 			ask.Refill[i] = whole.Rate / whole.Capacity
 		}
 	}
@@ -128,11 +159,18 @@ func (q *Quota) Ask(now clock.Instant, crowd Crowd, limits plan.Limits) Ask {
 
 // Grant takes up the fleet's answer.
 func (q *Quota) Grant(now clock.Instant, grant Grant, limits plan.Limits) {
+	q.resizeShare(now, grant, limits, !q.Share.granted())
+	q.Share.ProvisionalSince = 0
+}
+
+// resizeShare applies a grant. With replace, the permits in hand were never the Envoy's own: it keeps only those of the
+// grant, less what it has spent.
+func (q *Quota) resizeShare(now clock.Instant, grant Grant, limits plan.Limits, replace bool) {
 	var levels [2]float64
 	for i, whole := range wholeBuckets(limits) {
 		levels[i] = q.buckets()[i].levelAt(now) + grant.Stock[i]*whole.Capacity
-		if q.Share.Part == 0 { // the full bucket that it started with was never its own
-			levels[i] = max(0, levels[i]-whole.Capacity)
+		if replace {
+			levels[i] = max(0, levels[i]-q.buckets()[i].Capacity)
 		}
 	}
 	q.Share.Part, q.Share.Prospect, q.Share.Slots = grant.Part, grant.Prospect, grant.Slots

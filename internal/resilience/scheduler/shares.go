@@ -39,5 +39,6 @@ func (w *Worker) Grant(now clock.Instant, id store.Fingerprint, grant limiter.Gr
 
 // KeepShare tells a quota that the fleet is out of reach.
 func (w *Worker) KeepShare(now clock.Instant, id store.Fingerprint) {
-	w.quotas[id].change(now, func(r *quotaRecord) { r.State.Share.Keep() })
+	q := w.quotas[id]
+	q.change(now, func(r *quotaRecord) { r.State.KeepShare(now, q.limits) })
 }

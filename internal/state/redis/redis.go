@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"errors"
 	"strconv"
+	"strings"
 )
 
 // Append appends a command. Each argument is sent with its length, so no text can become a command of its own.
@@ -41,4 +42,29 @@ func Read(data []byte) (reply string, rest []byte, err error) {
 		}
 	}
 	return "", nil, ErrMalformed
+}
+
+// NodesSuffix, after the name of the Envoy cluster for the configured server, names the one that reaches any node of a
+// Redis Cluster by its address.
+const NodesSuffix = "_nodes"
+
+// MovedTo returns the host and port that a Redis Cluster's MOVED error redirects to, or "" for any other error.
+func MovedTo(err error) string {
+	const hostCharacters = "abcdefghijklmnopqrstuvwxyz0123456789.-_:"
+	if err == nil {
+		return ""
+	}
+	words := strings.Fields(err.Error())
+	if len(words) != 3 || words[0] != "MOVED" {
+		return ""
+	}
+	address := strings.ToLower(words[2])
+	colon := strings.LastIndexByte(address, ':')
+	if colon < 1 || strings.Trim(address, hostCharacters) != "" {
+		return ""
+	}
+	if host := address[:colon]; strings.Contains(host, ":") { // Redis writes IPv6 without brackets
+		return "[" + host + "]" + address[colon:]
+	}
+	return address
 }

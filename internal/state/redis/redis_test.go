@@ -47,3 +47,20 @@ func FuzzRead(f *testing.F) {
 		}
 	})
 }
+
+func TestMovedTo(t *testing.T) {
+	for text, want := range map[string]string{
+		"MOVED 3999 10.0.0.7:6381":          "10.0.0.7:6381",
+		"MOVED 3999 Node-2.cache.test:6379": "node-2.cache.test:6379",
+		"MOVED 3999 fd00::7:6381":           "[fd00::7]:6381",
+		"MOVED 3999 :6381":                  "",
+		"MOVED 3999 ?:6381":                 "",
+		"MOVED 3999 a/b\x00c:6381":          "",
+		"MOVED 3999":                        "",
+		"ASK 3999 10.0.0.7:6381":            "",
+	} {
+		if got := MovedTo(errors.New(text)); got != want {
+			t.Errorf("%q redirects to %q, want %q", text, got, want)
+		}
+	}
+}
