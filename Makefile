@@ -76,7 +76,7 @@ corpus: ## Check how each labelled provider reply in CORPUS=FILE is read
 
 .PHONY: bench chaos soak
 bench: build ## Measure the cost of a call beside Envoy alone; needs Linux; ARGS='-column 1KB -time 30s -profile'
-	@ENVOY_PATH="$(ENVOY)" go run -tags bench ./e2e/bench $(ARGS)
+	@cd e2e/bench && ENVOY_PATH="$(ENVOY)" go test -count=1 -timeout=0 -tags bench -args $(ARGS)
 
 chaos: build $(if $(ENVOY_PATH),,$(CHAOS_ENVOYS)) ## Make 100,000 calls while all goes wrong, on each pinned Envoy; ARGS='-calls N -seed N'
 	@set -e; for envoy in $(abspath $(or $(ENVOY_PATH),$(CHAOS_ENVOYS))); do echo "$$envoy"; \

@@ -122,7 +122,7 @@ func TestAFailedProbeOpensTheBreakerAgain(t *testing.T) {
 	s.trip()
 	s.until("two probes have gone out", func() bool {
 		s.call(ask{}).from(s.b)
-		time.Sleep(settle / 2)
+		time.Sleep(pace)
 		return s.a.Count() == 5
 	})
 	for n := 3; n < 5; n++ {
@@ -142,7 +142,7 @@ func TestAProbeThatHasNotFailedForFiveSecondsClosesTheBreaker(t *testing.T) {
 	time.Sleep(12 * time.Second)
 	probe := s.begin(1, ask{hangUp: hangUp})
 	s.untilHits(s.a, 4)
-	time.Sleep(5*time.Second + settle)
+	time.Sleep(5*time.Second + watch)
 	s.together(4, ask{}).from(s.a)
 	end()
 	probe()
@@ -170,7 +170,7 @@ func TestWithNoOtherProviderALongOutageIsAnsweredAtOnce(t *testing.T) {
 	s := start(t, setup{a: down, route: "retry: {max_attempts: 1}, breaker: {threshold: 3, reset: 10m}"})
 	s.inTurn(3, ask{})
 	s.logged(1, journal.BreakerOpened)
-	time.Sleep(5*time.Second + settle)
+	time.Sleep(5*time.Second + watch)
 
 	began, refused := time.Now(), 0
 	for _, r := range s.together(calls, ask{}) {
@@ -196,7 +196,7 @@ func TestAfterTimeoutsOnlyAnAnswerClosesTheBreaker(t *testing.T) {
 	time.Sleep(15 * time.Second)
 	probe := s.begin(1, ask{hangUp: hangUp})
 	s.untilHits(s.a, 4)
-	time.Sleep(5*time.Second + settle)
+	time.Sleep(5*time.Second + watch)
 	s.together(4, ask{}).from(s.b)
 	end()
 	probe()

@@ -22,7 +22,7 @@ func (s *scene) abandon(n int, q ask) {
 	for i := range n {
 		s.untilDropped(s.a, before+i)
 	}
-	time.Sleep(settle)
+	s.untilEnded()
 }
 
 func TestHangingUpEndsTheAttempt(t *testing.T) {
@@ -39,7 +39,7 @@ func TestHangingUpEndsTheWait(t *testing.T) {
 	s.logged(1, journal.AttemptFailed)
 	now()
 	call()
-	time.Sleep(wait + 2*settle)
+	time.Sleep(wait + 2*watch)
 	s.wantHits(1, 0)
 }
 
@@ -48,6 +48,6 @@ func TestHangingUpEndsTheStream(t *testing.T) {
 	hangUp, now := newGate()
 	s.call(ask{stream: true, onText: now, hangUp: hangUp})
 	s.untilDropped(s.a, 0)
-	time.Sleep(settle)
+	s.untilEnded()
 	s.wantHits(1, 0)
 }

@@ -16,21 +16,23 @@ import (
 	openaioption "github.com/openai/openai-go/v3/option"
 
 	"github.com/outrigger-dev/outrigger/config/plan"
+	"github.com/outrigger-dev/outrigger/internal/testkit/harness"
 )
 
 // ask is one call. Its zero value is a short question that is answered whole.
 type ask struct {
-	stream  bool
-	prompt  string
-	key     string
-	host    string
-	headers map[string]string
-	fields  object        // set in the body, by their sjson paths
-	retries int           // the SDK's own
-	timeout time.Duration // the SDK's own
-	onText  func()        // called for each piece of streamed text
-	hangUp  <-chan struct{}
-	over    *http.Transport
+	stream   bool
+	prompt   string
+	key      string
+	host     string
+	headers  map[string]string
+	fields   object        // set in the body, by their sjson paths
+	retries  int           // the SDK's own
+	timeout  time.Duration // the SDK's own
+	onText   func()        // called for each piece of streamed text
+	hangUp   <-chan struct{}
+	hangUpAt string // the client leaves once the body holds this
+	over     *http.Transport
 }
 
 var streamed = ask{stream: true}
@@ -50,7 +52,7 @@ func (s *scene) exchange(q ask, send func(ctx context.Context, client *http.Clie
 		}
 	}()
 	r := &reply{t: s.t, api: s.api, onText: q.onText, sent: time.Now()}
-	r.err = send(ctx, &http.Client{Transport: recorder{cmp.Or(q.over, transport), r, cmp.Or(q.host, s.host)}}, r)
+	r.err = send(ctx, &http.Client{Transport: recorder{s, q, r, cancel}}, r)
 	r.took = time.Since(r.sent)
 	return r
 }
@@ -58,23 +60,34 @@ func (s *scene) exchange(q ask, send func(ctx context.Context, client *http.Clie
 // A new connection for each call spreads the calls over Envoy's workers.
 var transport = &http.Transport{DisableKeepAlives: true}
 
+// recorder keeps the last reply that an SDK got, as it came over the wire.
 type recorder struct {
-	over *http.Transport
-	into *reply
-	host string
+	scene  *scene
+	q      ask
+	into   *reply
+	hangUp func()
 }
 
 func (rec recorder) RoundTrip(request *http.Request) (*http.Response, error) {
-	request.Host = cmp.Or(rec.host, request.Host)
-	response, err := rec.over.RoundTrip(request)
+	rec.scene.sent.Add(1)
+	request.Host = cmp.Or(rec.q.host, rec.scene.host, request.Host)
+	response, err := cmp.Or(rec.q.over, transport).RoundTrip(request)
 	if err == nil {
 		rec.into.status, rec.into.header, rec.into.body = response.StatusCode, response.Header, bytes.Buffer{}
 		response.Body = struct {
 			io.Reader
 			io.Closer
-		}{io.TeeReader(response.Body, &rec.into.body), response.Body}
+		}{io.TeeReader(response.Body, rec), response.Body}
 	}
 	return response, err
+}
+
+func (rec recorder) Write(piece []byte) (int, error) {
+	rec.into.body.Write(piece)
+	if rec.q.hangUpAt != "" && bytes.Contains(rec.into.body.Bytes(), []byte(rec.q.hangUpAt)) {
+		rec.hangUp()
+	}
+	return len(piece), nil
 }
 
 // withOpenAI makes any call of OpenAI's SDK.
@@ -181,7 +194,7 @@ func (r *reply) message(ctx context.Context, client anthropic.Client, stream boo
 // send makes a request that no SDK here would. Of q it takes the key, host, headers and hangUp.
 func (s *scene) send(method, path string, body io.Reader, q ask) *reply {
 	return s.exchange(q, func(ctx context.Context, client *http.Client, _ *reply) error {
-		request := must(http.NewRequestWithContext(ctx, method, s.gateway.URL()+path, body))
+		request := harness.Must(http.NewRequestWithContext(ctx, method, s.gateway.URL()+path, body))
 		request.Header.Set("Content-Type", "application/json")
 		request.Header.Set(keyHeader(s.api, cmp.Or(q.key, clientKey)))
 		for name, value := range q.headers {

@@ -6,12 +6,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/outrigger-dev/outrigger/e2e/rig"
+	"github.com/outrigger-dev/outrigger/internal/testkit/harness"
 )
 
 func TestTheDemoTellsAnOutageAndLosesNoCall(t *testing.T) {
 	t.Parallel()
-	output, err := must(rig.Command("demo")).CombinedOutput()
+	output, err := harness.Command("", nil, harness.Built("outrigger"), "demo").CombinedOutput()
 	story := string(output)
 	if err != nil {
 		t.Fatalf("%v\n%s", err, story)
@@ -29,7 +29,7 @@ func TestTheDemoTellsAnOutageAndLosesNoCall(t *testing.T) {
 		t.Fatalf("want two rows of results:\n%s", story)
 	}
 	const with, without, served, attempts, failed = 0, 1, 1, 2, 3
-	figure := func(row, column int) int { return must(strconv.Atoi(rows[row][column])) }
+	figure := func(row, column int) int { return harness.Must(strconv.Atoi(rows[row][column])) }
 	equal(t, "the calls served with Outrigger", figure(with, served), 18)
 	equal(t, "the attempts with Outrigger", figure(with, attempts), 18+figure(with, failed))
 	equal(t, "that calls were lost without it", figure(without, served) < 18, true)

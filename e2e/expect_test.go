@@ -14,9 +14,9 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/outrigger-dev/outrigger/config/plan"
-	"github.com/outrigger-dev/outrigger/e2e/rig"
 	"github.com/outrigger-dev/outrigger/internal/core/journal"
 	"github.com/outrigger-dev/outrigger/internal/testkit/fake"
+	"github.com/outrigger-dev/outrigger/internal/testkit/harness"
 )
 
 const (
@@ -24,8 +24,10 @@ const (
 	soon = 15 * time.Second
 	// longestCall is when a client gives up.
 	longestCall = 45 * time.Second
-	// settle is how long a test watches for something that must not happen, or lets a call reach its queue.
-	settle = 500 * time.Millisecond
+	// watch is how long a test looks out for something that must not happen. A slow machine can only make it pass.
+	watch = 500 * time.Millisecond
+	// pace is the time between two polls that cost the gateway something.
+	pace = 200 * time.Millisecond
 )
 
 // reply is what a client got. Its methods end the test unless they hold, and return the reply for the next.
@@ -173,7 +175,7 @@ func (s *scene) wantGap(p *fake.Provider, n int, least time.Duration) {
 
 func (s *scene) until(what string, condition func() bool) {
 	s.t.Helper()
-	if !rig.Eventually(2*soon, condition) {
+	if !harness.Eventually(2*soon, condition) {
 		s.t.Fatalf("waited in vain until %s", what)
 	}
 }

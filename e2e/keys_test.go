@@ -9,6 +9,7 @@ import (
 	"github.com/outrigger-dev/outrigger/config/plan"
 	"github.com/outrigger-dev/outrigger/internal/core/journal"
 	"github.com/outrigger-dev/outrigger/internal/testkit/fake"
+	"github.com/outrigger-dev/outrigger/internal/testkit/harness"
 )
 
 // keyEverywhere puts the client's key wherever some provider would look for a credential.
@@ -90,8 +91,8 @@ func TestNoKeyOrPromptIsLoggedOrServedByAdmin(t *testing.T) {
 	for place, text := range map[string]string{
 		"the reply's headers": fmt.Sprint(r.header),
 		"the log":             s.gateway.Output(),
-		"the config dump":     must(s.gateway.Admin("/config_dump")),
-		"the metrics":         must(s.gateway.Admin("/stats/prometheus?filter=" + s.name)),
+		"the config dump":     harness.Must(s.gateway.Admin("/config_dump")),
+		"the metrics":         harness.Must(s.gateway.Admin("/stats/prometheus?filter=" + s.name)),
 	} {
 		if strings.Contains(text, "sk-secret") || strings.Contains(text, prompt) {
 			t.Errorf("a key or the prompt is in %s", place)
@@ -150,7 +151,7 @@ func TestAnErrorInAStreamDoesNotQuoteTheGatewaysKey(t *testing.T) {
 				x.Begin(http.StatusOK, "text/event-stream")
 				for _, event := range events {
 					x.Write(event)
-					x.Sleep(settle)
+					x.Sleep(pace) // so that each is a read of its own
 				}
 			})
 			tests.add(label(api, when), setup{api: api, a: a, aWith: "api: openai", route: "targets: [$a/m]"}, func(_ *testing.T, s *scene) {

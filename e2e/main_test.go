@@ -9,8 +9,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/outrigger-dev/outrigger/e2e/rig"
-	"github.com/outrigger-dev/outrigger/internal/core/journal"
+	"github.com/outrigger-dev/outrigger/internal/testkit/harness"
 )
 
 func TestMain(m *testing.M) {
@@ -54,21 +53,21 @@ type pool struct {
 
 // gateway starts when its first scene runs, and stops when its last has ended.
 type gateway struct {
-	*rig.Gateway
+	*harness.Gateway
 
-	providers rig.Map
-	routes    []rig.Map
+	providers harness.Map
+	routes    []harness.Map
 	scenes    int
 	once      sync.Once
 	err       error
 }
 
 // join adds a scene's providers and route to the pool's next gateway.
-func (p *pool) join(t *testing.T, providers, route rig.Map) *gateway {
+func (p *pool) join(t *testing.T, providers, route harness.Map) *gateway {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.filling == nil {
-		p.filling = &gateway{providers: rig.Map{}}
+		p.filling = &gateway{providers: harness.Map{}}
 	}
 	g := p.filling
 	maps.Copy(g.providers, providers)
@@ -80,25 +79,14 @@ func (p *pool) join(t *testing.T, providers, route rig.Map) *gateway {
 		last := g.scenes == 0
 		p.mu.Unlock()
 		if last && g.Gateway != nil {
-			g.stop(t)
+			harness.Check(t, g.Stop())
 		}
 	})
 	return g
 }
 
-func (g *gateway) stop(t *testing.T) {
-	if err := g.Stop(); err != nil {
-		t.Error(err)
-	}
-	for _, line := range g.Journal() {
-		if line.Event == journal.Panic {
-			t.Errorf("during one of this gateway's tests the filter logged %s", line)
-		}
-	}
-}
-
 // config returns the file of one of the pool's gateways.
-func (p *pool) config(t *testing.T, g *gateway) rig.Map {
+func (p *pool) config(t *testing.T, g *gateway) harness.Map {
 	t.Helper()
 	config := parse(t, p.settings)
 	config["providers"], config["routes"] = g.providers, g.routes
@@ -112,7 +100,7 @@ func (p *pool) await(t *testing.T, g *gateway) {
 		p.mu.Lock()
 		p.filling = nil
 		p.mu.Unlock()
-		g.Gateway, g.err = rig.Start(rig.Options{Config: p.config(t, g), Env: environment})
+		g.Gateway, g.err = harness.Launch(harness.Options{Config: p.config(t, g), Env: environment})
 	})
 	if g.err != nil {
 		t.Fatal(g.err)
@@ -124,9 +112,9 @@ func (p *pool) await(t *testing.T, g *gateway) {
 }
 
 // parse reads the inside of a YAML map in flow style.
-func parse(t *testing.T, keys string) rig.Map {
+func parse(t *testing.T, keys string) harness.Map {
 	t.Helper()
-	parsed := rig.Map{}
+	parsed := harness.Map{}
 	if err := yaml.Unmarshal([]byte("{"+keys+"}"), &parsed); err != nil {
 		t.Fatalf("%s: %v", keys, err)
 	}

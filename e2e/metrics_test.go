@@ -6,21 +6,21 @@ import (
 	"testing"
 	"time"
 
-	"github.com/outrigger-dev/outrigger/e2e/rig"
 	"github.com/outrigger-dev/outrigger/internal/core/class"
 	"github.com/outrigger-dev/outrigger/internal/core/metrics"
 	"github.com/outrigger-dev/outrigger/internal/testkit/fake"
+	"github.com/outrigger-dev/outrigger/internal/testkit/harness"
 )
 
 // wantMetric waits for a metric to lie between two values.
 func (s *scene) wantMetric(least, most float64, metric metrics.Metric, labels ...string) {
 	s.t.Helper()
 	var got float64
-	if !rig.Eventually(soon, func() bool {
-		if got = must(s.gateway.Metrics(metric)).Sum(metric, labels...); least <= got && got <= most {
+	if !harness.Eventually(soon, func() bool {
+		if got = harness.Must(s.gateway.Metrics(metric)).Sum(metric, labels...); least <= got && got <= most {
 			return true
 		}
-		time.Sleep(settle / 2) // a scrape of so many routes is not cheap
+		time.Sleep(pace) // a scrape of so many routes is not cheap
 		return false
 	}) {
 		s.t.Errorf("%s%v is %v, want %v to %v", metric.Name, labels, got, least, most)
@@ -32,8 +32,21 @@ func (s *scene) wantCount(want float64, metric metrics.Metric, labels ...string)
 	s.wantMetric(want, want, metric, labels...)
 }
 
+// untilEnded waits until the gateway has counted every call so far, and so has done all that follows a reply.
+func (s *scene) untilEnded() {
+	s.t.Helper()
+	s.wantCount(float64(s.sent.Load()), metrics.Calls, s.routeLabel())
+}
+
+func (s *scene) routeLabel() string {
+	if s.host != "" {
+		return "route=*@" + s.host
+	}
+	return "route=" + s.name + "*"
+}
+
 func (s *scene) labels() (route, primary, backup string) {
-	return "route=" + s.name + "*", "target=" + s.a.Name(), "target=" + s.b.Name() + "/backup"
+	return s.routeLabel(), "target=" + s.a.Name(), "target=" + s.b.Name() + "/backup"
 }
 
 func TestMetricsCountCallsAttemptsAndTokens(t *testing.T) {
@@ -109,7 +122,7 @@ func TestLabelsNeverComeFromARequest(t *testing.T) {
 	s := start(t, setup{a: fake.Sequence(down, fake.OK)})
 	s.call(ask{fields: object{"model": s.name + "-chosen-by-a-client"}}).from(s.a)
 	s.wantCount(2, metrics.Attempts, "target="+s.a.Name())
-	if strings.Contains(must(s.gateway.Admin("/stats/prometheus?filter="+s.name)), "chosen") {
+	if strings.Contains(harness.Must(s.gateway.Admin("/stats/prometheus?filter="+s.name)), "chosen") {
 		t.Error("a model's name from a request is in the metrics")
 	}
 }

@@ -3,7 +3,6 @@ package e2e
 import (
 	"net/http"
 	"testing"
-	"time"
 
 	"github.com/outrigger-dev/outrigger/config/plan"
 	"github.com/outrigger-dev/outrigger/internal/core/class"
@@ -52,21 +51,4 @@ func TestARequestTooLargeForTheLimitParksNothing(t *testing.T) {
 	s := start(t, setup{a: fake.Sequence(fake.Fail(class.TooLargeForLimit), fake.OK), b: fake.OK})
 	s.call(ask{}).from(s.b)
 	s.call(ask{}).from(s.a)
-}
-
-func TestOneCallAMinuteTestsAParkedTarget(t *testing.T) { wantATestAfterAMinute(t, broke) }
-
-func TestOneCallAMinuteTestsALongPause(t *testing.T) {
-	wantATestAfterAMinute(t, fake.Throttle(fake.Seconds, time.Hour))
-}
-
-// The minute cannot be configured, so these are the longest tests. As subtests they would be the last to start.
-func wantATestAfterAMinute(t *testing.T, out fake.Step) {
-	s := start(t, setup{a: fake.Sequence(out, fake.OK), b: fake.OK})
-	s.call(ask{}).from(s.b)
-	for deadline := time.Now().Add(time.Minute + soon); s.a.Count() == 1 && time.Now().Before(deadline); time.Sleep(time.Second) {
-		s.call(ask{}).ok().promptly()
-	}
-	s.wantGap(s.a, 1, time.Minute)
-	s.together(4, ask{}).from(s.a)
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/outrigger-dev/outrigger/config/plan"
 	"github.com/outrigger-dev/outrigger/internal/testkit/fake"
+	"github.com/outrigger-dev/outrigger/internal/testkit/harness"
 )
 
 func TestListingModels(t *testing.T) {
@@ -100,7 +101,7 @@ func TestTrailers(t *testing.T) {
 		tests.add(label("of_a_request", name), setup{a: down, b: fake.OK}, func(t *testing.T, s *scene) {
 			s.exchange(ask{over: over}, func(ctx context.Context, client *http.Client, _ *reply) error {
 				body := io.MultiReader(strings.NewReader(`{"messages":[],`), strings.NewReader(`"model":"`+s.name+`"}`))
-				request := must(http.NewRequestWithContext(ctx, http.MethodPost, s.gateway.URL()+"/v1/chat/completions", body))
+				request := harness.Must(http.NewRequestWithContext(ctx, http.MethodPost, s.gateway.URL()+"/v1/chat/completions", body))
 				request.Header.Set("Content-Type", "application/json")
 				request.Trailer = http.Header{"X-Checksum": {"1"}}
 				return drain(client, request)
@@ -111,7 +112,7 @@ func TestTrailers(t *testing.T) {
 
 	ca, trust := privateCA(t)
 	trailed := func(step fake.Step) fake.Step { return fake.WithTrailer(step, "X-Checksum", "1") }
-	for name, with := range map[string]setup{"http1": {}, "http2": {aTLS: must(ca.Issue("127.0.0.1")), aWith: trust}} {
+	for name, with := range map[string]setup{"http1": {}, "http2": {aTLS: harness.Must(ca.Issue("127.0.0.1")), aWith: trust}} {
 		with.a = fake.Sequence(
 			trailed(down), trailed(fake.OK),
 			trailed(fake.Answer{Fault: fake.EarlyEnd}), trailed(fake.OK),

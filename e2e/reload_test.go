@@ -5,14 +5,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/outrigger-dev/outrigger/e2e/rig"
 	"github.com/outrigger-dev/outrigger/internal/testkit/fake"
+	"github.com/outrigger-dev/outrigger/internal/testkit/harness"
 )
 
 func TestAReloadKeepsStreamsAndBreakers(t *testing.T) {
 	reloaded, finish := newGate()
 	s := start(t, setup{on: private, a: down, b: fake.OK, c: fake.OK, route: "targets: [$a, $b], " + staysOpen})
-	envoy := must(s.gateway.EnvoyPID())
 	s.trip()
 	s.b.Play(fake.Answer{Gate: reloaded})
 	var flowing atomic.Bool
@@ -28,7 +27,7 @@ func TestAReloadKeepsStreamsAndBreakers(t *testing.T) {
 	finish()
 	stream().from(s.b)
 	s.wantHits(3)
-	equal(t, "Envoy's process", must(s.gateway.EnvoyPID()), envoy)
+	equal(t, "Envoy's process", s.gateway.Child(), s.gateway.Envoy)
 }
 
 func TestACallKeepsItsHistoryThroughAReloadThatNamesOtherVariables(t *testing.T) {
@@ -38,7 +37,7 @@ func TestACallKeepsItsHistoryThroughAReloadThatNamesOtherVariables(t *testing.T)
 	go func() { created <- s.post("/v1/batches", `{}`) }()
 	s.untilHits(s.a, 1)
 
-	s.gateway.providers["added"] = rig.Map{"url": s.a.URL(), "key_env": "KEY_C"}
+	s.gateway.providers["added"] = harness.Map{"url": s.a.URL(), "key_env": "KEY_C"}
 	if err := s.gateway.Reload(s.pool.config(t, s.gateway)); err != nil {
 		t.Fatal(err)
 	}

@@ -69,7 +69,7 @@ func TestWhatIsRepeatedAndMovedAfterA500(t *testing.T) {
 func TestACreatingCallIsRepeatedOnlyIfItProvablyDidNotRun(t *testing.T) {
 	create := func(s *scene) *reply { return s.post("/v1/fine_tuning/jobs", "{"+modelField+"}") }
 	tests := table{t: t}
-	tests.add("after_a_429", setup{a: fake.Sequence(fake.Throttle(fake.Decimal, settle), fake.OK), b: fake.OK, byHost: true}, func(_ *testing.T, s *scene) {
+	tests.add("after_a_429", setup{a: fake.Sequence(fake.Throttle(fake.Decimal, 500*time.Millisecond), fake.OK), b: fake.OK, byHost: true}, func(_ *testing.T, s *scene) {
 		create(s).ok()
 		s.wantHits(2, 0)
 	})

@@ -3,7 +3,6 @@ package e2e
 import (
 	"net/http"
 	"testing"
-	"time"
 
 	"github.com/outrigger-dev/outrigger/config/plan"
 	"github.com/outrigger-dev/outrigger/internal/core/class"
@@ -74,9 +73,9 @@ func TestCacheGivesTheLastGoodAnswerOnEveryWorker(t *testing.T) {
 			a := fake.Sequence(fake.Answer{Text: "The older."}, fake.Answer{Text: "The newer."}, down)
 			tests.add(label(api, "stream", q.stream), setup{api: api, a: a, route: withCache}, func(_ *testing.T, s *scene) {
 				s.call(q).says("The older.")
-				time.Sleep(settle)
+				s.untilEnded()
 				s.call(q).says("The newer.")
-				time.Sleep(settle)
+				s.untilEnded()
 				for _, r := range s.together(4, q) {
 					r.says("The newer.").carries(header.Target, "cache")
 				}
@@ -90,7 +89,7 @@ func TestCacheGivesTheLastGoodAnswerOnEveryWorker(t *testing.T) {
 func TestCacheAnswersOnlyTheSameRequestOfTheSameClient(t *testing.T) {
 	s := start(t, setup{a: fake.Sequence(fake.OK, down), route: withCache + ", retry: {max_attempts: 1}"})
 	s.call(ask{}).from(s.a)
-	time.Sleep(settle)
+	s.untilEnded()
 	for _, other := range []ask{{key: otherClientKey}, {prompt: "Say goodbye."}, {fields: object{"seed": 1}}} {
 		s.call(other).fails(http.StatusInternalServerError)
 	}
@@ -103,6 +102,6 @@ func TestABrokenStreamIsNotCachedAndReplyComesNext(t *testing.T) {
 		route: `targets: [$a, cache, {reply: Sorry.}], ` + steadyBreaker,
 	})
 	s.call(streamed).breaks("hello ")
-	time.Sleep(settle)
+	s.untilEnded()
 	s.call(streamed).says("Sorry.")
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/outrigger-dev/outrigger/config/plan"
 	"github.com/outrigger-dev/outrigger/internal/testkit/fake"
+	"github.com/outrigger-dev/outrigger/internal/testkit/harness"
 )
 
 func TestBaseURLsAreJoinedAsTheSDKsJoinThem(t *testing.T) {
@@ -26,7 +27,7 @@ func TestBaseURLsAreJoinedAsTheSDKsJoinThem(t *testing.T) {
 		tests.add(test.name, setup{api: test.api, a: fake.OK, aWith: `url: "$url` + test.base + `"`}, func(t *testing.T, s *scene) {
 			s.post(chatPath[test.api]+"?mine=1", `{"model":"$model"}`).ok()
 			equal(t, "the path", s.hit(s.a, 0).Path, test.path)
-			equal(t, "the query", must(url.ParseQuery(s.hit(s.a, 0).Query)).Encode(), test.query)
+			equal(t, "the query", harness.Must(url.ParseQuery(s.hit(s.a, 0).Query)).Encode(), test.query)
 		})
 	}
 	tests.run()

@@ -12,8 +12,8 @@ import (
 	"testing"
 
 	"github.com/outrigger-dev/outrigger/config/plan"
-	"github.com/outrigger-dev/outrigger/e2e/rig"
 	"github.com/outrigger-dev/outrigger/internal/testkit/fake"
+	"github.com/outrigger-dev/outrigger/internal/testkit/harness"
 )
 
 // setup describes up to three providers and the route over them. Configuration keys are written in YAML's flow
@@ -43,9 +43,10 @@ type scene struct {
 	api     plan.API
 	host    string // the Host header of its calls, if its route needs one
 	a, b, c *fake.Provider
-	route   rig.Map
+	route   harness.Map
 	pool    *pool
 	gateway *gateway
+	sent    atomic.Int64 // requests to the gateway
 }
 
 // start is the first thing that a test does. It makes the test parallel, and returns when the gateway serves.
@@ -89,16 +90,16 @@ var scenes atomic.Int64
 func prepare(t *testing.T, with setup) *scene {
 	t.Helper()
 	s := &scene{t: t, name: fmt.Sprintf("s%03d", scenes.Add(1)), api: cmp.Or(with.api, plan.OpenAI), pool: cmp.Or(with.on, common)}
-	providers := rig.Map{}
+	providers := harness.Map{}
 	s.a = s.provider(providers, "a", with.a, with.aWith, with.aTLS)
 	s.b = s.provider(providers, "b", with.b, with.bWith, nil)
 	s.c = s.provider(providers, "c", with.c, with.cWith, nil)
 
 	targets := []string{s.name + "-a", s.name + "-b/backup", s.name + "-c/third"}[:len(providers)]
-	s.route = rig.Map{"model": s.name + "*", "targets": targets}
+	s.route = harness.Map{"model": s.name + "*", "targets": targets}
 	if with.byHost {
 		s.host = s.name + ".test"
-		s.route = rig.Map{"host": s.host, "targets": targets}
+		s.route = harness.Map{"host": s.host, "targets": targets}
 	}
 	maps.Copy(s.route, parse(t, os.Expand(with.route, func(side string) string { return s.name + "-" + side })))
 	s.gateway = s.pool.join(t, providers, s.route)
@@ -106,23 +107,17 @@ func prepare(t *testing.T, with setup) *scene {
 }
 
 // provider starts a fake, and adds its configuration to providers.
-func (s *scene) provider(providers rig.Map, side string, step fake.Step, keys string, certificate *tls.Certificate) *fake.Provider {
+func (s *scene) provider(providers harness.Map, side string, step fake.Step, keys string, certificate *tls.Certificate) *fake.Provider {
 	if step == nil {
 		return nil
 	}
-	p := must(fake.Start(fake.Options{Name: s.name + "-" + side, Step: step, TLS: certificate}))
-	s.t.Cleanup(p.Close)
+	p := harness.Fake(s.t, fake.Options{Name: s.name + "-" + side, Step: step, TLS: certificate})
 	url := p.URL()
 	if _, down := step.(refusal); down {
-		addr, release, err := rig.RefusingAddr()
-		if err != nil {
-			s.t.Fatal(err)
-		}
-		s.t.Cleanup(release)
-		url = "http://" + addr
+		url = "http://" + harness.RefusingAddr(s.t)
 	}
 	_, port, _ := net.SplitHostPort(p.Addr())
-	config := rig.Map{"api": string(s.api), "key_env": "KEY_" + strings.ToUpper(side)}
+	config := harness.Map{"api": string(s.api), "key_env": "KEY_" + strings.ToUpper(side)}
 	maps.Copy(config, parse(s.t, strings.NewReplacer("$url", url, "$port", port).Replace(keys)))
 	maps.DeleteFunc(config, func(_ string, value any) bool { return value == nil })
 	if config["api"] == string(plan.OpenAI) {
@@ -145,12 +140,4 @@ func (s *scene) enter(t *testing.T) {
 			}
 		}
 	})
-}
-
-// must is for preparations that fail only if the machine does.
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
 }

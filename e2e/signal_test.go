@@ -23,7 +23,7 @@ func TestAHealthyReplyNamesItsTargetAndHasNoTrail(t *testing.T) {
 	for _, q := range []ask{{}, streamed} {
 		s.call(q).from(s.a).carries(header.Target, s.a.Name()+"/"+s.name).carries(header.Attempts, "1").carries(header.Trail, "")
 	}
-	time.Sleep(settle)
+	time.Sleep(watch)
 	equal(t, "the number of log lines", len(s.journal()), 0)
 }
 
@@ -42,7 +42,7 @@ func TestEachFailedAttemptLogsOneLine(t *testing.T) {
 	s := start(t, eventful())
 	s.call(ask{headers: map[string]string{"X-Request-Id": "request-7"}}).from(s.b)
 	s.logged(3, journal.AttemptFailed)
-	time.Sleep(settle)
+	time.Sleep(watch)
 	var got []string
 	for _, line := range s.journal(journal.AttemptFailed) {
 		got = append(got, fmt.Sprintln(line.RequestID, line.Attempt, line.Status, line.Class, line.Next, strings.HasPrefix(line.To, s.b.Name())))

@@ -134,14 +134,12 @@ func TestEventsPassUnchangedHoweverTheyAreSplit(t *testing.T) {
 
 func TestAnEndlessPreambleCommitsInsteadOfFillingMemory(t *testing.T) {
 	line := ": " + strings.Repeat("x", 16<<20)
-	hangUp, now := newGate()
 	s := start(t, setup{a: fake.Func(func(x *fake.Exchange) {
 		x.Begin(http.StatusOK, "text/event-stream")
 		x.Write(line)
-		time.AfterFunc(3*time.Second, now)
 		x.Await(nil)
 	}), b: fake.OK})
-	r := s.send(http.MethodPost, "/v1/chat/completions", strings.NewReader(`{"stream":true,"model":"`+s.name+`"}`), ask{hangUp: hangUp})
+	r := s.send(http.MethodPost, "/v1/chat/completions", strings.NewReader(`{"stream":true,"model":"`+s.name+`"}`), ask{hangUpAt: "x"})
 	r.want(r.status == http.StatusOK && r.body.Len() > 0, "the stream to be passed on")
 	s.wantHits(1, 0)
 }

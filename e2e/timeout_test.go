@@ -10,6 +10,7 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/core/header"
 	"github.com/outrigger-dev/outrigger/internal/core/journal"
 	"github.com/outrigger-dev/outrigger/internal/testkit/fake"
+	"github.com/outrigger-dev/outrigger/internal/testkit/harness"
 )
 
 func TestTheAttemptTimeoutRunsUntilTheCommit(t *testing.T) {
@@ -97,9 +98,7 @@ func TestTheFirstTokenTimeoutSparesWhatCannotDoBetter(t *testing.T) {
 		})
 	}
 	tests.add("what_has_come_is_passed_on", setup{a: fake.Answer{Fault: fake.Pings}, route: brief}, func(_ *testing.T, s *scene) {
-		hangUp, now := newGate()
-		time.AfterFunc(5*time.Second, now)
-		r := s.call(ask{stream: true, hangUp: hangUp}).mentions(`"role":"assistant"`)
+		r := s.call(ask{stream: true, hangUpAt: `"role":"assistant"`}).promptly().mentions(`"role":"assistant"`)
 		r.want(r.status == http.StatusOK, "status 200")
 		s.wantHits(1)
 	})
@@ -116,7 +115,7 @@ func TestNoTimerCutsAFlowingStream(t *testing.T) {
 }
 
 func TestAHandshakeThatStallsMeetsTheConnectTimeout(t *testing.T) {
-	mute := must(net.Listen("tcp", "127.0.0.1:0")) // the system accepts for it, and nobody answers
+	mute := harness.Must(net.Listen("tcp", "127.0.0.1:0")) // the system accepts for it, and nobody answers
 	t.Cleanup(func() { mute.Close() })
 	s := start(t, setup{a: fake.OK, aWith: `url: "https://` + mute.Addr().String() + `"`, b: fake.OK, route: "retry: {max_attempts: 2}"})
 	s.call(ask{}).from(s.b).after(5 * time.Second)

@@ -4,7 +4,6 @@ import (
 	"net/http"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/outrigger-dev/outrigger/config/plan"
 	"github.com/outrigger-dev/outrigger/internal/testkit/fake"
@@ -52,7 +51,7 @@ func TestReportedUsageIsCharged(t *testing.T) {
 			with := setup{api: format.api, a: costly, aWith: "tpm: 7000", b: fake.OK, route: impatient}
 			tests.add(label(format.name, "stream", stream), with, func(_ *testing.T, s *scene) {
 				format.call(s, ask{stream: stream}).from(s.a)
-				time.Sleep(settle)
+				s.untilEnded()
 				s.call(ask{}).from(s.b)
 			})
 		}
@@ -66,7 +65,7 @@ func TestUnusedTokensComeBack(t *testing.T) {
 	tests.add("after_success", setup{a: fake.OK, aWith: tight, b: fake.OK}, func(_ *testing.T, s *scene) {
 		for i := range 6 {
 			s.call(ask{stream: i%2 == 0, fields: capped(4_000).fields}).from(s.a)
-			time.Sleep(settle / 2)
+			s.untilEnded()
 		}
 	})
 	tests.add("after_failure", setup{a: fake.Sequence(down, fake.Reset, fake.OK), aWith: tight, b: fake.OK}, func(_ *testing.T, s *scene) {
@@ -142,7 +141,7 @@ func TestAConversationBeyondTheLimitIsSentIfItMayBeCached(t *testing.T) {
 func TestSmallCallsDoNotStarveALargeOne(t *testing.T) {
 	s := start(t, setup{a: fake.Sequence(fake.Answer{Usage: fake.Usage{Input: 67_000, Output: 1_000}}, fake.OK), aWith: "tpm: 60000"})
 	s.call(ask{}).from(s.a)
-	time.Sleep(settle)
+	s.untilEnded()
 	large := s.begin(1, ask{prompt: promptOf(6_000)})
 	s.untilQueued(1)
 	s.together(6, ask{prompt: promptOf(200)}).from(s.a)

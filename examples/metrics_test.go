@@ -11,11 +11,10 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/outrigger-dev/outrigger/e2e/rig"
-	"github.com/outrigger-dev/outrigger/e2e/stage"
 	"github.com/outrigger-dev/outrigger/envoy"
 	"github.com/outrigger-dev/outrigger/internal/cli/status"
 	"github.com/outrigger-dev/outrigger/internal/core/metrics"
+	"github.com/outrigger-dev/outrigger/internal/testkit/harness"
 )
 
 const dashboard, alerts, manual = "monitoring/dashboard.json", "monitoring/alerts.yaml", "../docs/operating.md"
@@ -26,23 +25,17 @@ var (
 )
 
 // afterAnOutage returns a gateway with Redis that has served one call from its fallback.
-func afterAnOutage(t *testing.T) *rig.Gateway {
+func afterAnOutage(t *testing.T) *harness.Gateway {
 	t.Helper()
-	primary, backup, redis := stage.Provider(t, "primary", nil), stage.Provider(t, "backup", nil), stage.Must(rig.StartRedis())
-	t.Cleanup(redis.Stop)
-	gateway := stage.Must(rig.Start(rig.Options{Config: rig.Map{
-		"providers": rig.Map{"primary": rig.Map{"url": primary.URL()}, "backup": rig.Map{"url": backup.URL()}},
-		"routes":    []rig.Map{{"targets": []string{"primary", "backup/small"}}},
-		"retry":     rig.Map{"base": "1ms"},
-		"breaker":   rig.Map{"threshold": 3, "reset": "1h"},
-		"redis":     rig.Map{"url": redis.URL()},
-	}}))
-	t.Cleanup(func() {
-		if err := gateway.Stop(); err != nil {
-			t.Error(err)
-		}
-	})
-	stage.Call{URL: gateway.URL(), Model: "large"}.FallsBack(t, primary, backup, 4)
+	primary, backup, redis := harness.Provider(t, "primary", nil), harness.Provider(t, "backup", nil), harness.StartRedis(t)
+	gateway := harness.Start(t, harness.Options{Config: harness.Map{
+		"providers": harness.Map{"primary": harness.Map{"url": primary.URL()}, "backup": harness.Map{"url": backup.URL()}},
+		"routes":    []harness.Map{{"targets": []string{"primary", "backup/small"}}},
+		"retry":     harness.Map{"base": "1ms"},
+		"breaker":   harness.Map{"threshold": 3, "reset": "1h"},
+		"redis":     harness.Map{"url": redis.URL()},
+	}})
+	harness.Call{URL: gateway.URL(), Model: "large"}.FallsBack(t, primary, backup, 4)
 	return gateway
 }
 
@@ -56,17 +49,17 @@ func TestMonitoringOnRealEnvoy(t *testing.T) {
 			{Name: "primary", Breaker: status.Open, HeadroomPercent: 100, Attempts: 3, Retries: 2, AttemptsPerCall: 3},
 		}
 		var report status.Report
-		if !rig.Eventually(rig.Patience, func() bool {
-			line := stage.Must(exec.Command(rig.Built("outrigger"), "status", "--admin", gateway.AdminAddr, "--json").Output())
+		if !harness.Eventually(harness.Patience, func() bool {
+			line := harness.Must(exec.Command(harness.Built("outrigger"), "status", "--admin", gateway.AdminAddr, "--json").Output())
 			return json.Unmarshal(line, &report) == nil && slices.Equal(report.Targets, want)
 		}) {
 			t.Errorf("got %+v", report.Targets)
 		}
 	})
 
-	page := stage.Must(gateway.Admin("/stats/prometheus?filter=" + metrics.Prefix))
+	page := harness.Must(gateway.Admin("/stats/prometheus?filter=" + metrics.Prefix))
 	t.Run("every series that is named is served", func(t *testing.T) {
-		for _, file := range slices.Concat(stage.Must(filepath.Glob("../*.md")), stage.Must(filepath.Glob("../docs/*.md")), []string{dashboard, alerts}) {
+		for _, file := range slices.Concat(harness.Must(filepath.Glob("../*.md")), harness.Must(filepath.Glob("../docs/*.md")), []string{dashboard, alerts}) {
 			for _, named := range selector.FindAllStringSubmatch(read(file), -1) {
 				if name := named[1]; name != envoy.CallsName && name != envoy.AttemptsName && !serves(page, name, named[2]) {
 					t.Errorf("%s names %s, which is not served", file, named[0])
@@ -75,7 +68,7 @@ func TestMonitoringOnRealEnvoy(t *testing.T) {
 		}
 	})
 	t.Run("every metric that is served is in the manual", func(t *testing.T) {
-		for name := range stage.Must(gateway.Metrics()) {
+		for name := range harness.Must(gateway.Metrics()) {
 			if strings.HasPrefix(name, metrics.Prefix) && !strings.Contains(read(manual), "`"+name+"`") {
 				t.Errorf("%s does not name %s", manual, name)
 			}

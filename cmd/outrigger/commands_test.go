@@ -11,14 +11,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/outrigger-dev/outrigger/config"
-	"github.com/outrigger-dev/outrigger/e2e/rig"
-	"github.com/outrigger-dev/outrigger/e2e/stage"
 	"github.com/outrigger-dev/outrigger/internal/core/class"
 	"github.com/outrigger-dev/outrigger/internal/testkit/fake"
+	"github.com/outrigger-dev/outrigger/internal/testkit/harness"
 )
 
 func TestEveryCommandHasExamplesAndIsInTheManual(t *testing.T) {
-	manual := text("../../docs/configuration.md")
+	manual := string(harness.Must(os.ReadFile("../../docs/configuration.md")))
 	var walk func(*cobra.Command)
 	walk = func(cmd *cobra.Command) {
 		if cmd.Short == "" || !strings.Contains(cmd.Example, cmd.CommandPath()) || !strings.Contains(manual, cmd.CommandPath()) {
@@ -90,7 +89,7 @@ routes: [{model: claude-*, targets: [anthropic, [openai, openai/gpt-5], cache, {
 }
 
 func TestProbeFailsOnADeadBackupKey(t *testing.T) {
-	a, b := stage.Provider(t, "a", nil), stage.Provider(t, "b", nil)
+	a, b := harness.Provider(t, "a", nil), harness.Provider(t, "b", nil)
 	d := newDesk(t, fmt.Sprintf(`providers: {a: {url: '%s', api: anthropic, key_env: KEY_A}, b: {url: '%s/v1', key_env: KEY_B}}
 routes: [{model: m, targets: [a, b/backup]}]`, a.URL(), b.URL()))
 	if stdout, stderr, status := d.outrigger("check", "--probe"); status != 0 || strings.Count(stdout, " ok\n") != 2 {
@@ -102,7 +101,7 @@ routes: [{model: m, targets: [a, b/backup]}]`, a.URL(), b.URL()))
 }
 
 func TestTheRenderedBootstrapServesOnItsOwn(t *testing.T) {
-	a := stage.Provider(t, "a", nil)
+	a := harness.Provider(t, "a", nil)
 	// A resolver fails a name under .onion without asking anyone.
 	d := newDesk(t, fmt.Sprintf(`providers:
   gone: {url: 'https://gone.onion/v1', key_env: KEY_B}
@@ -114,9 +113,9 @@ retry: {base: 1ms}`, strings.Replace(a.URL(), "127.0.0.1", "localhost", 1)))
 		t.Fatal(stderr)
 	}
 	d.write("envoy.yaml", bootstrap)
-	j := d.start(rig.EnvoyPath(), "-c", "envoy.yaml", "--concurrency", "1", "--disable-hot-restart", "-l", "warn")
-	j.await("Envoy", func() bool {
-		return stage.Get("http://"+d.listen+"/healthz").Status == http.StatusOK
+	j := d.start(harness.EnvoyPath(), "-c", "envoy.yaml", "--concurrency", "1", "--disable-hot-restart", "-l", "warn")
+	harness.Await(j.T, "Envoy", func() bool {
+		return harness.Get("http://"+d.listen+"/healthz").Status == http.StatusOK
 	})
 	d.expectReadOnlyAdmin()
 	d.expectAnswerFrom(a)

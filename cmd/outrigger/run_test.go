@@ -15,22 +15,21 @@ import (
 	"testing"
 	"time"
 
-	"github.com/outrigger-dev/outrigger/e2e/rig"
-	"github.com/outrigger-dev/outrigger/e2e/stage"
 	"github.com/outrigger-dev/outrigger/internal/core/class"
 	"github.com/outrigger-dev/outrigger/internal/core/journal"
 	"github.com/outrigger-dev/outrigger/internal/testkit/fake"
+	"github.com/outrigger-dev/outrigger/internal/testkit/harness"
 )
 
 func TestRunFailsInOneSentence(t *testing.T) {
 	const keyed = "providers: {a: {url: 'http://127.0.0.1:1/v1', key_env: TEST_KEY}}"
 	occupy := func(d *desk, address string) {
-		listener := stage.Must(net.Listen("tcp", address))
+		listener := harness.Must(net.Listen("tcp", address))
 		d.Cleanup(func() { listener.Close() })
 	}
 	// Scripts that parallel tests have just written can be busy, so these are in testdata.
 	pretend := func(script string) func(*desk) {
-		return func(d *desk) { d.env = append(d.env, "ENVOY_PATH="+stage.Must(filepath.Abs("testdata/"+script))) }
+		return func(d *desk) { d.env = append(d.env, "ENVOY_PATH="+harness.Must(filepath.Abs("testdata/"+script))) }
 	}
 	for says, prepare := range map[string]func(*desk){
 		"outrigger.yaml:3: providers.a.key_env: the variable TEST_KEY is not set": func(d *desk) { d.env = d.env[:len(d.env)-1] },
@@ -55,19 +54,19 @@ func TestRunFailsInOneSentence(t *testing.T) {
 }
 
 func TestRunTellsWhatHappensAndDrainsOnCtrlC(t *testing.T) {
-	a := stage.Provider(t, "a", nil)
+	a := harness.Provider(t, "a", nil)
 	j := newDesk(t, only(a)+"retry: {base: 1ms}").serve()
-	envoy := j.envoy()
-	expectIn(t, text(j.stderr), "export OPENAI_BASE_URL=http://"+j.listen+"/v1\n", "export ANTHROPIC_BASE_URL=http://"+j.listen+"\n")
+	envoy := j.Child()
+	expectIn(t, j.Stderr(), "export OPENAI_BASE_URL=http://"+j.listen+"/v1\n", "export ANTHROPIC_BASE_URL=http://"+j.listen+"\n")
 	j.expectReadOnlyAdmin()
 
 	a.Play(fake.Fail(class.ServerError), fake.OK)
 	j.expectAnswerFrom(a)
 	j.awaitLog("failed: server_error (500); retrying", 1)
-	if stdout := text(j.stdout); !strings.HasPrefix(stdout, journal.Start+`"attempt_failed"`) || strings.Count(stdout, "\n") != 1 {
+	if stdout := j.Stdout(); !strings.HasPrefix(stdout, journal.Start+`"attempt_failed"`) || strings.Count(stdout, "\n") != 1 {
 		t.Errorf("stdout is not the one line of JSON: %s", stdout)
 	}
-	if logCopy := stage.Must(os.Stat(stage.Must(filepath.Glob(j.dir + "/outrigger-*/*/*/stderr.log"))[0])); logCopy.Size() != 0 {
+	if logCopy := harness.Must(os.Stat(harness.Must(filepath.Glob(j.dir + "/outrigger-*/*/*/stderr.log"))[0])); logCopy.Size() != 0 {
 		t.Error("a copy of the log grows on disk")
 	}
 
@@ -77,20 +76,20 @@ func TestRunTellsWhatHappensAndDrainsOnCtrlC(t *testing.T) {
 	a.Play(fake.Gated(failNow, fake.Fail(class.ServerError)), fake.OK)
 	var retried sync.WaitGroup
 	retried.Go(func() { j.expectAnswerFrom(a) })
-	j.await("the second call", func() bool { return a.Open() == 2 })
+	harness.Await(j.T, "the second call", func() bool { return a.Open() == 2 })
 	j.signalGroup(syscall.SIGINT)
-	j.await("the port to close", func() bool {
-		return stage.Get("http://"+j.listen+"/healthz").Status == 0
+	harness.Await(j.T, "the port to close", func() bool {
+		return harness.Get("http://"+j.listen+"/healthz").Status == 0
 	})
 	close(failNow)
 	retried.Wait()
 	expectIn(t, finish(), "[DONE]")
 
-	if status := j.wait(); status != 0 || isAlive(envoy) {
-		t.Errorf("exit status %d; Envoy is alive: %t", status, isAlive(envoy))
+	if status := j.Wait(); status != 0 || envoy.Alive() {
+		t.Errorf("exit status %d; Envoy is alive: %t", status, envoy.Alive())
 	}
-	if left := stage.Must(filepath.Glob(j.dir + "/outrigger-*")); len(left) > 0 || strings.Contains(text(j.stderr), "envoy:") {
-		t.Errorf("files left: %v; stderr, which should have nothing from Envoy:\n%s", left, text(j.stderr))
+	if left := harness.Must(filepath.Glob(j.dir + "/outrigger-*")); len(left) > 0 || strings.Contains(j.Stderr(), "envoy:") {
+		t.Errorf("files left: %v; stderr, which should have nothing from Envoy:\n%s", left, j.Stderr())
 	}
 }
 
@@ -101,30 +100,30 @@ func (d *desk) expectReadOnlyAdmin() {
 		"quitquitquit", "logging?level=trace", "runtime_modify?a=b", "drain_listeners", "healthcheck/fail", "reset_counters",
 		"cpuprofiler?enable=y", "stats/recentlookups/enable", "stats/../quitquitquit", "quitquitquit?/stats", "reopen_logs",
 	} {
-		if reply := stage.Fetch(http.MethodPost, "http://"+d.admin+"/"+page, ""); reply.Status != http.StatusForbidden {
+		if reply := harness.Fetch(http.MethodPost, "http://"+d.admin+"/"+page, ""); reply.Status != http.StatusForbidden {
 			d.Errorf("POST /%s: %d %s", page, reply.Status, reply.Body)
 		}
 	}
 	for _, page := range []string{"ready", "stats", "stats?filter=wasm", "stats/prometheus", "clusters", "server_info", "config_dump"} {
-		if reply := stage.Fetch(http.MethodGet, "http://"+d.admin+"/"+page, ""); reply.Status != http.StatusOK || strings.Contains(reply.Body, "sk-key") {
+		if reply := harness.Fetch(http.MethodGet, "http://"+d.admin+"/"+page, ""); reply.Status != http.StatusOK || strings.Contains(reply.Body, "sk-key") {
 			d.Errorf("GET /%s: %d %.200s", page, reply.Status, reply.Body)
 		}
 	}
 }
 
 func TestASecondSignalStopsAtOnce(t *testing.T) {
-	a := stage.Provider(t, "a", nil)
+	a := harness.Provider(t, "a", nil)
 	j := newDesk(t, only(a)).serve()
-	envoy := j.envoy()
+	envoy := j.Child()
 	finish := j.openStream(a, "m")
 	j.signalGroup(syscall.SIGTERM)
 	j.awaitLog("Draining", 1)
-	if !isAlive(envoy) {
+	if !envoy.Alive() {
 		t.Error("Envoy ended on the first signal")
 	}
 	j.signalGroup(syscall.SIGTERM)
-	if status := j.wait(); status != 0 || isAlive(envoy) || strings.Contains(finish(), "[DONE]") {
-		t.Errorf("exit status %d; Envoy is alive: %t", status, isAlive(envoy))
+	if status := j.Wait(); status != 0 || envoy.Alive() || strings.Contains(finish(), "[DONE]") {
+		t.Errorf("exit status %d; Envoy is alive: %t", status, envoy.Alive())
 	}
 }
 
@@ -132,27 +131,23 @@ func TestKillingOutriggerLeavesNoEnvoy(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("only Linux ties a child's life to its parent's")
 	}
-	j := newDesk(t, only(stage.Provider(t, "a", nil))).serve()
-	envoy := j.envoy()
-	if err := j.cmd.Process.Kill(); err != nil {
-		t.Fatal(err)
-	}
-	j.await("Envoy to end", func() bool { return !isAlive(envoy) })
+	j := newDesk(t, only(harness.Provider(t, "a", nil))).serve()
+	envoy := j.Child()
+	j.Kill()
+	harness.Await(j.T, "Envoy to end", func() bool { return !envoy.Alive() })
 }
 
 func TestRunFailsWhenEnvoyDies(t *testing.T) {
-	j := newDesk(t, only(stage.Provider(t, "a", nil))).serve()
-	if err := j.envoy().Kill(); err != nil {
-		t.Fatal(err)
-	}
-	if status := j.wait(); status != 1 {
+	j := newDesk(t, only(harness.Provider(t, "a", nil))).serve()
+	harness.Check(t, syscall.Kill(int(j.Child()), syscall.SIGKILL))
+	if status := j.Wait(); status != 1 {
 		t.Errorf("exit status %d", status)
 	}
-	expectIn(t, text(j.stderr), "outrigger: the Envoy process ended (signal: killed)")
+	expectIn(t, j.Stderr(), "outrigger: the Envoy process ended (signal: killed)")
 }
 
 func TestReload(t *testing.T) {
-	down, b, c, slow := stage.Provider(t, "down", nil), stage.Provider(t, "b", nil), stage.Provider(t, "c", nil), stage.Provider(t, "slow", nil)
+	down, b, c, slow := harness.Provider(t, "down", nil), harness.Provider(t, "b", nil), harness.Provider(t, "c", nil), harness.Provider(t, "slow", nil)
 	down.Play(fake.Fail(class.ServerError))
 	config := func(backup *fake.Provider, keyEnv, more string) string {
 		return fmt.Sprintf(`
@@ -189,7 +184,7 @@ breaker: {threshold: 1, reset: 1h}`, down.URL(), backup.URL(), keyEnv, more)
 	next := config(c, "KEY_B", fmt.Sprintf("slow: {url: '%s/v1'}\nmax_body: 8MiB", c.URL()))
 	j.save(next)
 	j.awaitLog("Reloaded", 1)
-	j.await("the new backup", func() bool { return c.Count() > 0 })
+	harness.Await(j.T, "the new backup", func() bool { return c.Count() > 0 })
 	if got := c.Hits()[0].Header.Get("authorization"); got != "Bearer sk-key-b" {
 		t.Errorf("the new backup got the key %q", got)
 	}
@@ -200,7 +195,7 @@ breaker: {threshold: 1, reset: 1h}`, down.URL(), backup.URL(), keyEnv, more)
 	} {
 		j.save(bad.config)
 		j.awaitLog("the old configuration stays", i+1)
-		expectIn(t, text(j.stderr), bad.says)
+		expectIn(t, j.Stderr(), bad.says)
 	}
 	j.write(usualFile, next)
 	j.awaitLog("a change of listen or admin needs a restart", 1)
@@ -221,10 +216,10 @@ breaker: {threshold: 1, reset: 1h}`, down.URL(), backup.URL(), keyEnv, more)
 
 func TestASlowReaderGetsAllOfItsReplyBeforeTheExit(t *testing.T) {
 	const size = 24 << 20 // more than the sockets hold
-	a := stage.Provider(t, "a", nil)
+	a := harness.Provider(t, "a", nil)
 	a.Play(fake.Raw(http.StatusOK, "application/octet-stream", strings.Repeat("x", size)))
 	j := newDesk(t, only(a)).serve()
-	client := http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: rig.Patience}
+	client := http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: harness.Patience}
 	reply, err := client.Get("http://" + j.listen + "/v1/files/f/content")
 	if err != nil {
 		t.Fatal(err)
@@ -240,7 +235,7 @@ func TestASlowReaderGetsAllOfItsReplyBeforeTheExit(t *testing.T) {
 		total += n
 		time.Sleep(40 * time.Millisecond)
 	}
-	if status := j.wait(); total != size || status != 0 {
+	if status := j.Wait(); total != size || status != 0 {
 		t.Errorf("got %d of %d bytes, then %v; exit status %d", total, size, err, status)
 	}
 }

@@ -9,10 +9,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/outrigger-dev/outrigger/e2e/load"
 	"github.com/outrigger-dev/outrigger/internal/core/class"
 	"github.com/outrigger-dev/outrigger/internal/core/header"
 	"github.com/outrigger-dev/outrigger/internal/testkit/fake"
+	"github.com/outrigger-dev/outrigger/internal/testkit/harness"
 )
 
 // The providers' names. Each signs its answers.
@@ -68,11 +68,11 @@ func newCall(seed uint64, number int) *call {
 }
 
 // sizes are those of the requests. Each is six times rarer than the last.
-var sizes = []int{load.KB, 10 * load.KB, 100 * load.KB, 1500 * load.KB}
+var sizes = []int{harness.KB, 10 * harness.KB, 100 * harness.KB, 1500 * harness.KB}
 
 func (c *call) suits(f fault) bool {
 	if f.name == class.ContentFilter.String() {
-		return c.lane.primary != load.Gemini // Google has no such error
+		return c.lane.primary != harness.Gemini // Google has no such error
 	}
 	return !f.pauses || c.lane.takesClientKey()
 }
@@ -89,11 +89,11 @@ func (c *call) expected() outcome {
 
 func (c *call) String() string {
 	return fmt.Sprintf("call %d (%s, %d KB, stream %t, held %t, paced %t, fault %s, once %t, hang-up %s)",
-		c.number, c.lane, c.size/load.KB, c.stream, c.held, c.received != nil, c.fault.name, c.once, c.hangUp)
+		c.number, c.lane, c.size/harness.KB, c.stream, c.held, c.received != nil, c.fault.name, c.once, c.hangUp)
 }
 
 // make sends the call as the next turn of a conversation.
-func (c *call) make(client *load.Client, conversation load.Conversation) load.Reply {
+func (c *call) make(client *harness.Client, conversation harness.Conversation) harness.Reply {
 	request := conversation.Ask(c.lane.model(c.fault.stalls), fmt.Sprint(ticket, c.number), c.stream)
 	if c.fault.pauses {
 		request.Header.Set("Authorization", fmt.Sprint("Bearer sk-", c.number))
@@ -138,7 +138,7 @@ func (c *call) step(provider string, body []byte) fake.Step {
 }
 
 // judge returns what is wrong with the reply, if anything is. The checksum is that of the request as it was sent.
-func (c *call) judge(reply load.Reply, checksum uint32) error {
+func (c *call) judge(reply harness.Reply, checksum uint32) error {
 	provider, _, _ := strings.Cut(reply.Header.Get(header.Target), "-")
 	answer, hits := c.answer(provider, checksum), c.primaryHits.Load()+c.backupHits.Load()
 	want := c.expected()
@@ -152,14 +152,14 @@ func (c *call) judge(reply load.Reply, checksum uint32) error {
 		return fmt.Errorf("it made %d attempts", hits)
 	case c.hungUp(reply):
 		return nil
-	case errors.Is(reply.Err, load.ErrUnfinished), errors.Is(reply.Err, context.DeadlineExceeded), want == served:
+	case errors.Is(reply.Err, harness.ErrUnfinished), errors.Is(reply.Err, context.DeadlineExceeded), want == served:
 		return reply.Err
 	case reply.Err == nil:
 		return errors.New("it succeeded, after a fault that is final")
 	case hits > 1:
 		return fmt.Errorf("it was sent again after a fault that is final: %w", reply.Err)
 	case want == broken && reply.Text == "",
-		want == garbled && !errors.Is(reply.Err, load.ErrNotJSON),
+		want == garbled && !errors.Is(reply.Err, harness.ErrNotJSON),
 		want == rejected && reply.Status/100 != 4:
 		return fmt.Errorf("it failed in the wrong way: %w", reply.Err)
 	}
@@ -167,6 +167,6 @@ func (c *call) judge(reply load.Reply, checksum uint32) error {
 }
 
 // hungUp reports whether the client left before the call had ended.
-func (c *call) hungUp(reply load.Reply) bool {
+func (c *call) hungUp(reply harness.Reply) bool {
 	return c.hangUp > 0 && errors.Is(reply.Err, context.DeadlineExceeded)
 }

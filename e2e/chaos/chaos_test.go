@@ -13,16 +13,9 @@ func TestShortStorm(t *testing.T) { weather(t, 3000) }
 
 func weather(t *testing.T, calls int) {
 	t.Helper()
-	storm, err := chaos.Start(*seed)
-	if err != nil {
-		t.Fatal(err)
-	}
-	tally, err := storm.Run(t.Context(), calls)
+	tally, err := chaos.Start(t, *seed).Run(t.Context(), calls)
 	t.Logf("seed %d: %s", *seed, tally)
 	if err != nil {
-		t.Error(err)
-	}
-	if err := storm.Close(); err != nil {
 		t.Error(err)
 	}
 }

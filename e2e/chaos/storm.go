@@ -10,14 +10,14 @@ import (
 	"net/http"
 	"strconv"
 	"sync"
+	"testing"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/outrigger-dev/outrigger/e2e/load"
-	"github.com/outrigger-dev/outrigger/e2e/rig"
 	"github.com/outrigger-dev/outrigger/internal/core/journal"
 	"github.com/outrigger-dev/outrigger/internal/testkit/fake"
+	"github.com/outrigger-dev/outrigger/internal/testkit/harness"
 )
 
 const (
@@ -28,66 +28,42 @@ const (
 
 // Storm is a gateway with two workers, its providers and its Redis.
 type Storm struct {
-	Gateway *load.Gateway
+	Gateway *harness.Gateway
 
 	seed            uint64
 	primary, backup *fake.Provider
-	redis           *rig.Redis
+	redis           *harness.Redis
 	conversations   map[topic]conversation
 	calls           sync.Map // of those under way, by number
 }
 
 type topic struct {
-	api  *load.API
+	api  *harness.API
 	size int
 }
 
 type conversation struct {
-	load.Conversation
+	harness.Conversation
 	checksum uint32
 }
 
-// Start sets the stage. The seed decides what befalls each call.
-func Start(seed uint64) (*Storm, error) {
+// Start runs them for the length of the test. The seed decides what befalls each call.
+func Start(t testing.TB, seed uint64) *Storm {
+	t.Helper()
 	s := &Storm{seed: seed, conversations: map[topic]conversation{}}
 	for api := range vendors {
 		for _, size := range sizes {
-			c := load.NewConversation(api, size)
+			c := harness.NewConversation(api, size)
 			s.conversations[topic{api, size}] = conversation{c, api.Checksum(c.Ask("", "", false).Body)}
 		}
 	}
-	var errs [3]error
-	s.primary, errs[0] = s.startProvider(primary)
-	s.backup, errs[1] = s.startProvider(backup)
-	s.redis, errs[2] = rig.StartRedis()
-	err := errors.Join(errs[:]...)
-	if err == nil {
-		s.Gateway, err = load.Start(rig.Options{Config: s.config(0)})
-	}
-	if err != nil {
-		return nil, errors.Join(err, s.Close())
-	}
-	return s, nil
+	s.primary, s.backup, s.redis = s.startProvider(t, primary), s.startProvider(t, backup), harness.StartRedis(t)
+	s.Gateway = harness.Start(t, harness.Options{Config: s.config(0)})
+	return s
 }
 
-// Close ends all that was started.
-func (s *Storm) Close() (err error) {
-	for _, p := range []*fake.Provider{s.primary, s.backup} {
-		if p != nil {
-			p.Close()
-		}
-	}
-	if s.Gateway != nil {
-		err = s.Gateway.Close()
-	}
-	if s.redis != nil {
-		s.redis.Stop()
-	}
-	return err
-}
-
-func (s *Storm) startProvider(name string) (*fake.Provider, error) {
-	return fake.Start(fake.Options{Name: name, Forget: true, Step: fake.Func(func(x *fake.Exchange) {
+func (s *Storm) startProvider(t testing.TB, name string) *fake.Provider {
+	return harness.Fake(t, fake.Options{Name: name, Forget: true, Step: fake.Func(func(x *fake.Exchange) {
 		_, rest, _ := bytes.Cut(x.Body, []byte(ticket))
 		digits, _, _ := bytes.Cut(rest, []byte(`"`))
 		number, err := strconv.Atoi(string(digits))
@@ -111,7 +87,7 @@ func (s *Storm) Run(ctx context.Context, calls int) (*Tally, error) {
 		return repeat(raging, &tally.reloads, func() error { return s.Gateway.Reload(s.config(tally.reloads + 1)) })
 	})
 	upheavals.Go(func() error { return repeat(raging, &tally.restarts, s.crashRedis) })
-	load.Loop(ctx, clients, calls, func(number int) { s.play(newCall(s.seed, number), tally) })
+	harness.Loop(ctx, clients, calls, func(number int) { s.play(newCall(s.seed, number), tally) })
 	tally.took = time.Since(began)
 	stop()
 	err := errors.Join(upheavals.Wait(), s.Gateway.Settle())
@@ -135,7 +111,7 @@ func (s *Storm) play(c *call, tally *Tally) {
 }
 
 func (s *Storm) crashRedis() error {
-	s.redis.Stop()
+	s.redis.Kill()
 	time.Sleep(calm)
 	return s.redis.Restart()
 }

@@ -6,8 +6,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/outrigger-dev/outrigger/e2e/load"
 	"github.com/outrigger-dev/outrigger/internal/core/header"
+	"github.com/outrigger-dev/outrigger/internal/testkit/harness"
 )
 
 // examples is how many wrong replies are described for each fault.
@@ -30,7 +30,7 @@ type Tally struct {
 
 func newTally() *Tally { return &Tally{played: map[string]int{}, complaints: map[string][]error{}} }
 
-func (t *Tally) add(c *call, reply load.Reply, wrong error) {
+func (t *Tally) add(c *call, reply harness.Reply, wrong error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	onPrimary, onBackup := int(c.primaryHits.Load()), int(c.backupHits.Load())
@@ -58,7 +58,7 @@ func (t *Tally) add(c *call, reply load.Reply, wrong error) {
 	}
 }
 
-func (t *Tally) complain(c *call, reply load.Reply, wrong error) {
+func (t *Tally) complain(c *call, reply harness.Reply, wrong error) {
 	t.wrong++
 	if known := t.complaints[c.fault.name]; len(known) < examples {
 		t.complaints[c.fault.name] = append(known, fmt.Errorf("%s, after %s with status %d and trail %q: %w",

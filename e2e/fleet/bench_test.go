@@ -6,17 +6,16 @@ import (
 	"testing"
 	"time"
 
-	"github.com/outrigger-dev/outrigger/e2e/rig"
-	"github.com/outrigger-dev/outrigger/e2e/stage"
+	"github.com/outrigger-dev/outrigger/internal/testkit/harness"
 )
 
 func TestMeasureThreeEnvoysOnOneRPM(t *testing.T) {
 	const rpm, span = 3000, 20 * time.Second
 	for name, callers := range map[string][]int{"even": {10, 10, 10}, "lopsided": {40, 2, 0}} {
 		t.Run(name, func(t *testing.T) {
-			redis, provider := startRedis(t), stage.Provider(t, "a", nil)
-			envoys := startEnvoys(t, 3, rig.Map{
-				"redis": rig.Map{"url": redis.URL()}, "providers": rig.Map{"a": entry(provider, rig.Map{"rpm": rpm})},
+			redis, provider := harness.StartRedis(t), harness.Provider(t, "a", nil)
+			envoys := startEnvoys(t, 3, harness.Map{
+				"redis": harness.Map{"url": redis.URL()}, "providers": harness.Map{"a": entry(provider, harness.Map{"rpm": rpm})},
 			})
 			for _, e := range envoys {
 				e.awaitRedis(t, 1)
@@ -24,7 +23,7 @@ func TestMeasureThreeEnvoysOnOneRPM(t *testing.T) {
 			defer press(t, envoys, "m", callers...)()
 			time.Sleep(5 * time.Second) // the burst goes first
 			with := use(provider, rpm, span)
-			redis.Stop()
+			redis.Kill()
 			without := use(provider, rpm, span)
 			t.Logf("%.1f%% of rpm with Redis, %.1f%% after it was killed", with, without)
 			if with < 90 || with > 102 || without > 110 {

@@ -10,32 +10,31 @@ import (
 	"testing"
 	"time"
 
-	"github.com/outrigger-dev/outrigger/e2e/rig"
-	"github.com/outrigger-dev/outrigger/e2e/stage"
 	"github.com/outrigger-dev/outrigger/internal/core/class"
 	"github.com/outrigger-dev/outrigger/internal/core/journal"
 	"github.com/outrigger-dev/outrigger/internal/core/metrics"
 	"github.com/outrigger-dev/outrigger/internal/testkit/fake"
+	"github.com/outrigger-dev/outrigger/internal/testkit/harness"
 )
 
 func TestEnvoysOnOneRedis(t *testing.T) {
 	t.Parallel()
 	const rpm = 1200
-	redis := startRedis(t, "--requirepass", password)
-	limited, backup := stage.Provider(t, "limited", nil), stage.Provider(t, "backup", nil)
-	throttled, failing := stage.Provider(t, "throttled", nil), stage.Provider(t, "failing", nil)
+	redis := harness.StartRedis(t, "--requirepass", password)
+	limited, backup := harness.Provider(t, "limited", nil), harness.Provider(t, "backup", nil)
+	throttled, failing := harness.Provider(t, "throttled", nil), harness.Provider(t, "failing", nil)
 	throttled.Play(fake.Throttle(fake.Seconds, time.Hour))
 	failing.Play(fake.Fail(class.Overloaded))
-	envoys := startEnvoys(t, 3, rig.Map{
-		"redis": rig.Map{"url": redis.URL() + "/3", "password_env": "REDIS_PASSWORD"},
-		"providers": rig.Map{
-			"limited":   entry(limited, rig.Map{"rpm": rpm, "burst": 6}),
+	envoys := startEnvoys(t, 3, harness.Map{
+		"redis": harness.Map{"url": redis.URL() + "/3", "password_env": "REDIS_PASSWORD"},
+		"providers": harness.Map{
+			"limited":   entry(limited, harness.Map{"rpm": rpm, "burst": 6}),
 			"throttled": entry(throttled, nil), "failing": entry(failing, nil), "backup": entry(backup, nil),
 		},
-		"routes": []rig.Map{
+		"routes": []harness.Map{
 			{"model": "limited", "targets": []string{"limited"}},
 			{"model": "throttled", "targets": []string{"throttled/m", "backup"}},
-			{"model": "failing", "targets": []string{"failing/m", "backup"}, "breaker": rig.Map{"threshold": 1, "reset": "1h"}},
+			{"model": "failing", "targets": []string{"failing/m", "backup"}, "breaker": harness.Map{"threshold": 1, "reset": "1h"}},
 		},
 	})
 	for _, e := range envoys {
@@ -65,7 +64,7 @@ func TestEnvoysOnOneRedis(t *testing.T) {
 	}
 	defer press(t, envoys, "limited", 4, 4, 4)()
 	within("with Redis")
-	redis.Stop()
+	redis.Kill()
 	within("without Redis")
 	for _, e := range envoys {
 		e.awaitRedis(t, 0)
@@ -86,32 +85,32 @@ func TestEnvoysOnOneRedis(t *testing.T) {
 // One Envoy meets each kind of Redis in turn, by reloading.
 func TestWaysToReachRedis(t *testing.T) {
 	t.Parallel()
-	provider := stage.Provider(t, "a", nil)
-	config := func(redis rig.Map) rig.Map {
+	provider := harness.Provider(t, "a", nil)
+	config := func(redis harness.Map) harness.Map {
 		redis["password_env"] = "REDIS_PASSWORD"
-		return rig.Map{"redis": redis, "providers": rig.Map{"a": entry(provider, rig.Map{"rpm": 6000})}}
+		return harness.Map{"redis": redis, "providers": harness.Map{"a": entry(provider, harness.Map{"rpm": 6000})}}
 	}
 	silent, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer silent.Close()
-	e := startEnvoys(t, 1, config(rig.Map{"url": "redis://" + silent.Addr().String()}))[0]
+	e := startEnvoys(t, 1, config(harness.Map{"url": "redis://" + silent.Addr().String()}))[0]
 	e.awaitLog(t, journal.RedisLost)
 	e.wantAnswer(t, "m", provider)
 
-	locked := startRedis(t, "--user", "default", "off", "--user", "gateway", "on", ">"+password, "~outrigger:*", "+@all")
+	locked := harness.StartRedis(t, "--user", "default", "off", "--user", "gateway", "on", ">"+password, "~outrigger:*", "+@all")
 	secure, caFile := startTLSRedis(t)
 	for _, step := range []struct {
 		name  string
-		redis rig.Map
+		redis harness.Map
 		up    float64
 	}{
-		{"an ACL user", rig.Map{"url": "redis://gateway@" + locked.Addr}, 1},
-		{"the wrong user", rig.Map{"url": "redis://stranger@" + locked.Addr}, 0},
-		{"TLS", rig.Map{"url": "rediss://localhost:" + secure, "ca_file": caFile}, 1},
-		{"TLS with the wrong name", rig.Map{"url": "rediss://127.0.0.1:" + secure, "ca_file": caFile}, 0},
-		{"cluster mode", rig.Map{"url": startCluster(t).URL()}, 1},
+		{"an ACL user", harness.Map{"url": "redis://gateway@" + locked.Addr}, 1},
+		{"the wrong user", harness.Map{"url": "redis://stranger@" + locked.Addr}, 0},
+		{"TLS", harness.Map{"url": "rediss://localhost:" + secure, "ca_file": caFile}, 1},
+		{"TLS with the wrong name", harness.Map{"url": "rediss://127.0.0.1:" + secure, "ca_file": caFile}, 0},
+		{"cluster mode", harness.Map{"url": startCluster(t).URL()}, 1},
 	} {
 		t.Log(step.name)
 		if err := e.Reload(config(step.redis)); err != nil {
@@ -129,27 +128,23 @@ func TestWaysToReachRedis(t *testing.T) {
 func startTLSRedis(t *testing.T) (port, caFile string) {
 	t.Helper()
 	write := func(content []byte) string {
-		return stage.WriteFile(t, filepath.Join(t.TempDir(), "file.pem"), content)
+		return harness.WriteFile(t, filepath.Join(t.TempDir(), "file.pem"), content)
 	}
-	authority := stage.Must(fake.NewAuthority())
-	certificate := stage.Must(authority.Issue("localhost"))
-	key := stage.Must(x509.MarshalPKCS8PrivateKey(certificate.PrivateKey))
-	_, port, _ = strings.Cut(stage.Must(rig.FreeAddr()), ":")
-	startRedis(t, "--requirepass", password, "--tls-port", port, "--tls-auth-clients", "no",
+	authority := harness.Must(fake.NewAuthority())
+	certificate := harness.Must(authority.Issue("localhost"))
+	key := harness.Must(x509.MarshalPKCS8PrivateKey(certificate.PrivateKey))
+	_, port, _ = strings.Cut(harness.FreeAddr(), ":")
+	harness.StartRedis(t, "--requirepass", password, "--tls-port", port, "--tls-auth-clients", "no",
 		"--tls-cert-file", write(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate.Certificate[0]})),
 		"--tls-key-file", write(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))
 	return port, write(authority.PEM())
 }
 
 // startCluster returns a cluster of one node, which refuses a script whose keys lie in several slots.
-func startCluster(t *testing.T) *rig.Redis {
+func startCluster(t *testing.T) *harness.Redis {
 	t.Helper()
-	bus, err := rig.FreeAddr()
-	if err != nil {
-		t.Fatal(err)
-	}
-	_, busPort, _ := strings.Cut(bus, ":")
-	redis := startRedis(t, "--requirepass", password, "--cluster-enabled", "yes", "--cluster-port", busPort,
+	_, busPort, _ := strings.Cut(harness.FreeAddr(), ":")
+	redis := harness.StartRedis(t, "--requirepass", password, "--cluster-enabled", "yes", "--cluster-port", busPort,
 		"--cluster-config-file", filepath.Join(t.TempDir(), "nodes.conf"))
 	_, port, _ := strings.Cut(redis.Addr, ":")
 	cli := exec.CommandContext(t.Context(), "redis-cli", "-h", "127.0.0.1", "-p", port, "--no-auth-warning", "-a", password,

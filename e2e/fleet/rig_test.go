@@ -2,7 +2,6 @@ package fleet
 
 import (
 	"context"
-	"maps"
 	"net/http"
 	"sync"
 	"testing"
@@ -11,44 +10,34 @@ import (
 	"github.com/openai/openai-go/v3"
 	"github.com/openai/openai-go/v3/option"
 
-	"github.com/outrigger-dev/outrigger/e2e/rig"
 	"github.com/outrigger-dev/outrigger/internal/core/journal"
 	"github.com/outrigger-dev/outrigger/internal/core/metrics"
 	"github.com/outrigger-dev/outrigger/internal/testkit/fake"
+	"github.com/outrigger-dev/outrigger/internal/testkit/harness"
 )
 
 const password = "a password\twith $ and *3 in it"
 
-func startRedis(t *testing.T, args ...string) *rig.Redis {
-	t.Helper()
-	redis, err := rig.StartRedis(args...)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(redis.Stop)
-	return redis
-}
-
 // entry returns a provider's part of the configuration.
-func entry(p *fake.Provider, limits rig.Map) rig.Map {
-	keys := rig.Map{"api": "openai", "url": p.URL() + "/v1", "key_env": "PROVIDER_KEY"}
-	maps.Copy(keys, limits)
+func entry(p *fake.Provider, limits harness.Map) harness.Map {
+	keys := harness.Entry(p, limits)
+	keys["key_env"] = harness.KeyEnv
 	return keys
 }
 
 type envoy struct {
-	*rig.Gateway
+	*harness.Gateway
 	client openai.Client
 }
 
-func startEnvoys(t *testing.T, count int, config rig.Map) []*envoy {
+func startEnvoys(t *testing.T, count int, config harness.Map) []*envoy {
 	t.Helper()
 	envoys, errs := make([]*envoy, count), make([]error, count)
 	var started sync.WaitGroup
 	for i := range envoys {
 		started.Go(func() {
-			var g *rig.Gateway
-			if g, errs[i] = rig.Start(rig.Options{Config: config, Env: []string{"PROVIDER_KEY=sk-key", "REDIS_PASSWORD=" + password}}); errs[i] != nil {
+			var g *harness.Gateway
+			if g, errs[i] = harness.Launch(harness.Options{Config: config, Env: []string{"REDIS_PASSWORD=" + password}}); errs[i] != nil {
 				return
 			}
 			pool := &http.Transport{MaxIdleConnsPerHost: 256}
@@ -92,7 +81,7 @@ func (e *envoy) wantAnswer(t *testing.T, model string, from *fake.Provider) {
 func (e *envoy) awaitMetric(t *testing.T, metric metrics.Metric, want func(float64) bool, labels ...string) {
 	t.Helper()
 	var got float64
-	if !rig.Eventually(30*time.Second, func() bool {
+	if !harness.Eventually(30*time.Second, func() bool {
 		all, err := e.Metrics()
 		got = all.Sum(metric, labels...)
 		return err == nil && want(got)
@@ -109,7 +98,7 @@ func (e *envoy) awaitRedis(t *testing.T, up float64) {
 // awaitLog returns the lines of one event, once there is one.
 func (e *envoy) awaitLog(t *testing.T, event journal.Event) (lines []journal.Line) {
 	t.Helper()
-	if !rig.Eventually(30*time.Second, func() bool {
+	if !harness.Eventually(30*time.Second, func() bool {
 		for _, line := range e.Journal() {
 			if line.Event == event {
 				lines = append(lines, line)

@@ -19,7 +19,7 @@ import (
 	"github.com/tidwall/gjson"
 	"sigs.k8s.io/yaml"
 
-	"github.com/outrigger-dev/outrigger/e2e/stage"
+	"github.com/outrigger-dev/outrigger/internal/testkit/harness"
 )
 
 const kubeconfig = `{"apiVersion": "v1", "kind": "Config", "current-context": "test",
@@ -31,19 +31,19 @@ const kubeconfig = `{"apiVersion": "v1", "kind": "Config", "current-context": "t
 func startKubernetes(t *testing.T) {
 	t.Helper()
 	dir := t.TempDir()
-	key := x509.MarshalPKCS1PrivateKey(stage.Must(rsa.GenerateKey(rand.Reader, 2048)))
-	stage.WriteFile(t, filepath.Join(dir, "accounts.key"), pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: key}))
-	stage.WriteFile(t, filepath.Join(dir, "tokens.csv"), []byte("test,test,test,system:masters\n"))
-	t.Setenv("KUBECONFIG", stage.WriteFile(t, filepath.Join(dir, "kubeconfig"), []byte(kubeconfig)))
+	key := x509.MarshalPKCS1PrivateKey(harness.Must(rsa.GenerateKey(rand.Reader, 2048)))
+	harness.WriteFile(t, filepath.Join(dir, "accounts.key"), pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: key}))
+	harness.WriteFile(t, filepath.Join(dir, "tokens.csv"), []byte("test,test,test,system:masters\n"))
+	t.Setenv("KUBECONFIG", harness.WriteFile(t, filepath.Join(dir, "kubeconfig"), []byte(kubeconfig)))
 	t.Setenv("KUBECACHEDIR", filepath.Join(dir, "cache"))
 	t.Setenv("PATH", tool("kube/bin")+":"+os.Getenv("PATH"))
 
-	stage.Run(t, dir, nil, "etcd", "--data-dir", "/var/lib/etcd")
-	stage.Run(t, dir, nil, "kube-apiserver", "--etcd-servers=http://127.0.0.1:2379", "--cert-dir=certs", "--token-auth-file=tokens.csv",
+	harness.Run(t, harness.Command(dir, nil, "etcd", "--data-dir", "/var/lib/etcd"))
+	harness.Run(t, harness.Command(dir, nil, "kube-apiserver", "--etcd-servers=http://127.0.0.1:2379", "--cert-dir=certs", "--token-auth-file=tokens.csv",
 		"--service-account-key-file=accounts.key", "--service-account-signing-key-file=accounts.key",
 		"--service-account-issuer=https://kubernetes.default.svc", "--bind-address=127.0.0.1", "--advertise-address=127.0.0.1",
-		"--endpoint-reconciler-type=none", "--service-cluster-ip-range=127.1.0.0/24")
-	stage.Await(t, "the API server", func() bool { return exec.Command("kubectl", "get", "--raw", "/readyz").Run() == nil })
+		"--endpoint-reconciler-type=none", "--service-cluster-ip-range=127.1.0.0/24"))
+	harness.Await(t, "the API server", func() bool { return exec.Command("kubectl", "get", "--raw", "/readyz").Run() == nil })
 	kubectl(t, "", "create", "-f", tool("crd-all.gen.yaml"))
 	kubectl(t, "", "wait", "--for=condition=established", "crd", "--all")
 	for _, namespace := range []string{"istio-system", "edge", "apps"} {
@@ -67,16 +67,16 @@ defaultConfig: {proxyHeaders: {attemptCount: {disabled: true}}}
 
 const istiodURL = "http://127.0.0.1:8080"
 
-func startIstiod(t *testing.T) stage.Program {
+func startIstiod(t *testing.T) *harness.Process {
 	t.Helper()
 	dir := t.TempDir()
-	istiod := stage.Run(t, dir, []string{
+	istiod := harness.Run(t, harness.Command(dir, []string{
 		"POD_NAMESPACE=istio-system", "CLOUD_PLATFORM=none", "VALIDATION_WEBHOOK_CONFIG_NAME=", "INJECTION_WEBHOOK_CONFIG_NAME=",
 		"PILOT_ENABLE_METADATA_EXCHANGE=false", "PILOT_ENABLE_ALPN_FILTER=false", // two more filters that stock Envoy lacks
 		"PILOT_FILTER_GATEWAY_CLUSTER_CONFIG=true",
 	}, tool("pilot-discovery"), "discovery", "--kubeconfig", os.Getenv("KUBECONFIG"), "--httpsAddr=", "--secureGRPCAddr=127.0.0.1:15012",
-		"--meshConfig", stage.WriteFile(t, filepath.Join(dir, "mesh.yaml"), []byte(meshConfig)), "--shutdownDuration=1s")
-	stage.Await(t, "istiod", func() bool { return stage.Get(istiodURL+"/ready").Status == http.StatusOK })
+		"--meshConfig", harness.WriteFile(t, filepath.Join(dir, "mesh.yaml"), []byte(meshConfig)), "--shutdownDuration=1s"))
+	harness.Await(t, "istiod", func() bool { return harness.Get(istiodURL+"/ready").Status == http.StatusOK })
 	return istiod
 }
 
@@ -84,7 +84,7 @@ func startIstiod(t *testing.T) stage.Program {
 func apply(t *testing.T, manifest string) {
 	t.Helper()
 	for document := range strings.SplitSeq(manifest, "\n---\n") {
-		if resource := gjson.ParseBytes(stage.Must(yaml.YAMLToJSON([]byte(document)))); strings.Contains(resource.Get("apiVersion").Str, "istio.io") {
+		if resource := gjson.ParseBytes(harness.Must(yaml.YAMLToJSON([]byte(document)))); strings.Contains(resource.Get("apiVersion").Str, "istio.io") {
 			admit(t, resource)
 		}
 	}
@@ -102,7 +102,7 @@ func admit(t *testing.T, resource gjson.Result) {
 		t.Fatal(err)
 	}
 	defer reply.Body.Close()
-	verdict := gjson.ParseBytes(stage.Must(io.ReadAll(reply.Body))).Get("response")
+	verdict := gjson.ParseBytes(harness.Must(io.ReadAll(reply.Body))).Get("response")
 	// Every EnvoyFilter draws a warning that it is one.
 	if !verdict.Get("allowed").Bool() || verdict.Get(`warnings.#(!%"EnvoyFilter exposes internal implementation details*")`).Exists() {
 		t.Errorf("istiod says of %s %s: %s", resource.Get("kind"), resource.Get("metadata.name"), verdict)

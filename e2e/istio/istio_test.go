@@ -20,13 +20,12 @@ import (
 
 	"github.com/google/go-containerregistry/pkg/registry"
 
-	"github.com/outrigger-dev/outrigger/e2e/rig"
-	"github.com/outrigger-dev/outrigger/e2e/stage"
 	"github.com/outrigger-dev/outrigger/internal/cli/status"
 	"github.com/outrigger-dev/outrigger/internal/core/class"
 	"github.com/outrigger-dev/outrigger/internal/core/header"
 	"github.com/outrigger-dev/outrigger/internal/core/journal"
 	"github.com/outrigger-dev/outrigger/internal/testkit/fake"
+	"github.com/outrigger-dev/outrigger/internal/testkit/harness"
 )
 
 // world is what lies outside the mesh.
@@ -40,18 +39,18 @@ type world struct {
 
 func newWorld(t *testing.T) *world {
 	t.Helper()
-	public, private := stage.Must(fake.NewAuthority()), stage.Must(fake.NewAuthority())
+	public, private := harness.Must(fake.NewAuthority()), harness.Must(fake.NewAuthority())
 	furnish(t, public.PEM(), "primary.test", "backup.test", "impostor.test", "redis.test")
 	images := httptest.NewServer(registry.New(registry.Logger(log.New(io.Discard, "", 0))))
 	t.Cleanup(images.Close)
 	t.Setenv("DOCKER_CONFIG", t.TempDir())
 	return &world{
 		public:       public,
-		primary:      stage.Provider(t, "primary", stage.Must(public.Issue("primary.test"))),
-		backup:       stage.Provider(t, "backup", stage.Must(private.Issue("backup.test"))),
-		impostor:     stage.Provider(t, "impostor", stage.Must(public.Issue("elsewhere.test"))),
-		privateRoots: stage.WriteFile(t, filepath.Join(t.TempDir(), "ca.pem"), private.PEM()),
-		image:        command(t, "", rig.Built("outrigger"), "image", "--push", images.Listener.Addr().String()+"/outrigger:test"),
+		primary:      harness.Provider(t, "primary", harness.Must(public.Issue("primary.test"))),
+		backup:       harness.Provider(t, "backup", harness.Must(private.Issue("backup.test"))),
+		impostor:     harness.Provider(t, "impostor", harness.Must(public.Issue("elsewhere.test"))),
+		privateRoots: harness.WriteFile(t, filepath.Join(t.TempDir(), "ca.pem"), private.PEM()),
+		image:        command(t, "", harness.Built("outrigger"), "image", "--push", images.Listener.Addr().String()+"/outrigger:test"),
 	}
 }
 
@@ -70,12 +69,12 @@ func (w *world) render(t *testing.T, keyed bool, more string, args ...string) st
 			providers += "    ca_file: " + w.privateRoots + "\n"
 		}
 	}
-	file := stage.WriteFile(t, filepath.Join(t.TempDir(), "outrigger.yaml"), []byte("providers:\n"+providers+`
+	file := harness.WriteFile(t, filepath.Join(t.TempDir(), "outrigger.yaml"), []byte("providers:\n"+providers+`
 routes: [{model: routed, targets: [primary, backup]}]
 retry: {base: 1ms}
 breaker: {threshold: 100}
 `+more))
-	return command(t, "", rig.Built("outrigger"), append([]string{"render", "istio", "-c", file, "--image", w.image}, args...)...)
+	return command(t, "", harness.Built("outrigger"), append([]string{"render", "istio", "-c", file, "--image", w.image}, args...)...)
 }
 
 var providerKeys = []string{"PRIMARY_KEY=key-one", "BACKUP_KEY=key-two", "IMPOSTOR_KEY=key-three"}
@@ -88,7 +87,7 @@ func TestIstio(t *testing.T) {
 	t.Run("ingress", w.testIngress)
 	t.Run("sidecar", w.testSidecar)
 	// Envoy says that it is ready even after it has refused a listener.
-	for line := range strings.Lines(istiod.Log()) {
+	for line := range strings.Lines(istiod.Output()) {
 		if strings.Contains(line, "ACK ERROR") {
 			t.Errorf("a proxy refused its configuration: %s", line)
 		}
@@ -96,13 +95,12 @@ func TestIstio(t *testing.T) {
 }
 
 // fromApplication is a call to http://HOST, as iptables would hand it to the sidecar.
-func fromApplication(host, model string) stage.Call {
-	return stage.Call{URL: "http://127.0.0.1", Host: host, Model: model, Headers: stage.Steering()}
+func fromApplication(host, model string) harness.Call {
+	return harness.Call{URL: "http://127.0.0.1", Host: host, Model: model, Headers: harness.Steering()}
 }
 
 func (w *world) testEgress(t *testing.T) {
-	redis := stage.Must(rig.StartRedis("--requirepass", "key-four"))
-	t.Cleanup(redis.Stop)
+	redis := harness.StartRedis(t, "--requirepass", "key-four")
 	shared := fmt.Sprintf("redis: {url: 'redis://redis.test:%d', password_env: REDIS_PASSWORD}\n", port(redis.Addr))
 	manifest := w.render(t, true, shared, "--namespace=edge")
 	apply(t, manifest)
@@ -116,43 +114,43 @@ func (w *world) testEgress(t *testing.T) {
 	checkOtherTraffic(t, other)
 	t.Run("keys are in no dump", func(t *testing.T) {
 		for _, p := range []proxy{gateway, sidecar} {
-			if text := manifest + stage.Get("http://"+p.admin+"/config_dump").Body + p.Log(); strings.Contains(text, "key-one") || strings.Contains(text, "key-four") {
+			if text := manifest + harness.Get("http://"+p.admin+"/config_dump").Body + p.Output(); strings.Contains(text, "key-one") || strings.Contains(text, "key-four") {
 				t.Errorf("a key shows at %s", p.admin)
 			}
 		}
 	})
 	t.Run("the gateway serves the mesh alone", func(t *testing.T) {
 		for _, scheme := range []string{"http", "https"} {
-			direct := stage.Call{URL: scheme + "://" + gatewayIP + ":8787", Host: "backup.test", TLS: &tls.Config{InsecureSkipVerify: true}}
+			direct := harness.Call{URL: scheme + "://" + gatewayIP + ":8787", Host: "backup.test", TLS: &tls.Config{InsecureSkipVerify: true}}
 			if reply := direct.Send(); reply.Status != 0 {
 				t.Errorf("a caller with no certificate got %v", reply)
 			}
 		}
 	})
 	t.Run("metrics have labels, Redis is up, and failures are logged", func(t *testing.T) {
-		stage.Await(t, "the primary's retries and Redis", func() bool {
+		harness.Await(t, "the primary's retries and Redis", func() bool {
 			report, err := status.Read(t.Context(), gateway.admin)
 			return err == nil && report.RedisUp != nil && *report.RedisUp &&
 				slices.ContainsFunc(report.Targets, func(target status.Target) bool { return target.Name == "primary" && target.Retries > 0 })
 		})
-		stage.Await(t, "a line of the journal", func() bool { return strings.Contains(gateway.Log(), journal.Start) })
+		harness.Await(t, "a line of the journal", func() bool { return strings.Contains(gateway.Output(), journal.Start) })
 	})
 	t.Run("a new configuration cuts no stream", func(t *testing.T) {
 		applied := make(chan struct{})
 		w.primary.Play(fake.Answer{Gate: applied})
 		reply := call.SendAnd(func() {
 			kubectl(t, w.render(t, true, shared+"max_buffered: 123456789", "--namespace=edge"), "apply", "-f", "-")
-			stage.Await(t, "the new plan", func() bool {
-				return strings.Contains(stage.Get("http://"+gateway.admin+"/config_dump").Body, "123456789")
+			harness.Await(t, "the new plan", func() bool {
+				return strings.Contains(harness.Get("http://"+gateway.admin+"/config_dump").Body, "123456789")
 			})
 			close(applied)
 		})
-		if reply.Text() != fake.Greeting("primary") {
+		if reply.Text != fake.Greeting("primary") {
 			t.Errorf("got %v", reply)
 		}
 	})
 	t.Run("the example's policy admits its namespace alone", func(t *testing.T) {
-		policy := strings.ReplaceAll(string(stage.Must(os.ReadFile("../../examples/istio/only-agents.yaml"))), "istio-system", "edge")
+		policy := strings.ReplaceAll(string(harness.Must(os.ReadFile("../../examples/istio/only-agents.yaml"))), "istio-system", "edge")
 		apply(t, policy)
 		awaitReply(t, call, http.StatusForbidden, "RBAC: access denied")
 		kubectl(t, strings.ReplaceAll(policy, "[agents]", "[apps]"), "apply", "-f", "-")
@@ -168,10 +166,10 @@ func (w *world) testEgress(t *testing.T) {
 }
 
 // awaitReply repeats a call until a change has reached the proxies.
-func awaitReply(t *testing.T, call stage.Call, status int, text string) {
+func awaitReply(t *testing.T, call harness.Call, status int, text string) {
 	t.Helper()
-	var reply stage.Reply
-	if !rig.Eventually(rig.Patience, func() bool {
+	var reply harness.Reply
+	if !harness.Eventually(harness.Patience, func() bool {
 		reply = call.Send()
 		return reply.Status == status && strings.Contains(reply.Body, text)
 	}) {
@@ -182,15 +180,15 @@ func awaitReply(t *testing.T, call stage.Call, status int, text string) {
 func (w *world) testIngress(t *testing.T) {
 	manifest := w.render(t, true, "client_keys_env: CLIENT_KEYS", "--mode=ingress", "--namespace=edge", "--host=llm.test", "--tls-secret=llm")
 	apply(t, manifest)
-	certificate := stage.Must(w.public.Issue("llm.test"))
+	certificate := harness.Must(w.public.Issue("llm.test"))
 	kubectl(t, "", "-n", "edge", "create", "secret", "generic", "llm",
 		"--from-literal=tls.crt="+string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate.Certificate[0]})),
-		"--from-literal=tls.key="+string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: stage.Must(x509.MarshalPKCS8PrivateKey(certificate.PrivateKey))})))
+		"--from-literal=tls.key="+string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: harness.Must(x509.MarshalPKCS8PrivateKey(certificate.PrivateKey))})))
 	startGateway(t, "ingressgateway", manifest, append(providerKeys, "CLIENT_KEYS=team-a-0123456789")...)
 
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM(w.public.PEM())
-	call := stage.Call{URL: "https://" + gatewayIP, Host: "llm.test", Model: "routed", Headers: stage.Steering(), TLS: &tls.Config{ServerName: "llm.test", RootCAs: roots}}
+	call := harness.Call{URL: "https://" + gatewayIP, Host: "llm.test", Model: "routed", Headers: harness.Steering(), TLS: &tls.Config{ServerName: "llm.test", RootCAs: roots}}
 	if reply := call.Send(); reply.Status != http.StatusUnauthorized {
 		t.Errorf("a call with no client key got %v", reply)
 	}
@@ -211,7 +209,7 @@ func (w *world) testSidecar(t *testing.T) {
 }
 
 // checkCalls plays outages to a call that has a route.
-func (w *world) checkCalls(t *testing.T, call stage.Call, backupKey string) {
+func (w *world) checkCalls(t *testing.T, call harness.Call, backupKey string) {
 	t.Run("a stream falls back", func(t *testing.T) {
 		if hit := call.FallsBack(t, w.primary, w.backup, 4); hit.Header.Get("Authorization") != backupKey || hit.ServerName != "backup.test" {
 			t.Errorf("the backup got the key %q and the server name %q", hit.Header.Get("Authorization"), hit.ServerName)
@@ -237,7 +235,7 @@ func (w *world) checkCalls(t *testing.T, call stage.Call, backupKey string) {
 func (w *world) checkHosts(t *testing.T) {
 	t.Run("the host picks the provider", func(t *testing.T) {
 		w.backup.Play(fake.OK)
-		if reply := fromApplication("backup.test", "unrouted").Send(); reply.Text() != fake.Greeting("backup") {
+		if reply := fromApplication("backup.test", "unrouted").Send(); reply.Text != fake.Greeting("backup") {
 			t.Errorf("got %v", reply)
 		}
 	})
@@ -252,7 +250,7 @@ func (w *world) checkHosts(t *testing.T) {
 // otherService puts a service that has nothing to do with Outrigger on the same port of every sidecar.
 func otherService(t *testing.T) *fake.Provider {
 	t.Helper()
-	other := stage.Provider(t, "other", nil)
+	other := harness.Provider(t, "other", nil)
 	apply(t, fmt.Sprintf(`{apiVersion: networking.istio.io/v1, kind: ServiceEntry, metadata: {name: other, namespace: apps}, spec: {
 		hosts: [other.test], resolution: STATIC, ports: [{number: 80, name: http, protocol: HTTP}],
 		endpoints: [{address: 127.0.0.1, ports: {http: %d}}]}}`, port(other.Addr())))
@@ -262,7 +260,7 @@ func otherService(t *testing.T) *fake.Provider {
 func checkOtherTraffic(t *testing.T, other *fake.Provider) {
 	t.Run("other traffic keeps its headers and the mesh's retries", func(t *testing.T) {
 		other.Play(fake.Fail(class.ServerError), fake.OK)
-		reply := stage.Call{URL: "http://127.0.0.1", Host: "other.test", Headers: map[string]string{"x-envoy-note": "kept"}}.Send()
+		reply := harness.Call{URL: "http://127.0.0.1", Host: "other.test", Headers: map[string]string{"x-envoy-note": "kept"}}.Send()
 		if reply.Status != http.StatusOK || other.Count() != 2 {
 			t.Fatalf("%d requests ended in %v", other.Count(), reply)
 		}

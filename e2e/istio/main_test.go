@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/outrigger-dev/outrigger/e2e/stage"
+	"github.com/outrigger-dev/outrigger/internal/testkit/harness"
 )
 
 // gatewayIP is the address of the gateway's pod. Sidecars listen on 127.0.0.1.
@@ -45,7 +45,7 @@ func furnish(t *testing.T, roots []byte, hosts ...string) {
 		"/etc/resolv.conf":                   "nameserver 127.0.0.1\n",
 		"/etc/ssl/certs/ca-certificates.crt": string(roots),
 	} {
-		command(t, "", "mount", "--bind", stage.WriteFile(t, filepath.Join("/var/lib", path), []byte(content)), path)
+		command(t, "", "mount", "--bind", harness.WriteFile(t, filepath.Join("/var/lib", path), []byte(content)), path)
 	}
 }
 

@@ -12,8 +12,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/outrigger-dev/outrigger/e2e/rig"
-	"github.com/outrigger-dev/outrigger/e2e/stage"
+	"github.com/outrigger-dev/outrigger/internal/testkit/harness"
 )
 
 // pod is what Kubernetes and the injector would tell a proxy.
@@ -27,7 +26,7 @@ type pod struct {
 
 // proxy is a running agent with its Envoy.
 type proxy struct {
-	stage.Program
+	*harness.Process
 	admin string
 }
 
@@ -40,19 +39,19 @@ func (p pod) start(t *testing.T) proxy {
 		"var/run/secrets/tokens/istio-token":  kubectl(t, "", "-n", p.namespace, "create", "token", "proxy", "--audience=istio-ca"),
 		"var/run/secrets/istio/root-cert.pem": secret(t, "istio-system", "istio-ca-secret", "ca-cert.pem"),
 	} {
-		stage.WriteFile(t, filepath.Join(dir, path), []byte(content))
+		harness.WriteFile(t, filepath.Join(dir, path), []byte(content))
 	}
-	agent := stage.Run(t, dir, append(p.env,
+	agent := harness.Run(t, harness.Command(dir, append(p.env,
 		"CLOUD_PLATFORM=none", // or the agent would look for a cloud's metadata server
 		"POD_NAME="+p.role, "POD_NAMESPACE="+p.namespace, "SERVICE_ACCOUNT=proxy", "INSTANCE_IP="+p.ip,
 		"ISTIOD_SAN=istiod.istio-system.svc", "ISTIO_META_CLUSTER_ID=Kubernetes", "ISTIO_META_ISTIO_VERSION=1.31.0",
 		"ISTIO_METAJSON_LABELS="+p.labels, "ISTIO_META_INTERCEPTION_MODE=NONE",
 		fmt.Sprint("ENVOY_STATUS_PORT=", p.ports+21), fmt.Sprint("ENVOY_PROMETHEUS_PORT=", p.ports+90),
 		fmt.Sprintf("PROXY_CONFIG={binaryPath: %q, discoveryAddress: '127.0.0.1:15012', concurrency: 2, terminationDrainDuration: 0.1s, "+
-			"proxyAdminPort: %d, statusPort: %d, proxyHeaders: {attemptCount: {disabled: true}}}", rig.EnvoyPath(), p.ports, p.ports+20),
-	), tool("pilot-agent"), "proxy", p.role, "--domain", p.namespace+".svc.cluster.local", "--templateFile", tool("envoy_bootstrap.json"))
+			"proxyAdminPort: %d, statusPort: %d, proxyHeaders: {attemptCount: {disabled: true}}}", harness.EnvoyPath(), p.ports, p.ports+20),
+	), tool("pilot-agent"), "proxy", p.role, "--domain", p.namespace+".svc.cluster.local", "--templateFile", tool("envoy_bootstrap.json")))
 	running := proxy{agent, fmt.Sprint("127.0.0.1:", p.ports)}
-	stage.Await(t, "the "+p.role, func() bool { return stage.Get("http://"+running.admin+"/ready").Status == http.StatusOK })
+	harness.Await(t, "the "+p.role, func() bool { return harness.Get("http://"+running.admin+"/ready").Status == http.StatusOK })
 	return running
 }
 
@@ -105,5 +104,5 @@ func startGateway(t *testing.T, name, manifest string, keys ...string) proxy {
 func secret(t *testing.T, namespace, name, key string) string {
 	t.Helper()
 	data := gjson.Get(kubectl(t, "", "-n", namespace, "get", "secret", name, "-o", "json"), "data")
-	return string(stage.Must(base64.StdEncoding.DecodeString(data.Map()[key].Str)))
+	return string(harness.Must(base64.StdEncoding.DecodeString(data.Map()[key].Str)))
 }

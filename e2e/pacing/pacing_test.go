@@ -18,9 +18,8 @@ import (
 	"github.com/openai/openai-go/v3"
 	"github.com/openai/openai-go/v3/option"
 
-	"github.com/outrigger-dev/outrigger/e2e/rig"
-	"github.com/outrigger-dev/outrigger/e2e/stage"
 	"github.com/outrigger-dev/outrigger/internal/testkit/fake"
+	"github.com/outrigger-dev/outrigger/internal/testkit/harness"
 )
 
 var length = flag.Duration("length", time.Minute, "how long calls are offered")
@@ -74,16 +73,13 @@ type figures struct{ use, refused, failed float64 }
 
 func TestTwiceTheLimit(t *testing.T) {
 	through, direct := make([]figures, len(scenarios)), make([]figures, len(scenarios))
-	behind, providers, routes := make([]*fake.Provider, len(scenarios)), rig.Map{}, []rig.Map{}
+	behind, providers, routes := make([]*fake.Provider, len(scenarios)), harness.Map{}, []harness.Map{}
 	for i, s := range scenarios {
 		behind[i] = s.serve(t)
-		providers[model(i)] = rig.Map{"url": behind[i].URL() + "/v1", "api": "openai"}
-		routes = append(routes, rig.Map{"model": model(i), "targets": []string{model(i)}})
+		providers[model(i)] = harness.Entry(behind[i], nil)
+		routes = append(routes, harness.Map{"model": model(i), "targets": []string{model(i)}})
 	}
-	gateway, err := rig.Start(rig.Options{Config: rig.Map{"providers": providers, "routes": routes}})
-	if err != nil {
-		t.Fatal(err)
-	}
+	gateway := harness.Start(t, harness.Options{Config: harness.Map{"providers": providers, "routes": routes}})
 
 	noRetries := option.WithMaxRetries(0)
 	var runs sync.WaitGroup
@@ -93,9 +89,6 @@ func TestTwiceTheLimit(t *testing.T) {
 		runs.Go(func() { direct[i] = s.measure(t.Context(), bare, bare.URL(), model(i)) })
 	}
 	runs.Wait()
-	if err := gateway.Stop(); err != nil {
-		t.Error(err)
-	}
 
 	report(through, direct)
 	for i, s := range scenarios {
@@ -109,7 +102,7 @@ func model(scenario int) string { return fmt.Sprint("model-", scenario) }
 
 func (s scenario) serve(t *testing.T) *fake.Provider {
 	t.Helper()
-	provider := stage.Provider(t, s.name, nil)
+	provider := harness.Provider(t, s.name, nil)
 	provider.Play(fake.Meter(s.Limits, fake.Delay(latency, fake.OK)))
 	return provider
 }

@@ -6,16 +6,15 @@ import (
 	"net/http"
 	"testing"
 
-	"github.com/outrigger-dev/outrigger/e2e/load"
-	"github.com/outrigger-dev/outrigger/e2e/rig"
 	"github.com/outrigger-dev/outrigger/internal/core/class"
 	"github.com/outrigger-dev/outrigger/internal/testkit/fake"
+	"github.com/outrigger-dev/outrigger/internal/testkit/harness"
 )
 
-const bodies, bodySize = 200, 8 * load.MB
+const bodies, bodySize = 200, 8 * harness.MB
 
-func largeRequest() load.Request {
-	return load.NewConversation(load.Chat, bodySize).Ask("gpt-5", "Sum it up.", false)
+func largeRequest() harness.Request {
+	return harness.NewConversation(harness.Chat, bodySize).Ask("gpt-5", "Sum it up.", false)
 }
 
 // Each body fails once, and is rewritten for the fallback, which keeps them all waiting.
@@ -23,13 +22,13 @@ func TestLargeBodiesWithinMaxBuffered(t *testing.T) {
 	tenfold(t, bodies, func(t *testing.T, n int) cost {
 		gate := make(chan struct{})
 		backup := newProvider(t, fake.Gated(gate, fake.OK))
-		s := newScene(t, 2, rig.Map{
+		s := newScene(t, 2, harness.Map{
 			"max_buffered": "2GiB",
-			"providers": rig.Map{
-				"primary": entry(newProvider(t, fake.Fail(class.TooLargeForLimit)), nil),
-				"backup":  entry(backup, rig.Map{"key_env": load.KeyEnv}),
+			"providers": harness.Map{
+				"primary": harness.Entry(newProvider(t, fake.Fail(class.TooLargeForLimit)), nil),
+				"backup":  harness.Entry(backup, harness.Map{"key_env": harness.KeyEnv}),
 			},
-			"routes": []rig.Map{{"targets": []string{"primary", "backup/spare"}}},
+			"routes": []harness.Map{{"targets": []string{"primary", "backup/spare"}}},
 		})
 		calls := s.send(n, largeRequest())
 		s.await("bodies have reached the fallback", n, backup.Open)
@@ -41,7 +40,7 @@ func TestLargeBodiesWithinMaxBuffered(t *testing.T) {
 }
 
 func TestLargeBodiesPastMaxBuffered(t *testing.T) {
-	const maxBuffered = 512 * load.MB // the default
+	const maxBuffered = 512 * harness.MB // the default
 	gate := make(chan struct{})
 	provider := newProvider(t, fake.Gated(gate, fake.OK))
 	s := newScene(t, 2, only(provider))

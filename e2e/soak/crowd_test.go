@@ -9,12 +9,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/outrigger-dev/outrigger/e2e/load"
-	"github.com/outrigger-dev/outrigger/e2e/rig"
 	"github.com/outrigger-dev/outrigger/internal/core/header"
 	"github.com/outrigger-dev/outrigger/internal/core/metrics"
 	"github.com/outrigger-dev/outrigger/internal/filter"
 	"github.com/outrigger-dev/outrigger/internal/testkit/fake"
+	"github.com/outrigger-dev/outrigger/internal/testkit/harness"
 )
 
 func TestOpenStreams(t *testing.T) {
@@ -23,7 +22,7 @@ func TestOpenStreams(t *testing.T) {
 		s := newScene(t, 2, only(newProvider(t, fake.Answer{Gate: gate})))
 		request := small.Ask("gpt-5", "Go on.", true)
 		var tokens atomic.Int64
-		calls := s.atOnce(streams, func(ctx context.Context) load.Reply {
+		calls := s.atOnce(streams, func(ctx context.Context) harness.Reply {
 			return s.Client.Do(ctx, request, func() { tokens.Add(1) })
 		})
 		s.await("streams have their first token", streams, func() int { return int(tokens.Load()) })
@@ -45,7 +44,7 @@ func TestTimeoutsInOneInstant(t *testing.T) {
 		}))
 		s := newScene(t, 1, only(provider))
 		instant := time.Now().Add(2*time.Second + time.Duration(n)*10*time.Millisecond)
-		calls := s.atOnce(n, func(ctx context.Context) load.Reply {
+		calls := s.atOnce(n, func(ctx context.Context) harness.Reply {
 			select {
 			case turn <- struct{}{}:
 			case <-ctx.Done():
@@ -71,16 +70,16 @@ func TestWaitingCalls(t *testing.T) {
 	const places, surplus = 50, 100
 	tenfold(t, filter.MaxWaiting, func(t *testing.T, waiting int) cost {
 		gate := make(chan struct{})
-		s := newScene(t, 1, rig.Map{
-			"providers": rig.Map{"only": entry(newProvider(t, fake.Gated(gate, fake.OK)), rig.Map{"max_concurrent": places})},
-			"retry":     rig.Map{"max_wait": "10m"},
+		s := newScene(t, 1, harness.Map{
+			"providers": harness.Map{"only": harness.Entry(newProvider(t, fake.Gated(gate, fake.OK)), harness.Map{"max_concurrent": places})},
+			"retry":     harness.Map{"max_wait": "10m"},
 		})
 		request := small.Ask("gpt-5", "My turn?", false)
 		calls := s.send(places+waiting, request)
 		s.await("calls wait", waiting, func() int {
 			time.Sleep(500 * time.Millisecond) // a scrape costs Envoy as much as many calls
 			scrape, err := s.Metrics()
-			must(t, err)
+			harness.Check(t, err)
 			return int(scrape.Sum(metrics.QueueDepth))
 		})
 		queued := s.cost()

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/outrigger-dev/outrigger/e2e/chaos"
-	"github.com/outrigger-dev/outrigger/e2e/load"
+	"github.com/outrigger-dev/outrigger/internal/testkit/harness"
 )
 
 var span = flag.Duration("time", 20*time.Minute, "how long memory is watched")
@@ -22,9 +22,7 @@ func TestFlatMemory(t *testing.T) {
 		warmParts  = 4    // heaps and tables take these to reach their size
 		mostGrowth = 0.05 // from the part after those to the last
 	)
-	storm, err := chaos.Start(1)
-	must(t, err)
-	defer func() { must(t, storm.Close()) }()
+	storm := chaos.Start(t, 1)
 
 	ctx, cancel := context.WithTimeout(t.Context(), *span)
 	defer cancel()
@@ -36,7 +34,7 @@ func TestFlatMemory(t *testing.T) {
 	}()
 	var memory [parts]float64
 	for i := range memory {
-		memory[i] = typicalMemory(t, storm.Gateway.Envoy, *span/parts)
+		memory[i] = typicalMemory(storm.Gateway.Envoy, *span/parts)
 		t.Logf("%s: %.0f MB", *span/parts*time.Duration(i+1), memory[i])
 	}
 	if err := <-verdict; err != nil {
@@ -50,15 +48,11 @@ func TestFlatMemory(t *testing.T) {
 }
 
 // typicalMemory watches Envoy for a while, and returns the median.
-func typicalMemory(t *testing.T, envoy load.Process, while time.Duration) float64 {
-	t.Helper()
+func typicalMemory(envoy harness.PID, while time.Duration) float64 {
 	samples := make([]float64, 20)
 	for i := range samples {
 		time.Sleep(while / time.Duration(len(samples)))
-		var err error
-		if samples[i], err = envoy.Memory(); err != nil {
-			t.Error(err)
-		}
+		samples[i] = envoy.Memory()
 	}
-	return load.Median(samples)
+	return harness.Median(samples)
 }

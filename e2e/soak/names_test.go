@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/outrigger-dev/outrigger/e2e/load"
 	"github.com/outrigger-dev/outrigger/internal/testkit/fake"
+	"github.com/outrigger-dev/outrigger/internal/testkit/harness"
 )
 
 // Every call has a model and a key of its own, and leaves something to remember: a learned limit, or a pause too.
@@ -23,7 +23,7 @@ func TestDistinctModelsAndKeys(t *testing.T) {
 	tenfold(t, 100_000, func(t *testing.T, names int) cost {
 		s := newScene(t, 2, only(newProvider(t, limitedByName())))
 		var failed atomic.Int64
-		load.Loop(t.Context(), clients, names, func(n int) {
+		harness.Loop(t.Context(), clients, names, func(n int) {
 			request := small.Ask(fmt.Sprint("chosen-by-client-", n), "Who am I?", false)
 			request.Header.Set("Authorization", fmt.Sprint("Bearer sk-", n))
 			if reply := s.Client.Do(t.Context(), request, nil); reply.Err != nil && failed.Add(1) <= 3 {
@@ -35,7 +35,7 @@ func TestDistinctModelsAndKeys(t *testing.T) {
 			t.Errorf("%d calls failed, and memory grew by %.0f MB; want none, and at most %d", failed.Load(), spent.memory, mostMemory)
 		}
 		page, err := s.Admin("/stats")
-		must(t, err)
+		harness.Check(t, err)
 		if strings.Contains(page, "chosen-by-client") {
 			t.Error("a metric is named after a client's model")
 		}

@@ -4,7 +4,6 @@ package soak
 
 import (
 	"context"
-	"maps"
 	"strconv"
 	"strings"
 	"sync"
@@ -13,9 +12,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/outrigger-dev/outrigger/e2e/load"
-	"github.com/outrigger-dev/outrigger/e2e/rig"
 	"github.com/outrigger-dev/outrigger/internal/testkit/fake"
+	"github.com/outrigger-dev/outrigger/internal/testkit/harness"
 )
 
 const (
@@ -27,54 +25,32 @@ const (
 )
 
 // small is the conversation of most calls.
-var small = load.NewConversation(load.Chat, load.KB)
+var small = harness.NewConversation(harness.Chat, harness.KB)
 
 // scene is a gateway of its own for one test.
 type scene struct {
-	*load.Gateway
+	*harness.Gateway
 	t     *testing.T
 	start cost
 }
 
 // newScene starts a gateway. It must be at rest, and never have crashed, when the test ends.
-func newScene(t *testing.T, workers int, config rig.Map) *scene {
+func newScene(t *testing.T, workers int, config harness.Map) *scene {
 	t.Helper()
-	g, err := load.Start(rig.Options{Config: config, Workers: workers})
-	must(t, err)
-	t.Cleanup(func() {
-		if err := g.Settle(); err != nil {
-			t.Error(err)
-		}
-		must(t, g.Close())
-	})
+	g := harness.Start(t, harness.Options{Config: config, Workers: workers})
+	t.Cleanup(func() { harness.Check(t, g.Settle()) })
 	s := &scene{Gateway: g, t: t}
 	s.start = s.cost()
 	return s
 }
 
 func newProvider(t *testing.T, step fake.Step) *fake.Provider {
-	t.Helper()
-	p, err := fake.Start(fake.Options{Name: "provider", Step: step, Forget: true})
-	must(t, err)
-	t.Cleanup(p.Close)
-	return p
-}
-
-// entry returns a provider's part of the configuration.
-func entry(p *fake.Provider, more rig.Map) rig.Map {
-	settings := rig.Map{"url": p.URL() + "/v1", "api": "openai"}
-	maps.Copy(settings, more)
-	return settings
+	return harness.Fake(t, fake.Options{Name: "provider", Step: step, Forget: true})
 }
 
 // only returns the configuration of one provider.
-func only(p *fake.Provider) rig.Map { return rig.Map{"providers": rig.Map{"only": entry(p, nil)}} }
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
+func only(p *fake.Provider) harness.Map {
+	return harness.Map{"providers": harness.Map{"only": harness.Entry(p, nil)}}
 }
 
 // cost is Envoy's CPU time, and the memory that it uses, in MB.
@@ -86,14 +62,11 @@ type cost struct {
 // cost returns what Envoy has spent since it began to serve.
 func (s *scene) cost() cost {
 	s.t.Helper()
-	cpu, err := s.Envoy.CPU()
-	must(s.t, err)
-	memory, err := s.Envoy.Memory()
-	must(s.t, err)
+	cpu, memory := s.Envoy.CPU(), s.Envoy.Memory()
 	// Compiling the module leaves tens of MB resident and free, in which a small load would hide.
 	heap, err := s.Admin("/memory")
-	must(s.t, err)
-	memory -= (gjson.Get(heap, "pageheap_free").Float() + gjson.Get(heap, "total_thread_cache").Float()) / load.MB
+	harness.Check(s.t, err)
+	memory -= (gjson.Get(heap, "pageheap_free").Float() + gjson.Get(heap, "total_thread_cache").Float()) / harness.MB
 	return cost{cpu - s.start.cpu, memory - s.start.memory}
 }
 
@@ -105,7 +78,7 @@ func tenfold(t *testing.T, size int, run func(t *testing.T, size int) cost) {
 		t.Run(strconv.Itoa(n), func(t *testing.T) {
 			c := run(t, n)
 			t.Logf("%s of CPU and %.0f MB: %s and %.1f KB for each", c.cpu.Round(time.Millisecond), c.memory,
-				(c.cpu / time.Duration(n)).Round(time.Microsecond), c.memory*load.MB/load.KB/float64(n))
+				(c.cpu / time.Duration(n)).Round(time.Microsecond), c.memory*harness.MB/harness.KB/float64(n))
 			costs = append(costs, c)
 		})
 	}
@@ -124,12 +97,12 @@ func tenfold(t *testing.T, size int, run func(t *testing.T, size int) cost) {
 // crowd is calls that are all made at once.
 type crowd struct {
 	t       *testing.T
-	replies chan load.Reply // as they end
+	replies chan harness.Reply // as they end
 }
 
 // atOnce begins n calls. Those that are left when the test ends hang up.
-func (s *scene) atOnce(n int, call func(ctx context.Context) load.Reply) crowd {
-	c := crowd{s.t, make(chan load.Reply, n)}
+func (s *scene) atOnce(n int, call func(ctx context.Context) harness.Reply) crowd {
+	c := crowd{s.t, make(chan harness.Reply, n)}
 	var calls sync.WaitGroup
 	for range n {
 		calls.Go(func() { c.replies <- call(s.t.Context()) })
@@ -139,8 +112,8 @@ func (s *scene) atOnce(n int, call func(ctx context.Context) load.Reply) crowd {
 }
 
 // send begins n calls with one request.
-func (s *scene) send(n int, request load.Request) crowd {
-	return s.atOnce(n, func(ctx context.Context) load.Reply { return s.Client.Do(ctx, request, nil) })
+func (s *scene) send(n int, request harness.Request) crowd {
+	return s.atOnce(n, func(ctx context.Context) harness.Reply { return s.Client.Do(ctx, request, nil) })
 }
 
 // expect takes the next n replies, which must have the status and say the text. It returns how long they took.
@@ -163,7 +136,7 @@ func (c crowd) expect(n, status int, text string) (median, longest time.Duration
 	if wrong > 0 {
 		c.t.Errorf("%d of %d calls did not get status %d and %q", wrong, n, status, text)
 	}
-	return load.Median(took).Round(time.Millisecond), longest.Round(time.Millisecond)
+	return harness.Median(took).Round(time.Millisecond), longest.Round(time.Millisecond)
 }
 
 // expectServed takes the next n replies, which must be whole answers.
@@ -185,7 +158,7 @@ func (c crowd) expectRefused(n, status int, limit string) {
 // await waits until a count is reached.
 func (s *scene) await(what string, want int, count func() int) {
 	s.t.Helper()
-	if !rig.Eventually(time.Minute, func() bool { return count() >= want }) {
+	if !harness.Eventually(time.Minute, func() bool { return count() >= want }) {
 		s.t.Fatalf("%d %s; want %d", count(), what, want)
 	}
 }

@@ -32,9 +32,9 @@ import (
 	networking "istio.io/api/networking/v1alpha3"
 
 	"github.com/outrigger-dev/outrigger/config"
-	"github.com/outrigger-dev/outrigger/e2e/stage"
 	"github.com/outrigger-dev/outrigger/envoy"
 	"github.com/outrigger-dev/outrigger/envoy/istio"
+	"github.com/outrigger-dev/outrigger/internal/testkit/harness"
 )
 
 // specTypes has Istio's type for each kind, and patchTypes has Envoy's for each kind of patch.
@@ -78,7 +78,7 @@ func checkPatch(applyTo, operation, value string) error {
 		return err
 	}
 	if operation == "MERGE" {
-		base := stage.Must(decode(message, mergedInto[applyTo]))
+		base := harness.Must(decode(message, mergedInto[applyTo]))
 		proto.Merge(base, message)
 		message = base
 	}
@@ -117,7 +117,7 @@ func TestBootstrapsFitEnvoysTypes(t *testing.T) {
 		"whole":   envoy.Bootstrap(everything(t), paths),
 		"pieces":  envoy.Pieces(everything(t), paths),
 	} {
-		message, err := decode(&bootstrap.Bootstrap{}, string(stage.Must(json.Marshal(rendered))))
+		message, err := decode(&bootstrap.Bootstrap{}, string(harness.Must(json.Marshal(rendered))))
 		if err == nil {
 			err = validate(message)
 		}

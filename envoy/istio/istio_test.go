@@ -14,9 +14,9 @@ import (
 
 	"github.com/outrigger-dev/outrigger/config"
 	"github.com/outrigger-dev/outrigger/config/plan"
-	"github.com/outrigger-dev/outrigger/e2e/stage"
 	"github.com/outrigger-dev/outrigger/envoy/istio"
 	"github.com/outrigger-dev/outrigger/internal/testkit/fake"
+	"github.com/outrigger-dev/outrigger/internal/testkit/harness"
 )
 
 const image = "registry.test/outrigger:1"
@@ -33,7 +33,7 @@ func parse(t *testing.T, text string) *config.Config {
 // everything has each kind of server. Its ca_file holds a private key too.
 func everything(t *testing.T) *config.Config {
 	t.Helper()
-	bundle := append(stage.Must(fake.NewAuthority()).PEM(), "-----BEGIN PRIVATE KEY-----\nc2VjcmV0\n-----END PRIVATE KEY-----\n"...)
+	bundle := append(harness.Must(fake.NewAuthority()).PEM(), "-----BEGIN PRIVATE KEY-----\nc2VjcmV0\n-----END PRIVATE KEY-----\n"...)
 	return parse(t, fmt.Sprintf(`
 client_keys_env: CLIENT_KEYS
 timeouts: {connect: 1500ms}
@@ -47,7 +47,7 @@ routes:
   - {host: "*.llm.test", targets: [vllm]}
   - {host: "team-?.test", targets: [vllm]}
   - {targets: [openai, Private_1, private.1, vllm]}
-`, stage.WriteFile(t, filepath.Join(t.TempDir(), "ca.pem"), bundle)))
+`, harness.WriteFile(t, filepath.Join(t.TempDir(), "ca.pem"), bundle)))
 }
 
 // manifest is what Render gave.
@@ -65,7 +65,7 @@ func render(t *testing.T, c *config.Config, options istio.Options) manifest {
 	}
 	m := manifest{text: string(text)}
 	for _, document := range strings.Split(m.text, "\n---\n")[1:] {
-		m.resources = append(m.resources, gjson.ParseBytes(stage.Must(yaml.YAMLToJSONStrict([]byte(document)))))
+		m.resources = append(m.resources, gjson.ParseBytes(harness.Must(yaml.YAMLToJSONStrict([]byte(document)))))
 	}
 	return m
 }

@@ -16,13 +16,12 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/outrigger-dev/outrigger/config"
-	"github.com/outrigger-dev/outrigger/e2e/rig"
-	"github.com/outrigger-dev/outrigger/e2e/stage"
 	"github.com/outrigger-dev/outrigger/envoy"
 	"github.com/outrigger-dev/outrigger/envoy/istio"
 	"github.com/outrigger-dev/outrigger/internal/core/class"
 	"github.com/outrigger-dev/outrigger/internal/core/header"
 	"github.com/outrigger-dev/outrigger/internal/testkit/fake"
+	"github.com/outrigger-dev/outrigger/internal/testkit/harness"
 )
 
 // gateway is a proxy as Istio would make it, before any patch. It heeds x-envoy- headers from anyone, and has
@@ -48,15 +47,15 @@ type proxy struct{ json string }
 func (p *proxy) get(path string) string { return gjson.Get(p.json, "static_resources."+path).Raw }
 
 func (p *proxy) set(path string, value any) {
-	p.json = stage.Must(sjson.Set(p.json, "static_resources."+path, value))
+	p.json = harness.Must(sjson.Set(p.json, "static_resources."+path, value))
 }
 
 func (p *proxy) setJSON(path, value string) { p.set(path, gjson.Parse(value).Value()) }
 
 func (p *proxy) merge(path string, kind proto.Message, value string) {
-	merged := stage.Must(decode(kind, p.get(path)))
-	proto.Merge(merged, stage.Must(decode(kind, value)))
-	p.setJSON(path, string(stage.Must(protojson.MarshalOptions{UseProtoNames: true}.Marshal(merged))))
+	merged := harness.Must(decode(kind, p.get(path)))
+	proto.Merge(merged, harness.Must(decode(kind, value)))
+	p.setJSON(path, string(harness.Must(protojson.MarshalOptions{UseProtoNames: true}.Marshal(merged))))
 }
 
 func (p *proxy) addCluster(name, address string) {
@@ -72,7 +71,7 @@ func (p *proxy) apply(t *testing.T, m manifest) {
 	for _, patch := range m.named("EnvoyFilter", "outrigger-egress").Get("spec.configPatches").Array() {
 		switch value := patch.Get("patch.value").Raw; patch.Get("applyTo").Str + " " + patch.Get("patch.operation").Str {
 		case "EXTENSION_CONFIG ADD":
-			module = stage.Must(sjson.Set(value, "typed_config.config.vm_config.code", envoy.LocalCode(rig.Built("outrigger.wasm"))))
+			module = harness.Must(sjson.Set(value, "typed_config.config.vm_config.code", envoy.LocalCode(harness.Built("outrigger.wasm"))))
 		case "LISTENER ADD":
 			p.setJSON("listeners.-1", value)
 		case "CLUSTER ADD":
@@ -97,7 +96,7 @@ func (p *proxy) apply(t *testing.T, m manifest) {
 }
 
 func TestThePatchesServeOnRealEnvoy(t *testing.T) {
-	primary, backup, other := stage.Provider(t, "primary", nil), stage.Provider(t, "backup", nil), stage.Provider(t, "other", nil)
+	primary, backup, other := harness.Provider(t, "primary", nil), harness.Provider(t, "backup", nil), harness.Provider(t, "other", nil)
 	c := parse(t, fmt.Sprintf(`
 providers:
   primary: {url: "%s/v1", api: openai, key_env: PRIMARY_KEY}
@@ -106,12 +105,12 @@ routes: [{targets: [primary, backup]}]
 retry: {base: 1ms}
 breaker: {threshold: 100}
 `, primary.URL(), backup.URL()))
-	address, p := stage.FreeAddr(), proxy{gateway}
-	p.set("listeners.0.address", stage.Socket(address))
+	address, p := harness.FreeAddr(), proxy{gateway}
+	p.set("listeners.0.address", harness.Socket(address))
 	p.addCluster("other", other.Addr())
 	p.apply(t, render(t, c, istio.Options{Hosts: []string{"llm.test"}}))
-	stage.Envoy(t, gjson.Parse(p.json).Value().(envoy.Object), "PRIMARY_KEY=one", "BACKUP_KEY=two")
-	call := stage.Call{URL: "http://" + address.String(), Host: "llm.test", Model: "m", Headers: stage.Steering()}
+	harness.Envoy(t, 2, gjson.Parse(p.json).Value().(envoy.Object), "PRIMARY_KEY=one", "BACKUP_KEY=two")
+	call := harness.Call{URL: "http://" + address, Host: "llm.test", Model: "m", Headers: harness.Steering()}
 
 	t.Run("a stream falls back, whatever the client tells Envoy", func(t *testing.T) {
 		if key := call.FallsBack(t, primary, backup, 4).Header.Get("Authorization"); key != "Bearer two" {
@@ -127,7 +126,7 @@ breaker: {threshold: 100}
 	})
 	t.Run("other traffic stays as it was", func(t *testing.T) {
 		other.Play(fake.Fail(class.ServerError), fake.OK)
-		plain := stage.Call{URL: call.URL, Headers: stage.Steering()}
+		plain := harness.Call{URL: call.URL, Headers: harness.Steering()}
 		delete(plain.Headers, "x-envoy-upstream-rq-timeout-ms")
 		if reply := plain.Send(); reply.Status != http.StatusOK || other.Count() != 2 {
 			t.Errorf("its own retry header gave %d requests and %v", other.Count(), reply)

@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/outrigger-dev/outrigger/config/plan"
-	"github.com/outrigger-dev/outrigger/e2e/rig"
 	"github.com/outrigger-dev/outrigger/internal/core/class"
 	"github.com/outrigger-dev/outrigger/internal/core/clock"
 	"github.com/outrigger-dev/outrigger/internal/filter/timer"
@@ -22,6 +21,7 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/resilience/scheduler"
 	"github.com/outrigger-dev/outrigger/internal/state/redis"
 	"github.com/outrigger-dev/outrigger/internal/state/store"
+	"github.com/outrigger-dev/outrigger/internal/testkit/harness"
 )
 
 // world is a fleet in virtual time. Its Envoys run the real exchange against a real Redis, whose clock alone is replaced.
@@ -48,15 +48,9 @@ type world struct {
 
 func newWorld(t *testing.T, limits plan.Limits, envoys int) *world {
 	t.Helper()
-	redis, err := rig.StartRedis()
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(redis.Stop)
+	redis := harness.StartRedis(t)
 	w := &world{t: t, now: clock.Instant(time.Hour), dice: rand.New(rand.NewPCG(1, 2))}
-	if w.conn, err = new(net.Dialer).DialContext(t.Context(), "tcp", redis.Addr); err != nil {
-		t.Fatal(err)
-	}
+	w.conn = harness.Must(new(net.Dialer).DialContext(t.Context(), "tcp", redis.Addr))
 	t.Cleanup(func() { _ = w.conn.Close() })
 	w.replies = bufio.NewReader(w.conn)
 	w.outcome = func(e *envoy) scheduler.Outcome { return scheduler.Outcome{Use: limiter.Use{Input: e.tokens}} }

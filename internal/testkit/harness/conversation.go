@@ -1,6 +1,4 @@
-// Package load is what the benchmark, the chaos run and the soak share: realistic requests in every API, a client
-// that judges their answers, loops that make many calls, and a look at the Envoy that serves them.
-package load
+package harness
 
 import (
 	"bytes"
@@ -48,23 +46,16 @@ func load(path string) (map[string]string, error) {
 
 `, 12)
 
-// Request is a call that is ready to be sent, any number of times.
-type Request struct {
-	API    *API
-	Path   string
-	Header http.Header
-	Body   []byte
-}
-
 // Ask continues the conversation with a question. The model comes after the messages, as the SDKs write it.
 func (c Conversation) Ask(model, question string, stream bool) Request {
 	return Request{
-		API:  c.API,
-		Path: c.API.path(model, stream),
+		API:    c.API,
+		Method: http.MethodPost,
+		Path:   c.API.path(model, stream),
 		Header: http.Header{
 			"Accept":            {"application/json"},
 			"Anthropic-Version": {"2023-06-01"},
-			"Authorization":     {"Bearer sk-load"},
+			"Authorization":     {"Bearer sk-client"},
 			"Content-Type":      {"application/json"},
 		},
 		Body: fmt.Appendf(bytes.Clone(c.history), c.API.closing, quote(question), quote(model), stream),

@@ -1,4 +1,4 @@
-package rig_test
+package harness_test
 
 import (
 	"bufio"
@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/outrigger-dev/outrigger/e2e/rig"
+	"github.com/outrigger-dev/outrigger/internal/testkit/harness"
 )
 
 // command sends one inline command and returns the first line of the reply.
@@ -25,11 +25,7 @@ func command(addr, text string) (string, error) {
 }
 
 func TestRedisComesBackEmptyAtTheSameAddress(t *testing.T) {
-	redis, err := rig.StartRedis()
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer redis.Stop()
+	redis := harness.StartRedis(t)
 	for range 2 {
 		if reply, err := command(redis.Addr, "INCR starts"); reply != ":1" {
 			t.Fatalf("INCR gave %q, %v; want :1", reply, err)
@@ -41,12 +37,7 @@ func TestRedisComesBackEmptyAtTheSameAddress(t *testing.T) {
 }
 
 func TestRefusingAddrRefuses(t *testing.T) {
-	addr, release, err := rig.RefusingAddr()
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer release()
-	if _, err := command(addr, "PING"); err == nil || !strings.Contains(err.Error(), "refused") {
+	if _, err := command(harness.RefusingAddr(t), "PING"); err == nil || !strings.Contains(err.Error(), "refused") {
 		t.Fatalf("got %v, want a refused connection", err)
 	}
 }

@@ -1,20 +1,20 @@
-package load_test
+package harness_test
 
 import (
 	"errors"
 	"testing"
 
-	"github.com/outrigger-dev/outrigger/e2e/load"
 	"github.com/outrigger-dev/outrigger/internal/testkit/fake"
+	"github.com/outrigger-dev/outrigger/internal/testkit/harness"
 )
 
-var apis = []*load.API{load.Chat, load.Messages, load.Responses, load.Gemini}
+var apis = []*harness.API{harness.Chat, harness.Messages, harness.Responses, harness.Gemini}
 
 func TestRequestsHaveTheirSizeAndAChecksumThatFollowsIt(t *testing.T) {
 	for _, api := range apis {
 		sums := map[uint32]bool{0: true}
-		for _, size := range []int{load.KB, 100 * load.KB, load.MB} {
-			body := load.NewConversation(api, size).Ask("model", "Why?", false).Body
+		for _, size := range []int{harness.KB, 100 * harness.KB, harness.MB} {
+			body := harness.NewConversation(api, size).Ask("model", "Why?", false).Body
 			if len(body) < size*8/10 || len(body) > size*11/10 {
 				t.Errorf("%s: asked for %d bytes, got %d", api.Name, size, len(body))
 			}
@@ -27,14 +27,10 @@ func TestRequestsHaveTheirSizeAndAChecksumThatFollowsIt(t *testing.T) {
 	}
 }
 
-// Every verdict of the harnesses rests on this.
+// Every verdict of the harness rests on this.
 func TestClientTellsAnAnswerFromAnErrorFromSilence(t *testing.T) {
-	provider, err := fake.Start(fake.Options{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer provider.Close()
-	client := load.NewClient(provider.URL())
+	provider := harness.Provider(t, "a", nil)
+	client := harness.NewClient(provider.URL())
 	defer client.Close()
 
 	for _, api := range apis {
@@ -52,8 +48,8 @@ func TestClientTellsAnAnswerFromAnErrorFromSilence(t *testing.T) {
 			{fake.EarlyEnd, false, "", true, false},
 		} {
 			provider.Play(fake.Strict(fake.Answer{Text: "one two", Fault: c.fault, After: 1}))
-			reply := client.Do(t.Context(), load.NewConversation(api, 10*load.KB).Ask("model", "Why?", c.stream), nil)
-			if reply.Text != c.text || (reply.Err != nil) != c.failed || errors.Is(reply.Err, load.ErrUnfinished) != c.unfinished {
+			reply := client.Do(t.Context(), harness.NewConversation(api, 10*harness.KB).Ask("model", "Why?", c.stream), nil)
+			if reply.Text != c.text || (reply.Err != nil) != c.failed || errors.Is(reply.Err, harness.ErrUnfinished) != c.unfinished {
 				t.Errorf("%s, %+v: got %q and %v", api.Name, c, reply.Text, reply.Err)
 			}
 		}

@@ -1,44 +1,60 @@
-package load
+package harness
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
-	"github.com/outrigger-dev/outrigger/e2e/rig"
+	dto "github.com/prometheus/client_model/go"
+	"github.com/prometheus/common/expfmt"
+	"github.com/prometheus/common/model"
+
 	"github.com/outrigger-dev/outrigger/internal/core/metrics"
 )
 
-// Gateway is a running Outrigger, with a client that calls it.
-type Gateway struct {
-	*rig.Gateway
-	Client *Client
-	Envoy  Process
+// Admin returns a page of the admin port, such as /config_dump.
+func (g *Gateway) Admin(path string) (string, error) {
+	reply := Get("http://" + g.AdminAddr + path)
+	return reply.Body, reply.Err
 }
 
-// KeyEnv is a variable that holds a provider's key in every Gateway.
-const KeyEnv = "LOAD_KEY"
+// Metrics is one scrape, by the name of each family.
+type Metrics map[string]*dto.MetricFamily
 
-// Start runs `outrigger run`, and returns once it serves.
-func Start(options rig.Options) (*Gateway, error) {
-	options.Env = append(options.Env, KeyEnv+"=sk-gateway")
-	gateway, err := rig.Start(options)
+// Metrics scrapes Outrigger's metrics: all, or only those given. Gauges are up to a second old.
+func (g *Gateway) Metrics(only ...metrics.Metric) (Metrics, error) {
+	var names []string
+	for _, metric := range only {
+		names = append(names, metric.Name+"$")
+	}
+	page, err := g.Admin("/stats/prometheus?filter=" + url.QueryEscape(cmp.Or(strings.Join(names, "|"), metrics.Prefix)))
 	if err != nil {
 		return nil, err
 	}
-	pid, err := gateway.EnvoyPID()
-	if err != nil {
-		return nil, errors.Join(err, gateway.Stop())
-	}
-	return &Gateway{gateway, NewClient(gateway.URL()), Process(pid)}, nil
+	parser := expfmt.NewTextParser(model.UTF8Validation)
+	return parser.TextToMetricFamilies(strings.NewReader(page))
 }
 
-// Close has the gateway drain and end.
-func (g *Gateway) Close() error {
-	g.Client.Close()
-	return g.Stop()
+// Sum adds up the series of a metric that have all the given labels, each written as name=value.
+// A histogram gives its count.
+func (m Metrics) Sum(metric metrics.Metric, labels ...string) float64 {
+	var sum float64
+	for _, series := range m[metrics.Prefix+metric.Name].GetMetric() {
+		matches := 0
+		for _, label := range series.GetLabel() {
+			if slices.Contains(labels, label.GetName()+"="+label.GetValue()) {
+				matches++
+			}
+		}
+		if matches == len(labels) {
+			sum += series.GetCounter().GetValue() + series.GetGauge().GetValue() + float64(series.GetHistogram().GetSampleCount())
+		}
+	}
+	return sum
 }
 
 // Settle waits until the gateway holds nothing of past calls. It fails if that does not happen, or if the module
@@ -46,7 +62,7 @@ func (g *Gateway) Close() error {
 func (g *Gateway) Settle() error {
 	time.Sleep(1500 * time.Millisecond) // gauges are up to a second old
 	var err error
-	rig.Eventually(30*time.Second, func() bool {
+	Eventually(30*time.Second, func() bool {
 		err = g.leftovers()
 		return err == nil
 	})

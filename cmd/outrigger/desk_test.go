@@ -3,18 +3,13 @@ package main
 import (
 	"fmt"
 	"net/http"
-	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
 
-	"github.com/shirou/gopsutil/v4/process"
-
-	"github.com/outrigger-dev/outrigger/e2e/rig"
-	"github.com/outrigger-dev/outrigger/e2e/stage"
 	"github.com/outrigger-dev/outrigger/internal/testkit/fake"
+	"github.com/outrigger-dev/outrigger/internal/testkit/harness"
 )
 
 // These tests use the built binary as a person at a terminal does. Every provider is a fake on loopback.
@@ -29,8 +24,8 @@ type desk struct {
 func newDesk(t *testing.T, config string) *desk {
 	t.Helper()
 	t.Parallel()
-	d := &desk{T: t, dir: t.TempDir(), listen: stage.Must(rig.FreeAddr()), admin: stage.Must(rig.FreeAddr())}
-	d.env = []string{"ENVOY_PATH=" + rig.EnvoyPath(), "TMPDIR=" + d.dir, "KEY_A=sk-key-a", "KEY_B=sk-key-b"}
+	d := &desk{T: t, dir: t.TempDir(), listen: harness.FreeAddr(), admin: harness.FreeAddr()}
+	d.env = []string{"TMPDIR=" + d.dir, "KEY_A=sk-key-a", "KEY_B=sk-key-b"}
 	d.save(config)
 	return d
 }
@@ -40,93 +35,59 @@ func (d *desk) save(config string) {
 }
 
 func (d *desk) write(name, content string) {
-	if err := os.WriteFile(filepath.Join(d.dir, name), []byte(content), 0o700); err != nil {
-		d.Fatal(err)
-	}
+	harness.WriteFile(d, filepath.Join(d.dir, name), []byte(content))
 }
 
 // job is a running program, in a process group of its own as a shell would put it.
 type job struct {
 	*desk
-	cmd    *exec.Cmd
-	stdout string // a file
-	stderr string
+	*harness.Process
 }
 
 func (d *desk) start(program string, args ...string) *job {
 	d.Helper()
-	stdout, stderr := stage.Must(os.CreateTemp(d.dir, "stdout")), stage.Must(os.CreateTemp(d.dir, "stderr"))
-	defer stdout.Close()
-	defer stderr.Close()
-	cmd := exec.CommandContext(d.Context(), program, args...)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = d.dir, append(os.Environ(), d.env...), stdout, stderr
+	cmd := harness.Command(d.dir, d.env, program, args...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
-	if err := cmd.Start(); err != nil {
-		d.Fatalf("%v; run make build first", err)
-	}
-	d.Cleanup(func() { _ = cmd.Wait() }) // the end of the test has killed it
-	return &job{d, cmd, stdout.Name(), stderr.Name()}
+	j := &job{d, harness.Run(d, cmd)}
+	d.Cleanup(func() {
+		if !j.Ended() {
+			j.signalGroup(syscall.SIGKILL)
+		}
+	})
+	return j
 }
 
 // outrigger runs a command to its end.
 func (d *desk) outrigger(args ...string) (stdout, stderr string, status int) {
 	d.Helper()
-	j := d.start(rig.Built("outrigger"), args...)
-	status = j.wait()
-	return text(j.stdout), text(j.stderr), status
+	j := d.start(harness.Built("outrigger"), args...)
+	status = j.Wait()
+	return j.Stdout(), j.Stderr(), status
 }
 
 // serve starts outrigger run, and returns once that has said that it serves.
 func (d *desk) serve() *job {
 	d.Helper()
-	j := d.start(rig.Built("outrigger"), "run", "--workers", "2")
+	j := d.start(harness.Built("outrigger"), "run", "--workers", "2")
 	j.awaitLog("Metrics:", 1)
 	return j
 }
 
-func text(path string) string { return string(stage.Must(os.ReadFile(path))) }
-
-func (j *job) await(what string, condition func() bool) {
-	j.Helper()
-	if !rig.Eventually(rig.Patience, condition) {
-		j.Fatalf("still waiting for %s; stderr:\n%s", what, text(j.stderr))
-	}
-}
-
 func (j *job) awaitLog(words string, times int) {
 	j.Helper()
-	j.await(words, func() bool { return strings.Count(text(j.stderr), words) >= times })
-}
-
-func (j *job) wait() (status int) {
-	j.Helper()
-	j.await("its exit", func() bool { return !isAlive(&process.Process{Pid: int32(j.cmd.Process.Pid)}) })
-	_ = j.cmd.Wait() // the status says it
-	return j.cmd.ProcessState.ExitCode()
+	harness.Await(j.T, words, func() bool { return strings.Count(j.Stderr(), words) >= times })
 }
 
 // signalGroup signals as a terminal or a service manager does: Envoy gets it too.
 func (j *job) signalGroup(signal syscall.Signal) {
-	if err := syscall.Kill(-j.cmd.Process.Pid, signal); err != nil {
-		j.Fatal(err)
-	}
-}
-
-func (j *job) envoy() *process.Process {
-	return stage.Must((&process.Process{Pid: int32(j.cmd.Process.Pid)}).Children())[0]
-}
-
-func isAlive(p *process.Process) bool {
-	status, err := p.Status()
-	return err == nil && status[0] != process.Zombie
+	harness.Check(j.T, syscall.Kill(-int(j.PID), signal))
 }
 
 // only is a configuration with one provider.
 func only(p *fake.Provider) string { return fmt.Sprintf("providers: {a: {url: '%s/v1'}}\n", p.URL()) }
 
 func (d *desk) chat(model, prompt string, stream bool) (int, string) {
-	reply := stage.Fetch(http.MethodPost, "http://"+d.listen+"/v1/chat/completions",
+	reply := harness.Fetch(http.MethodPost, "http://"+d.listen+"/v1/chat/completions",
 		fmt.Sprintf(`{"model":%q,"stream":%t,"messages":[{"role":"user","content":%q}]}`, model, stream, prompt))
 	return reply.Status, reply.Body
 }
@@ -147,7 +108,7 @@ func (j *job) openStream(p *fake.Provider, model string) (finish func() string) 
 		_, body := j.chat(model, "hi", true)
 		result <- body
 	}()
-	j.await("the stream", func() bool { return p.Count() > before })
+	harness.Await(j.T, "the stream", func() bool { return p.Count() > before })
 	return func() string {
 		close(gate)
 		return <-result

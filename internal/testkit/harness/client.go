@@ -1,4 +1,4 @@
-package load
+package harness
 
 import (
 	"bufio"
@@ -13,8 +13,6 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
-
-	"github.com/outrigger-dev/outrigger/e2e/rig"
 )
 
 // The ways in which a 200 can end in good order and be no answer.
@@ -25,64 +23,92 @@ var (
 	ErrNotJSON = errors.New("the answer is not JSON")
 )
 
-// Client calls one address. It keeps its connections, and never retries.
+// Client calls one address, and never retries.
 type Client struct {
 	url  string
 	http *http.Client
 }
 
-// NewClient returns a client of the server at url.
+// NewClient returns a client of the server at url, which keeps its connections.
 func NewClient(url string) *Client {
-	transport := &http.Transport{MaxIdleConnsPerHost: math.MaxInt, DisableCompression: true}
-	return &Client{url, &http.Client{Transport: transport, Timeout: rig.Patience}}
+	return newClient(url, &http.Transport{MaxIdleConnsPerHost: math.MaxInt, DisableCompression: true})
+}
+
+func newClient(url string, transport *http.Transport) *Client {
+	return &Client{url, &http.Client{Transport: transport, Timeout: Patience}}
 }
 
 // Close closes the connections that are not in use.
 func (c *Client) Close() { c.http.CloseIdleConnections() }
 
-// Reply is what came of a call.
+// Request is ready to be sent, any number of times.
+type Request struct {
+	API          *API // in which the answer is judged; nil: any 200 is one
+	Method, Path string
+	Header       http.Header // may hold Host
+	Body         []byte
+}
+
+// Reply is what came of a request.
 type Reply struct {
 	Status int // zero: no headers came
 	Header http.Header
+	Body   string
 	Text   string // the model's words, as far as they came
 	Err    error  // nil only for a complete answer
 	Took   time.Duration
 }
 
-// Do makes a call. If onToken is set, it is called as each token of a stream arrives.
+func (r Reply) String() string {
+	return fmt.Sprintf("%d %v %.300v %.500s", r.Status, r.Header, r.Err, r.Body)
+}
+
+// Get asks for a page.
+func Get(url string) Reply { return Fetch(http.MethodGet, url, "") }
+
+// Fetch makes any request, on a connection of its own. Its body, if it has one, is JSON.
+func Fetch(method, url, body string) Reply {
+	request := Request{Method: method, Header: http.Header{"Content-Type": {"application/json"}}, Body: []byte(body)}
+	return newClient(url, &http.Transport{DisableKeepAlives: true}).Do(context.Background(), request, nil)
+}
+
+// Do sends a request. If onToken is set, it is called as each token of a stream arrives.
 func (c *Client) Do(ctx context.Context, r Request, onToken func()) (reply Reply) {
 	began := time.Now()
 	defer func() { reply.Took = time.Since(began) }()
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.url+r.Path, bytes.NewReader(r.Body))
-	if err != nil {
-		return Reply{Err: err}
-	}
-	request.Header = r.Header
+	request := Must(http.NewRequestWithContext(ctx, r.Method, c.url+r.Path, bytes.NewReader(r.Body)))
+	request.Header, request.Host = r.Header, r.Header.Get("Host")
 	response, err := c.http.Do(request)
 	if err != nil {
 		return Reply{Err: err}
 	}
 	defer response.Body.Close()
 	reply = Reply{Status: response.StatusCode, Header: response.Header}
-	if strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream") {
-		reply.Text, reply.Err = r.API.readStream(response.Body, onToken)
+	var seen strings.Builder
+	body := io.TeeReader(response.Body, &seen)
+	if r.API != nil && strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream") {
+		reply.Text, reply.Err = r.API.readStream(body, onToken)
 	} else {
-		reply.Text, reply.Err = r.API.readWhole(response)
+		reply.Text, reply.Err = r.API.readWhole(response.StatusCode, body)
 	}
+	reply.Body = seen.String()
 	return reply
 }
 
-func (a *API) readWhole(response *http.Response) (string, error) {
-	body, err := io.ReadAll(response.Body)
-	text := gjson.GetBytes(body, a.wholeText)
+func (a *API) readWhole(status int, from io.Reader) (string, error) {
+	body, err := io.ReadAll(from)
 	switch {
 	case err != nil:
 		return "", err
-	case response.StatusCode != http.StatusOK:
-		return "", fmt.Errorf("%s: %s", response.Status, body)
+	case status != http.StatusOK:
+		return "", fmt.Errorf("status %d: %s", status, body)
+	case a == nil:
+		return "", nil
 	case !gjson.ValidBytes(body):
 		return "", fmt.Errorf("%w: %.200q", ErrNotJSON, body)
-	case !text.Exists():
+	}
+	text := gjson.GetBytes(body, a.wholeText)
+	if !text.Exists() {
 		return "", fmt.Errorf("%w: %.200q", ErrUnfinished, body)
 	}
 	return text.Str, nil

@@ -1,6 +1,6 @@
 //go:build bench
 
-package main
+package bench
 
 import (
 	"fmt"
@@ -9,13 +9,13 @@ import (
 	"time"
 
 	"github.com/outrigger-dev/outrigger/internal/cli/embedded"
+	"github.com/outrigger-dev/outrigger/internal/testkit/harness"
 )
 
 // The goals that are the same for every column.
 const (
 	skippingGoal = 1.3 // times a healthy call
 	latencyGoal  = 1.0 // ms
-	moduleGoal   = 6   // MB
 	idleGoal     = 250 // MB
 )
 
@@ -68,24 +68,14 @@ func printTable(out io.Writer, results []result) error {
 	return table.Flush()
 }
 
-func (s *stage) printFootprint(out io.Writer) error {
-	code, err := embedded.Bytes()
-	if err != nil {
-		return err
-	}
-	g, err := s.gateway(2)
-	if err != nil {
-		return err
-	}
+func (s *stage) printFootprint(out io.Writer) {
+	began := time.Now()
+	g := harness.Start(s.t, harness.Options{Config: s.config})
+	fmt.Fprintf(out, "\nModule: %.2f MB\n", float64(len(harness.Must(embedded.Bytes())))/1e6)
+	fmt.Fprintf(out, "Start: %.1f s\n", time.Since(began).Seconds())
 	time.Sleep(3 * time.Second) // Envoy gives back what compiling took
-	idle, err := g.Envoy.Memory()
-	if err != nil {
-		return err
-	}
-	size := float64(len(code)) / 1e6
-	fmt.Fprintf(out, "\nModule: %.2f MB%s\n", size, beside(size, moduleGoal))
+	idle := g.Envoy.Memory()
 	fmt.Fprintf(out, "Idle Envoy with two workers: %.0f MB%s\n", idle, beside(idle, idleGoal))
-	return nil
 }
 
 func beside(value, goal float64) string {

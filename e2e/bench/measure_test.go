@@ -1,15 +1,14 @@
 //go:build bench
 
-package main
+package bench
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
-	"github.com/outrigger-dev/outrigger/e2e/load"
 	"github.com/outrigger-dev/outrigger/internal/core/header"
+	"github.com/outrigger-dev/outrigger/internal/testkit/harness"
 )
 
 const (
@@ -28,45 +27,38 @@ type result struct {
 	rounds [][subjects]cost
 }
 
-func (s *stage) measure(c column) (result, error) {
+func (s *stage) measure(c column) result {
 	for _, subject := range s.subjects {
-		if _, err := s.round(subject, c, warmUp); err != nil {
-			return result{}, err
-		}
+		s.round(subject, c, warmUp)
 	}
 	r := result{c, make([][subjects]cost, max(1, *span/(subjects*turn)))}
 	for n := range r.rounds {
 		for place := range subjects {
 			i := (n + place) % subjects // no subject always goes first
-			var err error
-			if r.rounds[n][i], err = s.round(s.subjects[i], c, turn); err != nil {
-				return result{}, err
-			}
+			r.rounds[n][i] = s.round(s.subjects[i], c, turn)
 		}
 	}
-	return r, nil
+	return r
 }
 
 // round makes calls, one at a time, for as long as given.
-func (s *stage) round(subject subject, c column, length time.Duration) (cost, error) {
-	request := load.NewConversation(load.Chat, c.size).Ask(subject.model, "What next?", c.stream)
+func (s *stage) round(subject subject, c column, length time.Duration) cost {
+	request := harness.NewConversation(harness.Chat, c.size).Ask(subject.model, "What next?", c.stream)
 	var latencies []time.Duration
-	before, err1 := subject.envoy.CPU()
+	before := subject.envoy.CPU()
 	for began := time.Now(); len(latencies) == 0 || time.Since(began) < length; {
 		reply := subject.client.Do(context.Background(), request, func() { s.received <- struct{}{} })
-		if err := subject.check(reply); err != nil {
-			return cost{}, fmt.Errorf("%s: %w", c.name, err)
-		}
+		harness.Check(s.t, subject.check(reply))
 		if c.stream {
 			reply.Took /= events
 		}
 		latencies = append(latencies, reply.Took)
 	}
-	after, err2 := subject.envoy.CPU()
-	return cost{(after - before) / time.Duration(len(latencies)), load.Median(latencies)}, errors.Join(err1, err2)
+	after := subject.envoy.CPU()
+	return cost{(after - before) / time.Duration(len(latencies)), harness.Median(latencies)}
 }
 
-func (s subject) check(reply load.Reply) error {
+func (s subject) check(reply harness.Reply) error {
 	switch target, attempts := reply.Header.Get(header.Target), reply.Header.Get(header.Attempts); {
 	case reply.Err != nil:
 		return reply.Err
@@ -84,5 +76,5 @@ func (r result) median(figure func([subjects]cost) float64) float64 {
 	for i, round := range r.rounds {
 		values[i] = figure(round)
 	}
-	return load.Median(values)
+	return harness.Median(values)
 }
