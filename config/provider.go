@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"net/netip"
 	"net/url"
 	"regexp"
@@ -84,13 +83,7 @@ func (p *provider) locate() error {
 	p.Vendor = cmp.Or(vendors.Known.At(p.Host), named)
 	base := plan.Base{Path: strings.TrimRight(u.EscapedPath(), "/"), Query: u.RawQuery}
 	base.API = cmp.Or(p.api, usualAPI(p.Vendor, base.Path))
-	p.Bases = []plan.Base{base}
-	known := vendor(p.Vendor)
-	if p.Models = known.Models; base.API == known.API {
-		for _, api := range slices.Sorted(maps.Keys(known.Also)) {
-			p.Bases = append(p.Bases, plan.Base{API: api, Path: base.Path + known.Also[api], Query: base.Query})
-		}
-	}
+	vendors.Known.Resolve(&p.Provider, base)
 	return cmp.Or(checkNoKey(u), checkPath(base, vendors.Known.At(p.Host)))
 }
 
@@ -122,16 +115,9 @@ func checkNoKey(u *url.URL) error {
 	return nil
 }
 
-// surplus is what people leave at the end of a base URL, and SDKs then append once more.
-var surplus = map[plan.API][]string{
-	plan.OpenAI:    {"/chat/completions", "/responses", "/embeddings"},
-	plan.Anthropic: {"/v1/messages", "/v1"},
-	plan.Gemini:    {"/v1beta/models", "/v1beta"},
-}
-
 // checkPath refuses a path under which no call could be served.
 func checkPath(base plan.Base, host plan.Vendor) error {
-	for _, tail := range surplus[base.API] {
+	for _, tail := range vendors.Known.APIs[base.API].Surplus {
 		if strings.HasSuffix(base.Path, tail) {
 			return fmt.Errorf("must be the base URL, to which the %s SDK adds the rest; remove %s", base.API, tail)
 		}

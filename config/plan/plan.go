@@ -23,51 +23,6 @@ type Plan struct {
 // MaxHeldReply is the most that the filter holds of a reply. Envoy's buffers must take that much.
 const MaxHeldReply = 16 << 20
 
-// API is a family of request formats.
-type API string
-
-// The APIs.
-const (
-	OpenAI    API = "openai"
-	Anthropic API = "anthropic"
-	Gemini    API = "gemini"
-)
-
-// Vendor names the server behind a provider, where its ways differ from others of its API.
-// It is a name in the vendors' data file, or empty for a server that Outrigger does not recognise.
-type Vendor string
-
-// Provider is one account on one server.
-type Provider struct {
-	Name       string
-	Vendor     Vendor      `json:",omitempty"`
-	Models     []string    `json:",omitempty"` // globs of its vendor's own models; none for a host of others' models
-	Cluster    string      // Envoy's name for the server
-	Host       string      // the Host header: with the port, unless that is the scheme's own
-	Bases      []Base      // the APIs that it speaks, its own first
-	KeyEnv     string      `json:",omitempty"` // empty: it takes the client's key, or none
-	AuthHeader string      `json:",omitempty"` // lower case; empty: the usual one of the API in use
-	Headers    [][2]string `json:",omitempty"` // set on every attempt; names in lower case
-	Limits     Limits      `json:",omitzero"`  // over all of its models
-}
-
-// Base is where a provider serves one API.
-type Base struct {
-	API   API
-	Path  string `json:",omitempty"` // the path of the base URL, with no slash at the end
-	Query string `json:",omitempty"` // the query of the base URL, such as Azure's api-version
-}
-
-// Base returns where the provider serves the given API, if it does.
-func (p *Provider) Base(api API) (Base, bool) {
-	for _, base := range p.Bases {
-		if base.API == api {
-			return base, true
-		}
-	}
-	return Base{}, false
-}
-
 // Limits are the limits that the user stated. Zero means that one was not stated.
 type Limits struct {
 	RPM           int `json:",omitempty"`

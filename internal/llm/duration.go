@@ -86,12 +86,9 @@ func leadingSpan(text string) (span time.Duration, length int) {
 		digits := skipWhile(text, at, func(c byte) bool { return isDigit(c) || c == '.' })
 		word := skipWhile(text, digits, isSpace)
 		end := skipWhile(text, word, isLetter)
-		unit := unitNamed(text[word:end])
-		if unit == 0 {
-			return span, length
-		}
+		unit := units[text[word:end]]
 		n, ok := parseNumber(text[at:digits])
-		if !ok {
+		if !ok || unit == 0 {
 			return span, length
 		}
 		span, length = min(span+scale(n, unit), longest), end
@@ -99,25 +96,12 @@ func leadingSpan(text string) (span time.Duration, length int) {
 	}
 }
 
-func unitNamed(word string) time.Duration {
-	switch word {
-	case "ns":
-		return time.Nanosecond
-	case "us", "µs":
-		return time.Microsecond
-	case "ms", "millisecond", "milliseconds":
-		return time.Millisecond
-	case "s", "sec", "secs", "second", "seconds":
-		return time.Second
-	case "m", "min", "mins", "minute", "minutes":
-		return time.Minute
-	case "h", "hour", "hours":
-		return time.Hour
-	case "d", "day", "days":
-		return 24 * time.Hour
-	default:
-		return 0
-	}
+var units = map[string]time.Duration{
+	"ns": time.Nanosecond, "us": time.Microsecond, "µs": time.Microsecond,
+	"ms": time.Millisecond, "millisecond": time.Millisecond, "milliseconds": time.Millisecond,
+	"s": time.Second, "sec": time.Second, "secs": time.Second, "second": time.Second, "seconds": time.Second,
+	"m": time.Minute, "min": time.Minute, "mins": time.Minute, "minute": time.Minute, "minutes": time.Minute,
+	"h": time.Hour, "hour": time.Hour, "hours": time.Hour, "d": 24 * time.Hour, "day": 24 * time.Hour, "days": 24 * time.Hour,
 }
 
 // replyClock measures absolute times against the reply's date header, since our clock may differ from the provider's.

@@ -137,3 +137,12 @@ func skipSpace(s string) string {
 	}
 	return s
 }
+
+// TrimBillingHeader takes the inside of a JSON string of instructions, and removes the line that Claude Code opens
+// them with. That line has a nonce that differs on every request.
+func TrimBillingHeader(escaped string) string {
+	if strings.HasPrefix(escaped, "x-anthropic-billing-header:") {
+		_, escaped, _ = strings.Cut(escaped, `\n`)
+	}
+	return escaped
+}

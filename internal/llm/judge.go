@@ -9,80 +9,86 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/outrigger-dev/outrigger/config/plan"
 	"github.com/outrigger-dev/outrigger/internal/core/class"
 	"github.com/outrigger-dev/outrigger/internal/core/header"
 	"github.com/outrigger-dev/outrigger/internal/llm/jsonscan"
 )
 
-// reply is the part of a reply that comes before its body.
-type reply struct {
-	format  Format
-	headers header.List
-	now     time.Time
+// Classifier says what one reply means. It holds what is known before the body comes.
+type Classifier struct {
+	Protocol Format
+	Rules    []plan.ErrorRule // the provider's own
+	Headers  header.List
+	Now      time.Time
 }
 
-// Judge says what a whole reply means. A nil body, like one that is compressed, leaves the status and the headers to speak.
-func Judge(f Format, status int, h header.List, body []byte, now time.Time) (Verdict, Usage) {
-	if h.Encoded() {
+// Classify reads a whole reply. With a nil or compressed body, it goes by the status and the headers.
+func (c Classifier) Classify(status int, body []byte) (Verdict, Usage) {
+	if c.Headers.Encoded() {
 		body = nil
 	}
-	r := reply{f, h, now}
 	if status >= 400 {
-		return r.judgeRefusal(status, View(body)), Usage{}
+		return c.classifyError(status, View(body)), Usage{}
 	}
-	if status != 200 || body == nil || expected(f) == anything {
+	if status != 200 || body == nil || expected(c.Protocol) == Anything {
 		return Verdict{Status: status}, Usage{}
 	}
 	text := trimStart(body)
 	if len(text) == 0 {
-		return r.judgeSilence(len(body) > 0), Usage{}
+		return c.classifyEmpty(len(body) > 0), Usage{}
 	}
-	doc := Parse(text)
-	answer := f.ReadAnswer(doc)
+	answer := c.Protocol.ReadAnswer(Parse(text))
 	if answer.Fault.Class != class.OK && valid(View(text)) {
-		v := r.judgeFault(answer.Fault, unexplained)
-		v.Shaped = f.Shaped(doc)
-		return v, answer.Usage
+		result := c.classifyFault(answer.Fault, unexplained)
+		result.Shaped = c.Protocol.Shaped(Parse(text))
+		return result, answer.Usage
 	}
 	closed, answers := scanAnswer(text)
-	if flaw := r.flaw(text, closed); flaw != "" {
-		return r.judgeFault(Fault{Class: class.ServerError}, flaw), Usage{}
+	if flaw := c.flaw(text, closed); flaw != "" {
+		return c.classifyFault(Fault{Class: class.ServerError}, flaw), Usage{}
 	}
-	if closed && !answers && expected(f) == generation && !isEventStream(text) {
+	if !answers && expected(c.Protocol) == Generation && !isEventStream(text) {
 		// Some servers report an error in members of their own.
-		return r.judgeFault(Fault{Class: class.ServerError, Error: View(text)}, "The provider's reply holds no answer."), answer.Usage
+		return c.classifyFault(Fault{Class: class.ServerError, Error: View(text)}, "The provider's reply holds no answer."), answer.Usage
 	}
 	return Verdict{Status: status}, answer.Usage
 }
 
-// JudgeLarge judges a complete 200 that is too large to read whole, by its first and last few kilobytes.
-func JudgeLarge(f Format, h header.List, head, tail []byte, now time.Time) (Verdict, Usage) {
-	if h.Encoded() || expected(f) == anything {
+// ClassifyLarge reads a complete 200 that is too large to read whole, by its first and last few kilobytes.
+func (c Classifier) ClassifyLarge(head, tail []byte) (Verdict, Usage) {
+	if c.Headers.Encoded() || expected(c.Protocol) == Anything {
 		return Verdict{Status: 200}, Usage{}
 	}
-	r, usage := reply{f, h, now}, TailUsage(f, tail)
+	usage := TailUsage(c.Protocol, tail)
 	if head = trimStart(head); len(head) == 0 { // keep-alives hide how it opens
 		return Verdict{Status: 200}, usage
 	}
 	end := bytes.TrimRight(tail, space)
 	closed := len(end) == 0 || end[len(end)-1] == '}' && head[0] == '{' || end[len(end)-1] == ']' && head[0] == '['
-	if flaw := r.flaw(head, closed); flaw != "" {
-		return r.judgeFault(Fault{Class: class.ServerError}, flaw), usage
+	if flaw := c.flaw(head, closed); flaw != "" {
+		return c.classifyFault(Fault{Class: class.ServerError}, flaw), usage
 	}
-	if expected(f) == generation {
-		if fault := f.ReadAnswer(Parse(head)).Fault.Or(LastEnding(View(tail))); fault.Class != class.OK {
-			return r.judgeFault(fault, unexplained), usage
+	if expected(c.Protocol) == Generation {
+		if fault := c.Protocol.ReadAnswer(Parse(head)).Fault.Or(LastEnding(View(tail))); fault.Class != class.OK {
+			return c.classifyFault(fault, unexplained), usage
 		}
 	}
 	return Verdict{Status: 200}, usage
 }
 
+// TailUsage finds the usage in the last few kilobytes of a 200 that is too large to read whole.
+func TailUsage(p Format, tail []byte) Usage {
+	value, _ := lastValue(View(tail), `"`+p.Spec().UsageKey+`"`)
+	return p.ReadUsage(gjson.Parse(value))
+}
+
 // flaw says why a 200 that opens with the given text cannot be an answer, or nothing if it can.
-func (r reply) flaw(text []byte, closed bool) string {
-	switch {
-	case text[0] == '<' && (expected(r.format) >= document || strings.HasPrefix(r.headers.Get("content-type"), "text/html")):
+func (c Classifier) flaw(text []byte, closed bool) string {
+	switch wantsJSON := expected(c.Protocol) <= Document; {
+	case text[0] == '<' && (wantsJSON || strings.HasPrefix(c.Headers.Get("content-type"), "text/html")):
 		return "The provider answered with a web page."
-	case expected(r.format) < document || isEventStream(text):
+	case !wantsJSON || isEventStream(text):
 		return ""
 	case text[0] != '{' && text[0] != '[':
 		return "The provider's answer is not JSON."
@@ -118,70 +124,62 @@ func scanAnswer(text []byte) (closed, answers bool) {
 			deferred = true
 		}
 	})
-	return shape.Closed || shape.TooDeep, answers || deferred && members == 1 || text[0] == '[' && Present(Parse(text))
+	return shape.Closed || shape.TooDeep, answers || shape.TooDeep || deferred && members == 1 || text[0] == '[' && Present(Parse(text))
 }
 
-// TailUsage finds the usage in the last few kilobytes of a 200 that is too large to read whole.
-func TailUsage(f Format, tail []byte) Usage {
-	value, found := lastValue(View(tail), `"`+f.UsageKey()+`"`)
-	if !found {
-		return Usage{}
-	}
-	return f.ReadUsage(gjson.Parse(value))
-}
-
-// judgeRefusal judges a reply with an error status.
-func (r reply) judgeRefusal(status int, body string) Verdict {
+// classifyError classifies a reply with an error status.
+func (c Classifier) classifyError(status int, body string) Verdict {
 	var doc gjson.Result
 	if valid(body) {
 		doc = gjson.Parse(body)
 	}
-	report := readReport(doc)
-	report.status = status
-	if !doc.Exists() {
-		report.takePage(r.headers, body)
+	e := readErrorBody(doc)
+	if e.status = status; !doc.Exists() {
+		e.takePage(c.Headers, body)
 	}
-	exception, _, _ := strings.Cut(r.headers.Get("x-amzn-errortype"), ":")
-	report.label(exception)
-	v := r.verdict(report, class.ServerError)
-	v.Shaped = r.format.Shaped(doc)
-	return v
+	exception, _, _ := strings.Cut(c.Headers.Get("x-amzn-errortype"), ":")
+	e.addCode(exception)
+	result := c.apply(e, class.ServerError)
+	result.Shaped = c.Protocol.Shaped(doc)
+	return result
 }
 
-// judgeSilence judges a 200 that closed with nothing in it. Keep-alives show that the call waited in a queue.
-func (r reply) judgeSilence(keptAlive bool) Verdict {
+// classifyEmpty classifies a 200 that closed with nothing in it. Keep-alives show that the call waited in a queue.
+func (c Classifier) classifyEmpty(keptAlive bool) Verdict {
 	if keptAlive {
-		return r.judgeFault(Fault{Class: class.Timeout}, "The provider sent only keep-alives.")
+		return c.classifyFault(Fault{Class: class.Timeout}, "The provider sent only keep-alives.")
 	}
-	return r.judgeFault(Fault{Class: class.ServerError}, "The provider's answer was empty.")
+	return c.classifyFault(Fault{Class: class.ServerError}, "The provider's answer was empty.")
 }
 
 const unexplained = "The provider failed without saying why."
 
-// judgeFault judges a failure inside a 200. The message is for one that brings none.
-func (r reply) judgeFault(fault Fault, message string) Verdict {
+// classifyFault classifies a failure inside a 200. The message is for one that brings none.
+func (c Classifier) classifyFault(fault Fault, message string) Verdict {
 	doc := gjson.Result{Type: gjson.String, Str: fault.Error}
 	if valid(fault.Error) {
 		doc = gjson.Parse(fault.Error)
 	}
-	v := r.verdict(readReport(doc), fault.Class)
+	result := c.apply(readErrorBody(doc), fault.Class)
 	if fault.Reason != "" {
-		v.Code = clip(fault.Reason, maxCode)
-		message = "The provider ended the answer with " + v.Code + "."
+		result.Code = clip(fault.Reason, maxCode)
+		message = "The provider ended the answer with " + result.Code + "."
 	}
-	v.Message = cmp.Or(v.Message, message)
-	if v.Status == 0 {
-		v.Status, _ = r.format.Error(Problem{Class: v.Class})
+	result.Message = cmp.Or(result.Message, message)
+	if result.Status == 0 {
+		result.Status, _ = c.Protocol.Error(Problem{Class: result.Class})
 	}
-	return v
+	return result
 }
 
-func (r reply) verdict(report *report, otherwise class.Class) Verdict {
-	c, about := report.meaning(otherwise)
-	v := Verdict{Class: c, Status: report.status, Message: report.message, Code: report.code}
-	v.RequestOnly, v.KeyRefused, v.UnknownModel = about == theRequest, about == theKey, about == theModel
-	v.NoRetry = r.headers.Get("x-should-retry") == "false"
-	v.UnknownID = report.unknownID(v.Class)
-	v.setWait(hints{r.headers, replyClock{r.headers.Get("date"), r.now}, report})
-	return v
+// apply runs the error rules, and reads the wait.
+func (c Classifier) apply(e *errorBody, fallback class.Class) Verdict {
+	rule := e.rule(c.Rules, fallback)
+	result := Verdict{
+		Class: rule.Class, Status: e.status, Message: e.message, Code: e.code, UnknownID: e.unknownID(rule.Class),
+		RequestOnly: rule.About == plan.AboutRequest, KeyRefused: rule.About == plan.AboutKey, UnknownModel: rule.About == plan.AboutModel,
+		NoRetry: c.Headers.Get("x-should-retry") == "false",
+	}
+	result.setWait(hints{c.Headers, replyClock{c.Headers.Get("date"), c.Now}, e})
+	return result
 }

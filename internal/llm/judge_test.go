@@ -79,7 +79,6 @@ var refusals = []struct {
 	{413, "", saying("Request too large"), class.BadRequest},
 
 	{429, "", coded("no_capacity"), class.Overloaded},
-	{429, "", `{"object":"error","message":"Busy","code":"3505"}`, class.Overloaded},
 	{429, "", saying("Resource exhausted. Try later."), class.Overloaded},
 	{429, "x-amzn-errortype: ModelNotReadyException", "", class.Overloaded},
 	{424, "x-amzn-errortype: ModelStreamErrorException", "", class.ServerError},
@@ -163,13 +162,13 @@ var answers = []struct {
 	{responses.Format, `{"status":"failed","error":{"code":"empty_image_file"}}`, class.BadRequest, 400},
 	{gemini.Format, `{"candidates":[{"finishReason":"MALFORMED_FUNCTION_CALL"}]}`, class.ServerError, 500},
 	{gemini.Format, `{"candidates":[{"finishReason":"MODEL_ARMOR"}]}`, class.ContentFilter, 400},
-	{llm.Data(chat.Format), `{"data":[{"embedding":[1]}]}`, class.OK, 200},
-	{llm.Data(chat.Format), `{"data":[{"embedding":[1]}`, class.ServerError, 500},
-	{llm.Data(chat.Format), `<html>`, class.ServerError, 500},
-	{llm.Loose(chat.Format), "ID3\x04{", class.OK, 200},
-	{llm.Loose(chat.Format), coded("server_error"), class.ServerError, 500},
-	{llm.Opaque(chat.Format), coded("server_error"), class.OK, 200},
-	{llm.Opaque(chat.Format), "", class.OK, 200},
+	{llm.Expecting(chat.Format, llm.Document), `{"data":[{"embedding":[1]}]}`, class.OK, 200},
+	{llm.Expecting(chat.Format, llm.Document), `{"data":[{"embedding":[1]}`, class.ServerError, 500},
+	{llm.Expecting(chat.Format, llm.Document), `<html>`, class.ServerError, 500},
+	{llm.Expecting(chat.Format, llm.NoError), "ID3\x04{", class.OK, 200},
+	{llm.Expecting(chat.Format, llm.NoError), coded("server_error"), class.ServerError, 500},
+	{llm.Expecting(chat.Format, llm.Anything), coded("server_error"), class.OK, 200},
+	{llm.Expecting(chat.Format, llm.Anything), "", class.OK, 200},
 }
 
 func TestFailuresInsideA200(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 // maxLimit is past any real limit, and keeps the limiter's arithmetic finite.
 const maxLimit = 1e15
 
-// projectTokens is OpenAI's second token bucket, which has no dimension of its own.
+// projectTokens is a second token bucket, for the key's project. It has no dimension of its own.
 const projectTokens = limiter.Dimensions
 
 // bucket is what the headers say of one of the provider's buckets, as they say it.
@@ -38,55 +38,42 @@ func Limits(h header.List, now time.Time) limiter.Readings {
 		*tokens = project
 	}
 	if readings[limiter.InputTokens].Limit > 0 && readings[limiter.OutputTokens].Limit > 0 {
-		*tokens = limiter.Reading{} // Anthropic's total only restates the other two
+		*tokens = limiter.Reading{} // the total only restates the other two
 	}
 	return readings
 }
 
-// collect gathers the headers of every known bucket, and reports whether there were any.
+var meters = map[string]limiter.Dimension{
+	"requests": limiter.Requests, "req-minute": limiter.Requests, "tokens": limiter.Tokens, "tokens-minute": limiter.Tokens,
+	"input-tokens": limiter.InputTokens, "output-tokens": limiter.OutputTokens, "project-tokens": projectTokens,
+}
+
+// collect gathers the headers of every known bucket, and reports whether there were any. Servers mix the styles,
+// whatever their API, so one rule reads them all: WORD-ratelimit-, then the meter and the figure in either order.
 func (b *buckets) collect(h header.List) (found bool) {
 	for i := range h {
-		var meter, figure string
-		if name, ok := strings.CutPrefix(h[i][0], "x-ratelimit-"); ok {
-			figure, meter, _ = strings.Cut(name, "-")
-		} else if name, ok := strings.CutPrefix(h[i][0], "anthropic-ratelimit-"); ok {
-			dash := strings.LastIndexByte(name, '-')
-			meter, figure = name[:max(dash, 0)], name[dash+1:]
+		_, name, _ := strings.Cut(h[i][0], "-")
+		name, ok := strings.CutPrefix(name, "ratelimit-")
+		if !ok {
+			continue
 		}
-		if d, ok := dimensionOf(meter); ok {
-			b[d].set(figure, h[i][1])
-			found = true
+		figure, meter, _ := strings.Cut(name, "-")
+		d, known := meters[meter]
+		if dash := strings.LastIndexByte(name, '-'); !known && dash > 0 {
+			d, known = meters[name[:dash]]
+			figure = name[dash+1:]
+		}
+		switch found = found || known; {
+		case !known:
+		case figure == "limit":
+			b[d].limit = h[i][1]
+		case figure == "remaining":
+			b[d].remaining = h[i][1]
+		case figure == "reset":
+			b[d].reset = h[i][1]
 		}
 	}
 	return found
-}
-
-func dimensionOf(meter string) (limiter.Dimension, bool) {
-	switch meter {
-	case "requests", "req-minute":
-		return limiter.Requests, true
-	case "tokens", "tokens-minute":
-		return limiter.Tokens, true
-	case "input-tokens":
-		return limiter.InputTokens, true
-	case "output-tokens":
-		return limiter.OutputTokens, true
-	case "project-tokens":
-		return projectTokens, true
-	default:
-		return 0, false
-	}
-}
-
-func (b *bucket) set(figure, value string) {
-	switch figure {
-	case "limit":
-		b.limit = value
-	case "remaining":
-		b.remaining = value
-	case "reset":
-		b.reset = value
-	}
 }
 
 // read gives no reading unless both the limit and what remains of it are known.

@@ -53,18 +53,12 @@ type Problem struct {
 	Code    string // optional
 }
 
-// Traits are what a request's body says about repeating it, moving it, or answering it with prose.
-type Traits struct {
-	AccountState   bool // it refers to something that only one account holds
-	Threaded       bool // an earlier turn made that state, and the request shows which conversation it continues
-	Acts           bool // it acts or appends, so a repeat may do so twice
-	NeedsStructure bool // prose would be wrong: structured output, JSON mode, a forced tool
-}
-
 // Format is one wire format.
 type Format interface {
 	Reader
 
+	// Spec returns the format's paths, headers and key names.
+	Spec() *Spec
 	// Inspect reads a request, whose depth the caller has checked.
 	Inspect(body []byte) Traits
 	// Error writes a problem as the API would. The status is always an error status.

@@ -17,9 +17,7 @@ type Reader interface {
 	ReadEvent(name, data string, started bool) Signal
 	// ReadEdges reads an event that is too large to hold, from its first and last bytes. It need not look for Usage.
 	ReadEdges(name, head, tail string) Signal
-	// UsageKey names the member that holds usage.
-	UsageKey() string
-	// ReadUsage reads the value of that member.
+	// ReadUsage reads the value of the member that Spec.UsageKey names.
 	ReadUsage(usage gjson.Result) Usage
 	// Shaped reports whether the official SDKs can read body as an error.
 	Shaped(body gjson.Result) bool

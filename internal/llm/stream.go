@@ -2,12 +2,10 @@ package llm
 
 import (
 	"strings"
-	"time"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/outrigger-dev/outrigger/internal/core/class"
-	"github.com/outrigger-dev/outrigger/internal/core/header"
 	"github.com/outrigger-dev/outrigger/internal/llm/sse"
 )
 
@@ -16,7 +14,7 @@ const edge = 4 << 10
 
 // Stream follows one streamed 200. It keeps no reference to the events that it is shown.
 type Stream struct {
-	reply
+	classifier Classifier
 
 	started       bool
 	events        int     // since the first token
@@ -36,10 +34,8 @@ type Stream struct {
 	head, tail []byte // of an event that is arriving in pieces
 }
 
-// NewStream follows the stream that came with the given headers at the given time.
-func NewStream(f Format, h header.List, now time.Time) *Stream {
-	return &Stream{reply: reply{f, h, now}}
-}
+// Stream returns a Stream that follows the reply.
+func (c Classifier) Stream() *Stream { return &Stream{classifier: c} }
 
 // Observe takes the next event, and reports whether it is progress: comments, pings and keep-alives are none,
 // unless the model is Thinking.
@@ -83,7 +79,7 @@ func (s *Stream) Failure() (Verdict, bool) {
 	return s.failure, true
 }
 
-// End judges the stream once it has closed and its last event, finished or not, has been observed.
+// End classifies the stream once it has closed and its last event, finished or not, has been observed.
 func (s *Stream) End() Verdict {
 	switch {
 	case s.failure.Class != class.OK:
@@ -91,9 +87,9 @@ func (s *Stream) End() Verdict {
 	case s.Finished():
 		return Verdict{Status: 200}
 	case !s.active:
-		return s.judgeSilence(s.pinged)
+		return s.classifier.classifyEmpty(s.pinged)
 	default:
-		return s.judgeFault(Fault{Class: class.ServerError}, "The provider's stream ended early.")
+		return s.classifier.classifyFault(Fault{Class: class.ServerError}, "The provider's stream ended early.")
 	}
 }
 
@@ -113,7 +109,7 @@ func (s *Stream) read(ev sse.Event) Signal {
 	case ev.Unfinished && !valid(data) && !strings.HasPrefix(data, "[DONE]"):
 		return Signal{} // cut short, so what it seems to say cannot be trusted
 	}
-	signal := s.format.ReadEvent(View(ev.Name), data, s.started)
+	signal := s.classifier.Protocol.ReadEvent(View(ev.Name), data, s.started)
 	if string(ev.Name) == "error" {
 		signal.Fault = signal.Fault.Or(Fault{Class: class.ServerError, Error: data})
 	}
@@ -122,7 +118,7 @@ func (s *Stream) read(ev sse.Event) Signal {
 	return signal
 }
 
-// readStray reads lines that are no event. Gemini sends its errors as bare JSON, and older llama.cpp as an error field.
+// readStray reads lines that are no event. Some servers send an error as bare JSON, or as an error field.
 func readStray(text string) Signal {
 	for text = skipSpace(text); strings.HasPrefix(text, ":"); {
 		_, text, _ = strings.Cut(text, "\n")
@@ -163,8 +159,8 @@ func (s *Stream) readPiece(ev sse.Event) Signal {
 	if ev.Unfinished {
 		return Signal{}
 	}
-	signal := s.format.ReadEdges(View(ev.Name), View(s.head), View(s.tail))
-	signal.Usage = TailUsage(s.format, s.tail)
+	signal := s.classifier.Protocol.ReadEdges(View(ev.Name), View(s.head), View(s.tail))
+	signal.Usage = TailUsage(s.classifier.Protocol, s.tail)
 	s.head, s.tail = nil, nil
 	return signal
 }
@@ -180,7 +176,7 @@ func (s *Stream) apply(signal *Signal) {
 		s.takeUsage(signal.Usage)
 	}
 	if signal.Fault.Class != class.OK && (healthy || s.pending) {
-		s.failure, s.pending = s.judgeFault(signal.Fault, unexplained), signal.Fault.Pending
+		s.failure, s.pending = s.classifier.classifyFault(signal.Fault, unexplained), signal.Fault.Pending
 	}
 	if signal.End {
 		s.end()
@@ -202,7 +198,7 @@ func (s *Stream) takeUsage(u Usage) {
 func (s *Stream) end() {
 	s.ended, s.pending, s.usage.Known = true, false, s.totals
 	if s.failure.Class == class.OK && !s.started && s.stopped == 0 {
-		s.failure = s.judgeSilence(false)
+		s.failure = s.classifier.classifyEmpty(false)
 	}
 }
 

@@ -110,8 +110,8 @@ var streams = []struct {
 	{"failed", interactions.Format, stepDelta + data(`{"event_type":"interaction.completed","interaction":{"status":"failed"}}`) + done, true, class.ServerError},
 	{"error", interactions.Format, string(interactions.Format.ErrorEvent(llm.Problem{Class: class.Timeout})), false, class.Timeout},
 
-	{"unknown events", llm.Loose(chat.Format), named("image_generation.completed", ""), true, class.OK},
-	{"error", llm.Loose(chat.Format), data(coded("server_error")), false, class.ServerError},
+	{"unknown events", llm.Expecting(chat.Format, llm.NoError), named("image_generation.completed", ""), true, class.OK},
+	{"error", llm.Expecting(chat.Format, llm.NoError), data(coded("server_error")), false, class.ServerError},
 }
 
 func TestStreamsAtEverySplit(t *testing.T) {

@@ -16,7 +16,7 @@ var waitOpenings = [...]string{"try again in ", "retry in ", "retry after ", "tr
 type hints struct {
 	headers header.List
 	clock   replyClock
-	report  *report
+	body    *errorBody
 }
 
 // wait is one hint, read.
@@ -34,9 +34,9 @@ var waitForms = [...]func(hints) (wait, bool){
 	hints.inMessage,
 	hints.spentBucket,
 	func(h hints) (wait, bool) { return h.moment(h.headers.Get("x-ratelimit-reset"), parseReset) },
-	func(h hints) (wait, bool) { return h.moment(h.report.reset, parseReset) },
+	func(h hints) (wait, bool) { return h.moment(h.body.reset, parseReset) },
 	func(h hints) (wait, bool) { return readWait(h.headers.Get("x-amz-retry-after"), parseMillis) },
-	func(h hints) (wait, bool) { return readWait(h.report.retryAfter, parseSeconds) },
+	func(h hints) (wait, bool) { return readWait(h.body.retryAfter, parseSeconds) },
 }
 
 // setWait fills in the wait that the reply names, if any.
@@ -59,10 +59,10 @@ func (h hints) moment(text string, parse func(string, replyClock) (time.Duration
 	return readWait(text, func(text string) (time.Duration, bool) { return parse(text, h.clock) })
 }
 
-// retryDelay reads Google's RetryInfo. Whole seconds are rounded down there; the message often has the fraction.
+// retryDelay reads a google.rpc.RetryInfo. Whole seconds are rounded down there; the message often has the fraction.
 func (h hints) retryDelay() (wait, bool) {
-	w, ok := readWait(strings.TrimSuffix(h.report.retryDelay, "s"), parseSeconds)
-	w.text = h.report.retryDelay
+	w, ok := readWait(strings.TrimSuffix(h.body.retryDelay, "s"), parseSeconds)
+	w.text = h.body.retryDelay
 	if !ok || strings.Contains(w.text, ".") {
 		return w, ok
 	}
@@ -75,7 +75,7 @@ func (h hints) retryDelay() (wait, bool) {
 
 func (h hints) inMessage() (wait, bool) {
 	for _, opening := range waitOpenings {
-		for rest, found := h.report.text, true; found; {
+		for rest, found := h.body.text, true; found; {
 			_, rest, found = strings.Cut(rest, opening)
 			if span, length := leadingSpan(rest); length > 0 {
 				return wait{span: span, text: rest[:length]}, true

@@ -2,29 +2,30 @@ package llm
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"time"
 
 	"github.com/outrigger-dev/outrigger/internal/core/class"
 )
 
-// StatusOr returns the problem's own status if every client of every API takes it to mean what the class does,
-// and otherwise the one given: a 529 means nothing to OpenAI's clients, and none retries a 402.
-func (p Problem) StatusOr(usual int) int {
-	switch p.Status {
-	case 400, 401, 403, 404, 405, 408, 409, 411, 413, 414, 415, 422, 429, 431, 500, 501, 502, 504:
-		if classOfStatus(p.Status) == p.Class {
-			return p.Status
-		}
-	case 503:
-		if p.Class.Outage() {
-			return p.Status
-		}
-	}
-	if p.Status == 413 && p.Class == class.TooLargeForLimit {
+// usualStatuses are the statuses that stand for each class, unless a format has its own.
+var usualStatuses = [class.Count]int{
+	class.OK: 500, class.RateLimited: 429, class.Overloaded: 503, class.ServerError: 500, class.Timeout: 504,
+	class.Connection: 502, class.QuotaExhausted: 429, class.TooLargeForLimit: 429, class.ContextLength: 400,
+	class.ContentFilter: 400, class.Auth: 401, class.BadRequest: 400, class.NotFound: 404, class.Unavailable: 503,
+}
+
+var portableStatuses = []int{400, 401, 403, 404, 405, 408, 409, 411, 413, 414, 415, 422, 429, 431, 500, 501, 502, 504}
+
+// HTTPStatus returns the problem's own status if the clients of every API take it to mean what the class does: most
+// know no 529, and none retries a 402. Otherwise it returns the format's own status for the class, or the usual one.
+func (p Problem) HTTPStatus(own map[class.Class]int) int {
+	if slices.Contains(portableStatuses, p.Status) && classOfStatus(p.Status) == p.Class ||
+		p.Status == 503 && p.Class.Outage() || p.Status == 413 && p.Class == class.TooLargeForLimit {
 		return p.Status
 	}
-	return usual
+	return cmp.Or(own[p.Class], usualStatuses[p.Class])
 }
 
 // ReplyID names a fixed reply, so that it can be told from a model's.

@@ -76,8 +76,6 @@ func hasContent(block gjson.Result) bool {
 	}
 }
 
-func (format) UsageKey() string { return "usage" }
-
 func (format) ReadUsage(usage gjson.Result) llm.Usage {
 	var u llm.Usage
 	llm.Members(usage, func(key string, value gjson.Result) {

@@ -1,6 +1,7 @@
 package anthropic
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/outrigger-dev/outrigger/internal/core/class"
@@ -8,59 +9,22 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/llm/sse"
 )
 
-// statuses are Anthropic's for each class.
-var statuses = [class.Count]int{
-	class.OK:               500,
-	class.RateLimited:      429,
-	class.Overloaded:       529,
-	class.ServerError:      500,
-	class.Timeout:          504,
-	class.Connection:       502,
-	class.QuotaExhausted:   402,
-	class.TooLargeForLimit: 429,
-	class.ContextLength:    400,
-	class.ContentFilter:    400,
-	class.Auth:             401,
-	class.BadRequest:       400,
-	class.NotFound:         404,
-	class.Unavailable:      503,
-}
+var statuses = map[class.Class]int{class.Overloaded: 529, class.QuotaExhausted: 402}
 
-// errorType is the type that Anthropic gives to an error status.
-func errorType(status int) string {
-	switch status {
-	case 401:
-		return "authentication_error"
-	case 402:
-		return "billing_error"
-	case 403:
-		return "permission_error"
-	case 404:
-		return "not_found_error"
-	case 408, 504:
-		return "timeout_error"
-	case 409:
-		return "conflict_error"
-	case 413:
-		return "request_too_large"
-	case 429:
-		return "rate_limit_error"
-	case 503, 529:
-		return "overloaded_error"
-	}
-	if status >= 500 {
-		return "api_error"
-	}
-	return "invalid_request_error"
+var errorTypes = map[int]string{
+	401: "authentication_error", 402: "billing_error", 403: "permission_error", 404: "not_found_error", 408: "timeout_error",
+	409: "conflict_error", 413: "request_too_large", 429: "rate_limit_error", 500: "api_error", 501: "api_error",
+	502: "api_error", 503: "overloaded_error", 504: "timeout_error", 529: "overloaded_error",
 }
 
 func (format) Error(p llm.Problem) (int, []byte) {
-	status := p.StatusOr(statuses[p.Class])
+	status := p.HTTPStatus(statuses)
+	kind := cmp.Or(errorTypes[status], "invalid_request_error")
 	details := ""
 	if p.Code != "" {
 		details = `,"details":{"error_code":` + llm.Quote(p.Code) + `}`
 	}
-	return status, []byte(`{"type":"error","error":{"type":"` + errorType(status) + `","message":` + llm.Quote(p.Message) + details + `}}`)
+	return status, []byte(`{"type":"error","error":{"type":"` + kind + `","message":` + llm.Quote(p.Message) + details + `}}`)
 }
 
 func (f format) ErrorEvent(p llm.Problem) []byte {

@@ -93,8 +93,6 @@ func hasToken(delta gjson.Result) (found bool) {
 	return found
 }
 
-func (format) UsageKey() string { return "usage" }
-
 func (format) ReadUsage(usage gjson.Result) llm.Usage {
 	var (
 		u     llm.Usage
@@ -110,7 +108,7 @@ func (format) ReadUsage(usage gjson.Result) llm.Usage {
 			total = llm.Count(value)
 		case "prompt_tokens_details", "input_tokens_details":
 			u.CacheRead = max(u.CacheRead, llm.Count(value.Get("cached_tokens")))
-		case "prompt_cache_hit_tokens": // DeepSeek
+		case "prompt_cache_hit_tokens":
 			u.CacheRead = llm.Count(value)
 		}
 	})

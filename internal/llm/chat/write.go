@@ -10,38 +10,35 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/llm/sse"
 )
 
-// spellings say how OpenAI writes each class.
-var spellings = [class.Count]struct {
-	status     int
-	kind, code string
-}{
-	class.OK:               {500, "server_error", "server_error"},
-	class.RateLimited:      {429, "rate_limit_error", "rate_limit_exceeded"},
-	class.Overloaded:       {503, "service_unavailable_error", "server_is_overloaded"},
-	class.ServerError:      {500, "server_error", "server_error"},
-	class.Timeout:          {504, "server_error", "timeout"},
-	class.Connection:       {502, "server_error", "connection_error"},
-	class.QuotaExhausted:   {429, "insufficient_quota", "insufficient_quota"},
-	class.TooLargeForLimit: {429, "tokens", "rate_limit_exceeded"},
-	class.ContextLength:    {400, "invalid_request_error", "context_length_exceeded"},
-	class.ContentFilter:    {400, "invalid_request_error", "content_filter"},
-	class.Auth:             {401, "invalid_request_error", "invalid_api_key"},
-	class.BadRequest:       {400, "invalid_request_error", "invalid_request"},
-	class.NotFound:         {404, "invalid_request_error", "model_not_found"},
-	class.Unavailable:      {503, "service_unavailable_error", "unavailable"},
+// errorNames are the type and the code of each class.
+var errorNames = [class.Count]struct{ kind, code string }{
+	class.OK:               {"server_error", "server_error"},
+	class.RateLimited:      {"rate_limit_error", "rate_limit_exceeded"},
+	class.Overloaded:       {"service_unavailable_error", "server_is_overloaded"},
+	class.ServerError:      {"server_error", "server_error"},
+	class.Timeout:          {"server_error", "timeout"},
+	class.Connection:       {"server_error", "connection_error"},
+	class.QuotaExhausted:   {"insufficient_quota", "insufficient_quota"},
+	class.TooLargeForLimit: {"tokens", "rate_limit_exceeded"},
+	class.ContextLength:    {"invalid_request_error", "context_length_exceeded"},
+	class.ContentFilter:    {"invalid_request_error", "content_filter"},
+	class.Auth:             {"invalid_request_error", "invalid_api_key"},
+	class.BadRequest:       {"invalid_request_error", "invalid_request"},
+	class.NotFound:         {"invalid_request_error", "model_not_found"},
+	class.Unavailable:      {"service_unavailable_error", "unavailable"},
 }
 
 func (format) Error(p llm.Problem) (int, []byte) {
-	return p.StatusOr(spellings[p.Class].status), []byte(`{"error":` + ErrorObject(p) + `}`)
+	return p.HTTPStatus(nil), []byte(`{"error":` + ErrorObject(p) + `}`)
 }
 
-// ErrorObject writes what OpenAI puts under "error".
+// ErrorObject writes what goes under "error".
 func ErrorObject(p llm.Problem) string {
-	return `{"message":` + llm.Quote(p.Message) + `,"type":"` + spellings[p.Class].kind + `","param":null,"code":` + ErrorCode(p) + `}`
+	return `{"message":` + llm.Quote(p.Message) + `,"type":"` + errorNames[p.Class].kind + `","param":null,"code":` + ErrorCode(p) + `}`
 }
 
-// ErrorCode writes the problem's code, or OpenAI's for its class, as a JSON string.
-func ErrorCode(p llm.Problem) string { return llm.Quote(cmp.Or(p.Code, spellings[p.Class].code)) }
+// ErrorCode writes the problem's code, or the usual one for its class, as a JSON string.
+func ErrorCode(p llm.Problem) string { return llm.Quote(cmp.Or(p.Code, errorNames[p.Class].code)) }
 
 func (f format) ErrorEvent(p llm.Problem) []byte {
 	_, body := f.Error(p)

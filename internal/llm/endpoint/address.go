@@ -2,14 +2,18 @@ package endpoint
 
 import (
 	"cmp"
+	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/outrigger-dev/outrigger/config/plan"
+	"github.com/outrigger-dev/outrigger/internal/llm"
 )
 
+// The fixed parts of plan.Deployments.
 const (
-	azureRoot   = "/openai"
-	deployments = "/deployments/"
+	deploymentsRoot = "/openai"
+	deployments     = "/deployments/"
 )
 
 // address is a client's path, cut where providers differ.
@@ -18,28 +22,26 @@ type address struct {
 
 	version string // such as /v1, if the client's base has one
 	rest    string // what follows the base
-	model   string // as sent: an Azure deployment, or what follows rest
+	model   string // as sent: a deployment, or what follows rest
 	call    string // what follows that model, such as :generateContent
-	owned   string // a model that one account has tuned or deployed, such as tunedModels/x; it stays in rest
 
-	openAI   bool // the base says "openai"
-	deployed bool // Azure's classic API serves it under a deployment
+	known    bool // the registry has the path
+	rooted   bool // it starts with deploymentsRoot, and has no version
+	deployed bool // it has the flag llm.Deployed
 }
 
-// split takes the client's base off its path: up to the first version, or Azure's classic prefix, or nothing.
+// split takes the client's base off its path: up to the first version, or up to a deployment, or nothing.
 func split(target string) address {
 	var a address
 	a.path, a.query, _ = strings.Cut(target, "?")
-	var before string
-	before, a.version, a.rest = cutVersion(a.path)
-	if strings.HasPrefix(a.path, azureRoot+deployments) { // a deployment may be called v1
+	a.version, a.rest = cutVersion(a.path)
+	if strings.HasPrefix(a.path, deploymentsRoot+deployments) { // a deployment may be called v1
 		a.version, a.rest = "", a.path
 	}
-	a.openAI = strings.HasSuffix(before, azureRoot)
-	if !strings.HasPrefix(a.rest, azureRoot+"/") {
+	if !strings.HasPrefix(a.rest, deploymentsRoot+"/") {
 		return a
 	}
-	a.openAI, a.rest = true, a.rest[len(azureRoot):]
+	a.rooted, a.rest = a.version == "", a.rest[len(deploymentsRoot):]
 	if named, ok := strings.CutPrefix(a.rest, deployments); ok {
 		if slash := strings.IndexByte(named, '/'); slash > 0 {
 			a.model, a.rest = named[:slash], named[slash:]
@@ -48,19 +50,42 @@ func split(target string) address {
 	return a
 }
 
-// cutVersion cuts a path around its first segment like /v1 or /v1beta. With none, all of it is after.
-func cutVersion(path string) (before, version, after string) {
-	for start := 0; start < len(path); {
-		end := len(path)
-		if slash := strings.IndexByte(path[start+1:], '/'); slash >= 0 {
-			end = start + 1 + slash
+// match reports whether the address is the entry's, and if so cuts it as the entry shows. A path that merely ends
+// like a known one does not match, unless what comes before is surely a base.
+func (a *address) match(e *entry, bases []string) bool {
+	before, ok := strings.CutSuffix(a.path, e.call)
+	switch {
+	case !ok:
+		return false
+	case e.parent != "":
+		named := strings.TrimSuffix(a.rest, e.call)
+		at := strings.LastIndexByte(named, '/') + 1
+		if at == len(named) || named[:at] != e.parent && (!e.has(llm.InProject) || !strings.HasSuffix(named[:at], e.parent)) {
+			return false
 		}
-		if isVersion(path[start:end]) {
-			return path[:start], path[start:end], path[end:]
-		}
-		start = end
+		a.rest, a.model, a.call = named[:at], named[at:], e.call
+	case a.rest == e.call:
+	case strings.HasSuffix(before, "/v1") || strings.HasSuffix(before, "/endpoints/openapi") || slices.Contains(bases, before):
+		_, a.version = trimVersion(before)
+		a.rest = e.call
+	default:
+		return false
 	}
-	return "", "", path
+	a.known, a.deployed = true, e.has(llm.Deployed)
+	return true
+}
+
+// cutVersion returns a path's first segment like /v1 or /v1beta, and what follows. With none, all of it follows.
+func cutVersion(path string) (version, after string) {
+	start := 0
+	for segment := range strings.SplitSeq(path, "/") {
+		end := start + len(segment)
+		if start > 0 && isVersion(path[start-1:end]) {
+			return path[start-1 : end], path[end:]
+		}
+		start = end + 1
+	}
+	return "", path
 }
 
 func isVersion(segment string) bool {
@@ -81,86 +106,55 @@ func trimVersion(base string) (root, version string) {
 // A model that is not empty takes the place of the one in the client's path; a deployment in the base stays.
 // The client's ?key= is removed unless keepKey.
 func (e Endpoint) PathOn(base plan.Base, model string, keepKey bool) string {
-	var path string
-	switch {
-	case (!e.known || e.owned != "") && e.model == "" && e.isUnder(base.Path):
-		path = e.path
-	case e.API == plan.OpenAI:
-		path = e.onOpenAI(base, model)
-	default:
-		path = e.onVersioned(base.Path, model)
+	if e.OwnModel {
+		model = ""
 	}
+	path := e.pathOn(base, cmp.Or(url.PathEscape(strings.TrimPrefix(model, "models/")), e.model))
 	if query := mergeQuery(e.query, base.Query, keepKey); query != "" {
 		return path + "?" + query
 	}
 	return path
 }
 
-// isUnder reports whether the client used this very base, as it does in a mesh.
-func (a *address) isUnder(base string) bool {
-	below, ok := strings.CutPrefix(a.path, base)
-	return ok && base != "" && strings.HasPrefix(below, "/")
+func (e *Endpoint) pathOn(base plan.Base, model string) string {
+	tail := e.rest
+	if e.call != "" {
+		tail += model + e.call
+	}
+	root, version := trimVersion(base.Path)
+	switch {
+	case (!e.known && e.model == "" || e.OwnModel) && base.Path != "" && strings.HasPrefix(e.path, base.Path+"/"):
+		return e.path // the client used this very base, as it does in a mesh
+	case base.Layout == plan.Publisher && e.OwnModel:
+		return base.Path + "/" + e.Model[:strings.IndexByte(e.Model, '/')+1] + model + e.call
+	case base.Layout == plan.Publisher && e.call != "":
+		if !strings.Contains(base.Path, "/publishers/") {
+			base.Path += "/publishers/" + base.Publisher
+		}
+		return base.Path + "/models/" + model + e.call
+	case base.Layout == plan.Publisher || base.Layout == plan.Versioned:
+		if strings.HasPrefix(e.path, "/upload/") {
+			root += "/upload"
+		}
+		return root + cmp.Or(version, e.version, base.Version) + tail
+	case e.version == "" && (e.call != "" || strings.HasPrefix(e.rest, "/api/")): // a server's native API is at its root
+		return strings.TrimSuffix(root, deploymentsRoot) + tail
+	case base.Layout == plan.Deployments:
+		return e.onDeployments(base, model)
+	}
+	return base.Path + tail
 }
 
-// tail is the path below the base.
-func (a *address) tail(model string) string {
-	if a.call == "" {
-		return a.rest
+// onDeployments goes through a deployment if the base names one, or if either side gives an api-version.
+func (a *address) onDeployments(base plan.Base, model string) string {
+	root, deployment, named := strings.Cut(base.Path, deployments)
+	dated := hasParam(base.Query, "api-version") || a.rooted && hasParam(a.query, "api-version")
+	if !named && !dated && (a.model == "" || root == "") {
+		return base.Path + a.rest
 	}
-	return a.rest + a.modelOr(model) + a.call
-}
-
-// modelOr returns the given model as a path segment, or else the client's.
-func (a *address) modelOr(model string) string {
-	return cmp.Or(escape(strings.TrimPrefix(model, "models/")), a.model)
-}
-
-// onOpenAI is for bases that include their version.
-func (a *address) onOpenAI(base plan.Base, model string) string {
-	if a.version == "" && (a.call != "" || strings.HasPrefix(a.rest, "/api/")) { // Bedrock's and Ollama's own APIs
-		root, _ := trimVersion(base.Path)
-		return strings.TrimSuffix(root, azureRoot) + a.tail(model)
-	}
-	root, deployment, classic := a.azureBase(base)
-	if !classic {
-		return base.Path + a.tail(model)
-	}
-	deployment = cmp.Or(deployment, a.modelOr(model))
+	root, deployment = cmp.Or(root, deploymentsRoot), cmp.Or(deployment, model)
 	if deployment != "" && (a.deployed || a.model != "") {
 		return root + deployments + deployment + a.rest
 	}
 	return root + a.rest
-}
-
-// azureBase reports whether base is Azure's classic API, and returns it up to /openai with any deployment that it names.
-// A bare host is Azure's if either side gives an api-version.
-func (a *address) azureBase(base plan.Base) (root, deployment string, ok bool) {
-	if root, deployment, ok = strings.Cut(base.Path, azureRoot+deployments); ok {
-		return root + azureRoot, deployment, true
-	}
-	dated := hasParam(base.Query, "api-version") || a.openAI && a.version == "" && hasParam(a.query, "api-version")
-	if base.Path == "" {
-		return azureRoot, "", dated
-	}
-	_, version, _ := cutVersion(base.Path)
-	return base.Path, "", version == "" && strings.HasSuffix(base.Path, azureRoot) && (dated || a.model != "")
-}
-
-// onVersioned is for Anthropic and Google, whose SDKs add the version to the base.
-func (e *Endpoint) onVersioned(base, model string) string {
-	if e.call != "" && strings.Contains(base, "/projects/") { // Vertex
-		if !strings.Contains(base, "/publishers/") {
-			base += "/publishers/google"
-		}
-		return base + "/models/" + e.modelOr(model) + e.call
-	}
-	root, version := trimVersion(base)
-	if strings.HasPrefix(e.path, "/upload/") {
-		root += "/upload"
-	}
-	usual := "/v1"
-	if e.API == plan.Gemini {
-		usual = "/v1beta"
-	}
-	return root + cmp.Or(version, e.version, usual) + e.tail(model)
 }

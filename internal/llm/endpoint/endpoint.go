@@ -1,103 +1,95 @@
-// Package endpoint says what a request's method and path ask for, and where each provider serves the same.
+// Package endpoint holds the registry of wire formats. It says what a request's method and path ask for, and where
+// each provider serves the same.
 package endpoint
 
 import (
-	"cmp"
+	"bytes"
+	"slices"
 	"strings"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/outrigger-dev/outrigger/config/plan"
 	"github.com/outrigger-dev/outrigger/internal/core/header"
 	"github.com/outrigger-dev/outrigger/internal/llm"
 )
 
-// Kind is what a call does, which decides whether it may be repeated or moved.
-type Kind uint8
-
-// The kinds.
-const (
-	Generate Kind = iota // chat, completions, responses, messages, generateContent
-	Embed                // its vectors belong to one model
-	Count                // token counting
-	Compute              // anything else that is stateless: moderations, images, speech, rerank
-	Read                 // GET, HEAD and OPTIONS
-	Create               // everything else: it may create or change something
-)
-
 // Endpoint is what a request asks for.
 type Endpoint struct {
 	API          plan.API
 	Format       llm.Format // never nil: on an unknown path it writes errors as the API does, and trusts any 200
-	Kind         Kind
-	Conversation bool   // it is Chat Completions or Anthropic Messages, the two that translate
-	Prose        bool   // Format.Reply is a valid answer here
+	Kind         llm.Kind
 	Model        string // where the path names one
+	Conversation bool   // it can be translated to other APIs
+	Prose        bool   // Format.Reply is a valid answer here
 	Streams      bool   // the path asks for a stream
+	Background   bool   // the body can make the call a background job
+	OwnModel     bool   // the path names a model that only one account has
 
 	address
-	known bool // a row of the catalog has it
 }
 
-// Locate finds the endpoint of a request. The path includes the query. Bases are the paths of the configured
+// Locate finds the endpoint of a request. The target is the path and the query. Bases are the paths of the configured
 // providers, which a client in a mesh uses as they are.
-func Locate(method, path string, h header.List, bases ...string) Endpoint {
-	e := Endpoint{address: split(path)}
-	e.API = e.guessAPI(h)
-	row := e.find(e.API, bases)
-	if e.known = row != nil; e.known {
-		e.API = row.api
+func Locate(method, target string, h header.List, bases ...string) Endpoint {
+	e := Endpoint{address: split(target), Kind: llm.Create}
+	var found *entry
+	for i := 0; i < len(entries) && found == nil; i++ {
+		p := &entries[i]
+		if (!p.has(llm.Shared) || p.protocol.Spec().API == guessProtocol(target, h).Spec().API) && e.match(p, bases) {
+			found = p
+		}
 	}
-	e.Model = unescape(cmp.Or(e.model, e.owned))
+	e.Model = unescape(e.model)
 	switch {
-	case e.known && method == "POST":
-		e.adopt(row)
-	case (method == "GET" || method == "HEAD" || method == "OPTIONS") && h.Get("upgrade") == "":
-		e.Kind, e.Format = Read, opaqueFormat(e.API)
+	case found == nil:
+		e.Format = llm.Expecting(guessProtocol(target, h), llm.Anything)
+	case method != "POST":
+		e.Format = llm.Expecting(found.protocol, llm.Anything)
 	default:
-		e.Kind, e.Format = Create, opaqueFormat(e.API)
+		e.Format, e.Kind = found.protocol, found.Kind
+		e.Conversation, e.Streams, e.Background, e.OwnModel = found.has(llm.Translatable), found.has(llm.Streams), found.has(llm.Background), found.has(llm.OwnModel)
+		e.Prose = found.has(llm.Prose) && (!e.Streams || hasParam(e.query, "alt")) // without alt=sse, the stream is one JSON array
 	}
+	if e.OwnModel {
+		e.Model = found.parent[1:] + e.Model
+	}
+	if (method == "GET" || method == "HEAD" || method == "OPTIONS") && h.Get("upgrade") == "" {
+		e.Kind = llm.Read
+	}
+	e.API = e.Format.Spec().API
 	return e
 }
 
-// Conversing returns the Conversation endpoint of OpenAI or Anthropic, for an attempt that is translated.
+// Conversing returns the endpoint that a request translated to the API is sent to.
 func Conversing(api plan.API) Endpoint {
-	if api == plan.Anthropic {
-		return Locate("POST", "/v1/messages", nil)
-	}
-	return Locate("POST", "/v1/chat/completions", nil)
+	i := slices.IndexFunc(entries, func(e entry) bool { return e.has(llm.Translatable) && e.protocol.Spec().API == api })
+	return Locate("POST", "/v1"+entries[max(i, 0)].Pattern, nil)
 }
 
-func (e *Endpoint) adopt(r *row) {
-	e.Format, e.Kind = r.format, r.kind
-	e.Conversation, e.Prose, e.Streams = r.has(conversation), r.has(prose), r.has(streams)
-	if e.Streams && !hasParam(e.query, "alt") {
-		e.Prose = false // Google then streams one JSON array
-	}
+// IsUpload reports whether the request is part of a resumable upload, whatever its content type says.
+func (e *Endpoint) IsUpload(h header.List) bool { return h.Get(e.Format.Spec().UploadHeader) != "" }
+
+// ArrayAnswers reports whether the start of a reply is a stream sent as one JSON array that has begun to answer.
+func (e *Endpoint) ArrayAnswers(start []byte) bool {
+	key := e.Format.Spec().ArrayKey
+	return e.Streams && key != "" && bytes.Contains(start, []byte(key))
 }
 
-// AccountState reports whether the path names a model that only one account has.
-func (e *Endpoint) AccountState() bool { return e.owned != "" }
-
-// BatchesPath is where Anthropic's API has its batches.
-const BatchesPath = "/v1/messages/batches/"
-
-// ReadsBatch reports whether the answer is one of Anthropic's batches, which links to its results.
-func (e *Endpoint) ReadsBatch() bool {
-	id, isBatch := strings.CutPrefix(e.version+e.rest, BatchesPath)
-	return e.Kind == Read && isBatch && !strings.Contains(id, "/")
+// HasLink reports whether the answer may hold a URL that SDKs follow with their key.
+func (e *Endpoint) HasLink() bool {
+	prefix := e.Format.Spec().LinkPath
+	id, found := strings.CutPrefix(e.version+e.rest, prefix)
+	return e.Kind == llm.Read && prefix != "" && found && !strings.Contains(id, "/")
 }
 
-// guessAPI goes by the path where only one API has it, and else by how the client presents itself.
-func (e *Endpoint) guessAPI(h header.List) plan.API {
-	switch {
-	case e.openAI:
-		return plan.OpenAI
-	case strings.HasPrefix(e.rest, "/messages/") || h.Get("anthropic-version") != "":
-		return plan.Anthropic
-	case e.version == "/v1beta" || e.version == "/v1alpha" || h.Get("x-goog-api-key") != "" || hasParam(e.query, "key"):
-		return plan.Gemini
-	case h.Get("x-api-key") != "":
-		return plan.Anthropic
-	default:
-		return plan.OpenAI
+// RelativeLink makes that URL relative, so that the client's key stays with the gateway.
+func (e *Endpoint) RelativeLink(body []byte) (edited []byte, changed bool) {
+	spec := e.Format.Spec()
+	link := gjson.Get(llm.View(body), spec.LinkKey)
+	_, rest, found := strings.Cut(link.Str, spec.LinkPath)
+	if !found {
+		return body, false
 	}
+	return slices.Concat(body[:link.Index], []byte(llm.Quote(spec.LinkPath+rest)), body[link.Index+len(link.Raw):]), true
 }

@@ -13,14 +13,16 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/llm/gemini"
 	"github.com/outrigger-dev/outrigger/internal/llm/interactions"
 	"github.com/outrigger-dev/outrigger/internal/llm/responses"
+	"github.com/outrigger-dev/outrigger/internal/llm/vendors"
 )
 
 func TestLocate(t *testing.T) {
 	var (
 		talk     = Endpoint{API: plan.OpenAI, Format: chat.Format, Conversation: true, Prose: true}
 		messages = Endpoint{API: plan.Anthropic, Format: anthropic.Format, Conversation: true, Prose: true}
-		other    = func(api plan.API, kind Kind) Endpoint {
-			return Endpoint{API: api, Format: opaqueFormat(api), Kind: kind}
+		first    = map[plan.API]llm.Format{plan.OpenAI: chat.Format, plan.Anthropic: anthropic.Format, plan.Gemini: gemini.Format}
+		other    = func(api plan.API, kind llm.Kind) Endpoint {
+			return Endpoint{API: api, Format: llm.Expecting(first[api], llm.Anything), Kind: kind}
 		}
 	)
 	// A request is a method, a path and perhaps the name of a header.
@@ -35,50 +37,58 @@ func TestLocate(t *testing.T) {
 		"POST /v1/account/gateway/anthropic/v1/messages": messages,
 
 		"POST /v1/agents/completions":                {API: plan.OpenAI, Format: chat.Format},
-		"POST /v1beta/interactions":                  {API: plan.Gemini, Format: interactions.Format},
-		"POST /v1/ocr":                               {API: plan.OpenAI, Format: looseOpenAI, Kind: Compute},
-		"POST /v1/decisions":                         {API: plan.OpenAI, Format: looseOpenAI, Kind: Compute},
-		"POST /v1beta/decisions":                     {API: plan.Gemini, Format: looseGemini, Kind: Compute},
-		"POST /v1beta/tunedModels/t:generateContent": {API: plan.Gemini, Format: gemini.Format, Prose: true, Model: "tunedModels/t"},
+		"POST /v1beta/interactions":                  {API: plan.Gemini, Format: interactions.Format, Background: true},
+		"POST /v1/ocr":                               {API: plan.OpenAI, Format: llm.Expecting(chat.Format, llm.NoError), Kind: llm.Compute},
+		"POST /v1/decisions":                         {API: plan.OpenAI, Format: llm.Expecting(chat.Format, llm.NoError), Kind: llm.Compute},
+		"POST /v1beta/decisions":                     {API: plan.Gemini, Format: llm.Expecting(gemini.Format, llm.NoError), Kind: llm.Compute},
+		"POST /v1beta/tunedModels/t:generateContent": {API: plan.Gemini, Format: gemini.Format, Prose: true, Model: "tunedModels/t", OwnModel: true},
 		"POST /v1/completions":                       {API: plan.OpenAI, Format: chat.Format},
-		"POST /v1/responses":                         {API: plan.OpenAI, Format: responses.Format, Prose: true},
-		"POST /openai/responses?api-version=1":       {API: plan.OpenAI, Format: responses.Format, Prose: true},
-		"POST /openai/deployments/v2/embeddings":     {API: plan.OpenAI, Format: llm.Data(chat.Format), Kind: Embed, Model: "v2"},
-		"POST /v1/messages/count_tokens":             {API: plan.Anthropic, Format: llm.Data(anthropic.Format), Kind: Count},
-		"POST /v1/images/generations":                {API: plan.OpenAI, Format: looseOpenAI, Kind: Compute},
-		"POST /api/embed":                            {API: plan.OpenAI, Format: looseOpenAI, Kind: Embed},
-		"POST /model/a.b%3A0/converse":               {API: plan.OpenAI, Format: looseOpenAI, Kind: Compute, Model: "a.b:0"},
+		"POST /v1/responses":                         {API: plan.OpenAI, Format: responses.Format, Prose: true, Background: true},
+		"POST /openai/responses?api-version=1":       {API: plan.OpenAI, Format: responses.Format, Prose: true, Background: true},
+		"POST /openai/deployments/v2/embeddings":     {API: plan.OpenAI, Format: llm.Expecting(chat.Format, llm.Document), Kind: llm.Embed, Model: "v2"},
+		"POST /v1/messages/count_tokens":             {API: plan.Anthropic, Format: llm.Expecting(anthropic.Format, llm.Document), Kind: llm.CountTokens},
+		"POST /v1/images/generations":                {API: plan.OpenAI, Format: llm.Expecting(chat.Format, llm.NoError), Kind: llm.Compute},
+		"POST /api/embed":                            {API: plan.OpenAI, Format: llm.Expecting(chat.Format, llm.NoError), Kind: llm.Embed},
+		"POST /model/a.b%3A0/converse":               {API: plan.OpenAI, Format: llm.Expecting(chat.Format, llm.NoError), Kind: llm.Compute, Model: "a.b:0"},
 		"POST /v1beta/models/g:generateContent":      {API: plan.Gemini, Format: gemini.Format, Prose: true, Model: "g"},
-		"POST /v1beta/models/g:batchEmbedContents":   {API: plan.Gemini, Format: llm.Data(gemini.Format), Kind: Embed, Model: "g"},
+		"POST /v1beta/models/g:batchEmbedContents":   {API: plan.Gemini, Format: llm.Expecting(gemini.Format, llm.Document), Kind: llm.Embed, Model: "g"},
 
 		"POST /v1/models/g:streamGenerateContent?alt=sse": {API: plan.Gemini, Format: gemini.Format, Prose: true, Model: "g", Streams: true},
 		"POST /v1/models/g:streamGenerateContent":         {API: plan.Gemini, Format: gemini.Format, Model: "g", Streams: true},
 
-		"POST /v1/messages/batches":                  other(plan.Anthropic, Create),
-		"POST /v1/threads/t/messages":                other(plan.OpenAI, Create),
-		"POST /v1/chat/completions/c":                other(plan.OpenAI, Create),
-		"POST /v1/responses/r/cancel":                other(plan.OpenAI, Create),
-		"POST /v1/collections/docs/embeddings":       other(plan.OpenAI, Create),
-		"POST /v1/agents/helpdesk/chat/completions":  other(plan.OpenAI, Create),
-		"POST /v1/files?next=/chat/completions":      other(plan.OpenAI, Create),
-		"POST /v1beta/models/g:batchGenerateContent": other(plan.Gemini, Create),
-		"DELETE /v1/responses":                       other(plan.OpenAI, Create),
-		"GET /v1/realtime upgrade":                   other(plan.OpenAI, Create),
-		"GET /v1/chat/completions":                   other(plan.OpenAI, Read),
-		"GET /v1/models":                             other(plan.OpenAI, Read),
-		"GET /v1beta/openai/models":                  other(plan.OpenAI, Read),
-		"GET /v1/models anthropic-version":           other(plan.Anthropic, Read),
-		"HEAD /v1/files x-api-key":                   other(plan.Anthropic, Read),
-		"GET /v1/models x-goog-api-key":              other(plan.Gemini, Read),
-		"GET /v1/models?key=k":                       other(plan.Gemini, Read),
+		"POST /v1/messages/batches":                  other(plan.Anthropic, llm.Create),
+		"POST /v1/threads/t/messages":                other(plan.OpenAI, llm.Create),
+		"POST /v1/chat/completions/c":                other(plan.OpenAI, llm.Create),
+		"POST /v1/responses/r/cancel":                other(plan.OpenAI, llm.Create),
+		"POST /v1/collections/docs/embeddings":       other(plan.OpenAI, llm.Create),
+		"POST /v1/agents/helpdesk/chat/completions":  other(plan.OpenAI, llm.Create),
+		"POST /v1/files?next=/chat/completions":      other(plan.OpenAI, llm.Create),
+		"POST /v1beta/models/g:batchGenerateContent": other(plan.Gemini, llm.Create),
+		"DELETE /v1/responses":                       {API: plan.OpenAI, Format: llm.Expecting(responses.Format, llm.Anything), Kind: llm.Create},
+		"GET /v1/realtime upgrade":                   other(plan.OpenAI, llm.Create),
+		"GET /v1/chat/completions":                   other(plan.OpenAI, llm.Read),
+		"GET /v1/models":                             other(plan.OpenAI, llm.Read),
+		"GET /v1beta/openai/models":                  other(plan.OpenAI, llm.Read),
+		"GET /v1/models anthropic-version":           other(plan.Anthropic, llm.Read),
+		"HEAD /v1/files x-api-key":                   other(plan.Anthropic, llm.Read),
+		"GET /v1/models x-goog-api-key":              other(plan.Gemini, llm.Read),
+		"GET /v1/models?key=k":                       other(plan.Gemini, llm.Read),
 	} {
 		words := append(strings.Fields(request), "accept")
 		got := Locate(words[0], words[1], header.List{{words[2], "1"}}, "/v1/account/gateway/groq")
-		got.address, got.known = address{}, false
+		got.address = address{}
 		if got != want {
 			t.Errorf("%s: got %+v, want %+v", request, got, want)
 		}
 	}
+}
+
+// baseAt returns the base that the host resolves for the path and query of a URL.
+func baseAt(api plan.API, location string) plan.Base {
+	var p plan.Provider
+	path, query, _ := strings.Cut(location, "?")
+	vendors.Known.Resolve(&p, plan.Base{API: api, Path: path, Query: query})
+	return p.Bases[0]
 }
 
 func TestPathOn(t *testing.T) {
@@ -113,10 +123,11 @@ func TestPathOn(t *testing.T) {
 		{"/v1beta/interactions", "", "m", "/v1beta/interactions"},
 		{"/v1beta/tunedModels/t:generateContent", "", "m", "/v1beta/tunedModels/t:generateContent"},
 		{"/v1/projects/p/locations/l/endpoints/1:generateContent", "/v1/projects/p/locations/l", "", "/v1/projects/p/locations/l/endpoints/1:generateContent"},
+		{"/v1/projects/q/locations/l/endpoints/1:generateContent", "/v1/projects/p/locations/l", "m", "/v1/projects/p/locations/l/endpoints/1:generateContent"},
 		{"/upload/v1beta/files", "", "", "/upload/v1beta/files"},
 	} {
-		path, query, _ := strings.Cut(c.base, "?")
-		if got := Locate("POST", c.path, nil).PathOn(plan.Base{Path: path, Query: query}, c.model, false); got != c.want {
+		e := Locate("POST", c.path, nil)
+		if got := e.PathOn(baseAt(e.API, c.base), c.model, false); got != c.want {
 			t.Errorf("%s on %q as %q: got %s, want %s", c.path, c.base, c.model, got, c.want)
 		}
 	}
@@ -124,7 +135,7 @@ func TestPathOn(t *testing.T) {
 
 func TestKeyIsKeptOnRequest(t *testing.T) {
 	const path = "/v1beta/models?key=k"
-	if got := Locate("GET", path, nil).PathOn(plan.Base{}, "", true); got != path {
+	if got := Locate("GET", path, nil).PathOn(baseAt(plan.Gemini, ""), "", true); got != path {
 		t.Errorf("got %s", got)
 	}
 }
@@ -132,7 +143,7 @@ func TestKeyIsKeptOnRequest(t *testing.T) {
 func TestConversing(t *testing.T) {
 	for api, want := range map[plan.API]string{plan.OpenAI: "/v1/chat/completions", plan.Anthropic: "/v1/messages"} {
 		e := Conversing(api)
-		if got := e.PathOn(plan.Base{Path: "/v1"}, "m", false); got != want || e.API != api || !e.Conversation {
+		if got := e.PathOn(baseAt(api, "/v1"), "m", false); got != want || e.API != api || !e.Conversation {
 			t.Errorf("%s: got %s and %+v", api, got, e)
 		}
 	}
@@ -153,7 +164,7 @@ func FuzzLocate(f *testing.F) {
 	f.Fuzz(func(t *testing.T, path, model string) {
 		e := Locate("POST", path, nil)
 		for _, base := range []string{"", "/v1", "/openai", "/openai/deployments/d"} {
-			got := e.PathOn(plan.Base{Path: base}, model, false)
+			got := e.PathOn(baseAt(e.API, base), model, false)
 			_, query, _ := strings.Cut(got, "?")
 			params, _ := url.ParseQuery(query)
 			if e.Format == nil || params.Has("key") || strings.ContainsAny(got, "\r\n #") && !strings.ContainsAny(path, "\r\n #") {

@@ -1,7 +1,7 @@
 package endpoint
 
 import (
-	"encoding/hex"
+	"net/url"
 	"strings"
 )
 
@@ -42,40 +42,15 @@ func nameOf(param string) string {
 	return unescape(name)
 }
 
-// escape and unescape stand in for net/url's, which the module does without.
-
-// escape makes text one segment of a path.
-func escape(text string) string {
-	var out strings.Builder
-	for _, c := range []byte(text) {
-		if 'a' <= c|0x20 && c|0x20 <= 'z' || '0' <= c && c <= '9' || strings.IndexByte("-._~@", c) >= 0 {
-			out.WriteByte(c)
-		} else {
-			out.WriteString("%" + strings.ToUpper(hex.EncodeToString([]byte{c})))
-		}
-	}
-	return out.String()
-}
-
-// unescape decodes %XX, and leaves a malformed one as it is.
+// unescape decodes %XX. It leaves malformed text as it is.
 func unescape(text string) string {
-	if !strings.Contains(text, "%") {
-		return text
+	if plain, err := url.PathUnescape(text); err == nil {
+		return plain
 	}
-	out := make([]byte, 0, len(text))
-	for i := 0; i < len(text); i++ {
-		if text[i] == '%' && i+2 < len(text) {
-			if c, err := hex.DecodeString(text[i+1 : i+3]); err == nil {
-				out, i = append(out, c...), i+2
-				continue
-			}
-		}
-		out = append(out, text[i])
-	}
-	return string(out)
+	return text
 }
 
-// QueryKeys returns the keys that a path presents in its query, as Google's clients may.
+// QueryKeys returns the keys that a path presents in its query, as some SDKs do.
 func QueryKeys(path string) (keys []string) {
 	_, query, _ := strings.Cut(path, "?")
 	for param := range strings.SplitSeq(query, "&") {

@@ -73,8 +73,6 @@ func readCandidate(signal *llm.Signal, candidate gjson.Result, findToken bool) {
 	signal.Answer(index, reason)
 }
 
-func (format) UsageKey() string { return "usageMetadata" }
-
 func (format) ReadUsage(usage gjson.Result) llm.Usage {
 	var u llm.Usage
 	llm.Members(usage, func(key string, value gjson.Result) {

@@ -1,40 +1,22 @@
 package gemini
 
 import (
+	"cmp"
 	"strconv"
 	"time"
 
-	"github.com/outrigger-dev/outrigger/internal/core/class"
 	"github.com/outrigger-dev/outrigger/internal/llm"
 	"github.com/outrigger-dev/outrigger/internal/llm/sse"
 )
 
-// spellings say how Google writes each class.
-var spellings = [class.Count]struct {
-	status int
-	name   string
-}{
-	class.OK:               {500, "INTERNAL"},
-	class.RateLimited:      {429, "RESOURCE_EXHAUSTED"},
-	class.Overloaded:       {503, "UNAVAILABLE"},
-	class.ServerError:      {500, "INTERNAL"},
-	class.Timeout:          {504, "DEADLINE_EXCEEDED"},
-	class.Connection:       {502, "UNAVAILABLE"},
-	class.QuotaExhausted:   {429, "RESOURCE_EXHAUSTED"},
-	class.TooLargeForLimit: {429, "RESOURCE_EXHAUSTED"},
-	class.ContextLength:    {400, "INVALID_ARGUMENT"},
-	class.ContentFilter:    {400, "INVALID_ARGUMENT"},
-	class.Auth:             {401, "UNAUTHENTICATED"},
-	class.BadRequest:       {400, "INVALID_ARGUMENT"},
-	class.NotFound:         {404, "NOT_FOUND"},
-	class.Unavailable:      {503, "UNAVAILABLE"},
+var statusNames = map[int]string{
+	401: "UNAUTHENTICATED", 403: "PERMISSION_DENIED", 404: "NOT_FOUND", 408: "DEADLINE_EXCEEDED", 409: "ABORTED",
+	429: "RESOURCE_EXHAUSTED", 500: "INTERNAL", 501: "UNIMPLEMENTED", 502: "UNAVAILABLE", 503: "UNAVAILABLE", 504: "DEADLINE_EXCEEDED",
 }
 
 func (format) Error(p llm.Problem) (int, []byte) {
-	status, name := p.StatusOr(spellings[p.Class].status), spellings[p.Class].name
-	if status == 403 {
-		name = "PERMISSION_DENIED"
-	}
+	status := p.HTTPStatus(nil)
+	name := cmp.Or(statusNames[status], "INVALID_ARGUMENT")
 	details := ""
 	if p.Code != "" {
 		details = `,"details":[{"@type":"type.googleapis.com/google.rpc.ErrorInfo","reason":` + llm.Quote(p.Code) + `}]`

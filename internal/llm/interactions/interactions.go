@@ -7,6 +7,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/outrigger-dev/outrigger/config/plan"
 	"github.com/outrigger-dev/outrigger/internal/core/class"
 	"github.com/outrigger-dev/outrigger/internal/llm"
 	"github.com/outrigger-dev/outrigger/internal/llm/gemini"
@@ -19,36 +20,30 @@ var Format llm.Format = format{gemini.Format}
 // format writes errors as generateContent does.
 type format struct{ llm.Format }
 
-func (format) Inspect(body []byte) llm.Traits {
-	var t llm.Traits
-	llm.Members(llm.Parse(body), func(key string, value gjson.Result) {
-		if !llm.Present(value) {
-			return
-		}
-		switch key {
-		case "previous_interaction_id", "continuation_token", "cached_content":
-			t.AccountState = true
-		case "background", "agent", "environment", "webhook_config":
-			t.Acts = true
-		case "input":
-			t.AccountState = t.AccountState || strings.Contains(value.Raw, `"uri"`) && hasFile(value)
-		case "tools":
-			llm.Each(value, func(tool gjson.Result) {
-				kind := tool.Get("type").Str
-				t.AccountState = t.AccountState || kind == "file_search" || kind == "retrieval"
-				t.Acts = t.Acts || kind == "code_execution" || kind == "mcp_server"
-			})
-		}
-	})
-	return t
+var spec = llm.Spec{
+	API: plan.Gemini, UsageKey: "usage", CapPath: []string{"generation_config", "max_output_tokens"},
+	Paths: []llm.Path{{Pattern: "/interactions", Flags: llm.Background}},
 }
 
-// hasFile reports whether a step or part, or any in a list, refers to an uploaded file.
-func hasFile(input gjson.Result) bool {
+func (format) Spec() *llm.Spec { return &spec }
+
+var traits = llm.TraitTests{
+	AccountState: map[string]llm.Test{
+		"previous_interaction_id": llm.Present, "continuation_token": llm.Present, "cached_content": llm.Present,
+		"input": llm.Some(hasFile, `"uri"`), "tools": llm.Some(llm.OfType("file_search", "retrieval")),
+	},
+	SideEffects: map[string]llm.Test{
+		"background": llm.Present, "agent": llm.Present, "environment": llm.Present, "webhook_config": llm.Present,
+		"tools": llm.Some(llm.OfType("code_execution", "mcp_server")),
+	},
+}
+
+func (format) Inspect(body []byte) llm.Traits { return traits.Inspect(llm.Parse(body)) }
+
+// hasFile reports whether a step or a part refers to an uploaded file.
+func hasFile(step gjson.Result) bool {
 	stored := func(part gjson.Result) bool { return gemini.StoredFile(part.Get("uri").Str) }
-	return llm.AnyOrOne(input, func(step gjson.Result) bool {
-		return stored(step) || llm.Any(step.Get("content"), stored) || llm.Any(step.Get("result"), stored)
-	})
+	return stored(step) || llm.Any(step.Get("content"), stored) || llm.Any(step.Get("result"), stored)
 }
 
 func (f format) ReadAnswer(interaction gjson.Result) llm.Signal {
@@ -87,8 +82,6 @@ func (f format) ReadEvent(name, data string, _ bool) llm.Signal {
 }
 
 func (f format) ReadEdges(name, head, _ string) llm.Signal { return f.ReadEvent(name, head, true) }
-
-func (format) UsageKey() string { return "usage" }
 
 func (format) ReadUsage(usage gjson.Result) llm.Usage {
 	count := func(kind string) int { return llm.Count(usage.Get(kind)) }

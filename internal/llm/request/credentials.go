@@ -43,20 +43,10 @@ func (c *Credentials) Carries(name, value string) bool {
 }
 
 func (c *Credentials) holdsKey(name string) bool {
-	switch name {
-	case "authorization", "x-api-key", "api-key", "x-goog-api-key":
-		return true
-	}
-	return slices.Contains(c.custom, name)
+	return name == "api-key" || slices.Contains(endpoint.KeyHeaders, name) || slices.Contains(c.custom, name)
 }
 
-func namesAccount(name string) bool {
-	switch name {
-	case "openai-organization", "openai-project", "anthropic-workspace-id", "x-goog-user-project":
-		return true
-	}
-	return false
-}
+func namesAccount(name string) bool { return slices.Contains(endpoint.AccountHeaders, name) }
 
 const bearer = "Bearer "
 
@@ -67,22 +57,12 @@ func bare(value string) string {
 	return value
 }
 
-// Authorize sets the provider's own headers, and the key, if there is one, in the form that the API takes.
+// Authorize sets the provider's own headers, and the key, if there is one, where it takes the key for that API.
 func Authorize(h *header.List, p *plan.Provider, api plan.API, key string) {
 	for _, field := range p.Headers {
 		h.Set(field[0], field[1])
 	}
-	if key == "" {
-		return
-	}
-	switch name := p.AuthHeader; {
-	case name == "" && api == plan.Anthropic:
-		h.Set("x-api-key", key)
-	case name == "" && api == plan.Gemini:
-		h.Set("x-goog-api-key", key)
-	case name == "" || name == "authorization":
-		h.Set("authorization", bearer+key)
-	default:
-		h.Set(name, key)
+	if base, _ := p.Base(api); key != "" {
+		h.Set(base.Auth.Header, base.Auth.Prefix+key)
 	}
 }

@@ -10,9 +10,7 @@ import (
 	"github.com/outrigger-dev/outrigger/config/plan"
 	"github.com/outrigger-dev/outrigger/internal/llm"
 	"github.com/outrigger-dev/outrigger/internal/llm/endpoint"
-	"github.com/outrigger-dev/outrigger/internal/llm/interactions"
 	"github.com/outrigger-dev/outrigger/internal/llm/jsonscan"
-	"github.com/outrigger-dev/outrigger/internal/llm/responses"
 )
 
 // slot is where a value can be written: over a span, with the text that makes it a member if it is a new one.
@@ -62,7 +60,13 @@ func (s *Summary) CapOutput(edits Edits, e *endpoint.Endpoint, vendor plan.Vendo
 		return edits
 	}
 	// A cap that is left open is filled only under a key in use, since providers refuse two names for it.
-	key, stated := capKey(e, vendor), s.StatedCap() > 0
+	path := e.Format.Spec().CapPath
+	key, stated := path[0], s.StatedCap() > 0
+	if len(path) > 1 {
+		key = generationConfig
+	} else if e.Conversation && e.API == plan.OpenAI && (vendor == "openai" || vendor == "azure") {
+		key = maxCompletionTokens
+	}
 	inUse := func(open outputCap) bool {
 		if !stated {
 			return open.key == key
@@ -78,25 +82,10 @@ func (s *Summary) CapOutput(edits Edits, e *endpoint.Endpoint, vendor plan.Vendo
 	switch {
 	case stated || len(edits) > before:
 		return edits
-	case e.Format == interactions.Format:
-		return append(edits, edit{s.newMember(`"generation_config":{"max_output_tokens":`, "}"), value})
-	case key == generationConfig:
-		return append(edits, edit{s.newMember(`"generationConfig":{"maxOutputTokens":`, "}"), value})
+	case len(path) > 1:
+		return append(edits, edit{s.newMember(`"`+path[0]+`":{"`+path[1]+`":`, "}"), value})
 	}
 	return append(edits, edit{s.newMember(`"`+key+`":`, ""), value})
-}
-
-// capKey returns the member in which a provider takes its output cap.
-func capKey(e *endpoint.Endpoint, vendor plan.Vendor) string {
-	switch {
-	case e.API == plan.Gemini:
-		return generationConfig
-	case e.Format == responses.Format:
-		return maxOutputTokens
-	case e.Conversation && e.API == plan.OpenAI && (vendor == "openai" || vendor == "azure"):
-		return maxCompletionTokens // their reasoning models refuse the older name
-	}
-	return maxTokens
 }
 
 // AskUsage adds the edit that makes a Chat stream report its usage, and reports whether one was needed.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/outrigger-dev/outrigger/config/plan"
 	"github.com/outrigger-dev/outrigger/internal/core/header"
+	"github.com/outrigger-dev/outrigger/internal/llm/vendors"
 	"github.com/outrigger-dev/outrigger/internal/resilience/limiter"
 )
 
@@ -49,6 +50,7 @@ func TestAuthorize(t *testing.T) {
 	} {
 		own, client := [2]string{"x-team", "ours"}, [2]string{tc.want[0], "the client's"}
 		p := &plan.Provider{AuthHeader: tc.authHeader, Headers: [][2]string{own}}
+		vendors.Known.Resolve(p, plan.Base{API: tc.api})
 		for key, want := range map[string]header.List{"k": {own, tc.want}, "": {client, own}} {
 			h := header.List{client, {"x-team", "theirs"}}
 			if Authorize(&h, p, tc.api, key); !slices.Equal(h, want) {

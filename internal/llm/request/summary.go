@@ -20,7 +20,7 @@ const (
 	MaxModel = 512
 	// maxRepeats bounds the models and output caps in one body, each of which may need an edit.
 	maxRepeats = 32
-	// maxNested is ten times the requests that Google takes in one batch.
+	// maxNested is ten times the requests that a batch of embeddings may hold.
 	maxNested = 1000
 )
 
@@ -44,7 +44,7 @@ type Summary struct {
 	choices  int
 	models   []span      // every one, since providers differ on which of several they take
 	caps     []outputCap // likewise
-	nested   []span      // the models of the requests inside one of Google's
+	nested   []span      // the models of the requests inside a batch or a count
 	usage    slot        // stream_options.include_usage
 	hasUsage bool        // it is true already
 
@@ -108,7 +108,7 @@ func (s *Summary) Inspect(body []byte, e *endpoint.Endpoint) llm.Traits {
 		body = slices.Concat(body[:s.turns.start], []byte("[]"), body[s.turns.end:])
 	}
 	traits := e.Format.Inspect(body)
-	traits.AccountState = traits.AccountState || e.AccountState()
+	traits.AccountState = traits.AccountState || e.OwnModel
 	return traits
 }
 
@@ -150,7 +150,7 @@ func (s *Summary) note(body []byte, m jsonscan.Member) {
 	}
 }
 
-// noteNestedModels finds the models that Google wants to match the one in the path.
+// noteNestedModels finds the models that have to match the one in the path.
 func (s *Summary) noteNestedModels(requests gjson.Result, offset int) {
 	llm.AnyOrOne(requests, func(request gjson.Result) bool {
 		if model := request.Get("model"); strings.HasPrefix(model.Str, "models/") {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/outrigger-dev/outrigger/config/plan"
 	"github.com/outrigger-dev/outrigger/internal/llm"
+	"github.com/outrigger-dev/outrigger/internal/llm/vendors"
 	"github.com/outrigger-dev/outrigger/internal/resilience/limiter"
 	"github.com/outrigger-dev/outrigger/internal/state/store"
 )
@@ -63,7 +64,9 @@ func TestASummaryOutlivesItsBody(t *testing.T) {
 }
 
 func counting(vendor plan.Vendor, api plan.API) Counting {
-	return CountingOf(&plan.Provider{Vendor: vendor, Bases: []plan.Base{{API: api}}})
+	p := plan.Provider{Vendor: vendor}
+	vendors.Known.Resolve(&p, plan.Base{API: api})
+	return CountingOf(&p)
 }
 
 // sized returns a body of a thousand tokens with the given members.

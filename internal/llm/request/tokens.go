@@ -13,42 +13,14 @@ const (
 	pdfBytesPerToken = 64 // of base64: a page is some 100 KB and 1,500 tokens
 )
 
-// Counting is a provider's way of counting tokens against its limit.
-type Counting struct {
-	outputCap      capRule
-	cacheReadsFree bool
-	failuresCount  bool
-}
+// Counting applies a provider's way of counting tokens against its limit.
+type Counting struct{ plan.Counting }
 
-// capRule says what the output cap adds to a reservation.
-type capRule uint8
-
-const (
-	capAdded capRule = iota
-	capIfLarger
-	capIgnored
-)
-
-var countings = map[plan.Vendor]Counting{
-	"openai":    {outputCap: capIfLarger, failuresCount: true},
-	"azure":     {failuresCount: true},
-	"groq":      {cacheReadsFree: true},
-	"anthropic": {outputCap: capIgnored, cacheReadsFree: true},
-	"gemini":    {outputCap: capIgnored},
-	"mistral":   {outputCap: capIgnored},
-}
-
-// CountingOf returns how a provider counts. A server that is not recognised counts as its API's maker does,
-// except that one of the many with OpenAI's API is assumed to count the most.
-func CountingOf(p *plan.Provider) Counting {
-	if counting, known := countings[p.Vendor]; known || p.Bases[0].API == plan.OpenAI {
-		return counting
-	}
-	return countings[plan.Vendor(p.Bases[0].API)]
-}
+// CountingOf returns how a provider counts.
+func CountingOf(p *plan.Provider) Counting { return Counting{p.Counting} }
 
 // CacheReadsFree reports whether input that the provider reads from its prompt cache counts for nothing.
-func (c Counting) CacheReadsFree() bool { return c.cacheReadsFree }
+func (c Counting) CacheReadsFree() bool { return c.Counting.CacheReadsFree }
 
 // Load estimates what the request asks of a provider. Ceiling is the target's max_tokens, or zero.
 func (s *Summary) Load(c Counting, ceiling int) limiter.Load {
@@ -56,12 +28,12 @@ func (s *Summary) Load(c Counting, ceiling int) limiter.Load {
 	input := float64(text/BytesPerToken + s.shape.Media*tokensPerImage + s.shape.PDFBytes/pdfBytesPerToken)
 	output := limiter.Tighter(float64(s.StatedCap()), float64(ceiling)) * float64(s.choices)
 	load := limiter.Load{Calls: 1, Input: input, Tokens: input}
-	switch c.outputCap {
-	case capAdded:
+	switch c.OutputCap {
+	case plan.CapAdded:
 		load.Tokens += output
-	case capIfLarger:
+	case plan.CapIfLarger:
 		load.Tokens = max(input, output)
-	case capIgnored:
+	case plan.CapIgnored:
 	}
 	return load
 }
@@ -69,7 +41,7 @@ func (s *Summary) Load(c Counting, ceiling int) limiter.Load {
 // Used returns what an attempt that the provider accepted has used. The estimates stand in for what it did not report.
 func (c Counting) Used(usage llm.Usage, inputEstimate float64, outputEstimate int) limiter.Use {
 	use := limiter.Use{Input: float64(usage.Input), Output: float64(usage.Output), Reported: usage.Known}
-	if c.cacheReadsFree {
+	if c.Counting.CacheReadsFree {
 		use.FreeInput = min(use.Input, float64(usage.CacheRead))
 		use.Input -= use.FreeInput
 	}
@@ -84,7 +56,7 @@ func (c Counting) Used(usage llm.Usage, inputEstimate float64, outputEstimate in
 
 // Refused returns what an attempt that the provider answered with an error status has used.
 func (c Counting) Refused(inputEstimate float64) limiter.Use {
-	if c.failuresCount {
+	if c.FailuresCount {
 		return limiter.Use{Input: inputEstimate}
 	}
 	return limiter.Use{}

@@ -16,6 +16,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/outrigger-dev/outrigger/config/plan"
+	"github.com/outrigger-dev/outrigger/internal/core/class"
 )
 
 //go:embed vendors.yaml
@@ -34,9 +35,19 @@ var Known = func() *Catalog {
 type Catalog struct {
 	Date     string
 	Sources  []string
+	APIs     map[plan.API]API
 	Families map[string][]Row
 	Unknown  map[plan.API]*RuleSet // for a server, or a vendor's API, that has no rules of its own
 	Vendors  map[plan.Vendor]Vendor
+}
+
+// API holds the defaults for the servers of one API.
+type API struct {
+	AuthHeader string `yaml:"auth_header"`
+	Version    string // what its SDKs put after the base URL; empty if the base includes the version
+	Publisher  string // whose models a cloud project serves through it
+	Surplus    []string
+	Counting   plan.Counting
 }
 
 // Vendor is what is known of one vendor. The zero value stands for a server that is not recognised.
@@ -48,8 +59,32 @@ type Vendor struct {
 	Models      []string            // globs of the models that are its own; none for a host of others' models
 	Deployments bool                // its users choose the names of their models
 	Keyless     bool                // it serves without a key
+	Counting    *plan.Counting      // how it counts tokens against its limits; by default as its API does
+	Errors      []ErrorRow          // codes and messages that could mean something else on another server
 	Rules       map[plan.API]*RuleSet
 	Retired     map[string][]string // globs of the models that it no longer serves, by date
+}
+
+// ErrorRow is a plan.ErrorRule with its class by name.
+type ErrorRow plan.ErrorRule
+
+// UnmarshalYAML implements yaml.Unmarshaler.
+func (r *ErrorRow) UnmarshalYAML(decode func(any) error) error {
+	var row struct {
+		Class       string
+		About       plan.Subject
+		Statuses    []int
+		Codes, Says []string
+	}
+	if err := decode(&row); err != nil {
+		return err
+	}
+	if !slices.Contains([]plan.Subject{"", plan.AboutRequest, plan.AboutKey, plan.AboutModel}, row.About) {
+		return fmt.Errorf("an error cannot be about %s", row.About)
+	}
+	c, err := class.Parse(row.Class)
+	*r = ErrorRow{Class: c, About: row.About, Statuses: row.Statuses, Codes: row.Codes, Says: row.Says}
+	return err
 }
 
 // RuleSet says what a vendor accepts through one API.
@@ -79,6 +114,9 @@ func Parse(text []byte) (*Catalog, error) {
 	for name, v := range c.Vendors {
 		if _, err := url.Parse(v.URL); err != nil {
 			return nil, fmt.Errorf("vendors: %w", err)
+		}
+		if v.Counting != nil && !slices.Contains([]plan.CapRule{plan.CapAdded, plan.CapIfLarger, plan.CapIgnored}, v.Counting.OutputCap) {
+			return nil, fmt.Errorf("vendors: %s: output_cap cannot be %s", name, v.Counting.OutputCap)
 		}
 		v.API = cmp.Or(v.API, plan.OpenAI)
 		c.Vendors[name], sets = v, slices.AppendSeq(sets, maps.Values(v.Rules))

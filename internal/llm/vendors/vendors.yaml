@@ -56,6 +56,24 @@ families:
     - match: ["*claude-*"]
       dialect: {omit: {sampling: true}}
 
+# How a server of each API is addressed, given its key and counts tokens, unless its vendor's row or the user says otherwise.
+# Surplus is what people leave at the end of a base URL, and SDKs then append once more.
+apis:
+  openai:
+    auth_header: authorization
+    surplus: [/chat/completions, /responses, /embeddings]
+  anthropic:
+    auth_header: x-api-key
+    version: /v1
+    surplus: [/v1/messages, /v1]
+    counting: {output_cap: ignored, cache_reads_free: true}
+  gemini:
+    auth_header: x-goog-api-key
+    version: /v1beta
+    publisher: google
+    surplus: [/v1beta/models, /v1beta]
+    counting: {output_cap: ignored}
+
 # A server that is not recognised may be a proxy for a maker's models. This also holds for a vendor's other APIs.
 unknown:
   openai: {family: gpt}
@@ -65,6 +83,7 @@ vendors:
   openai:
     url: https://api.openai.com/v1
     hosts: [.api.openai.com]
+    counting: {output_cap: if_larger, failures_count: true}
     models: &openai-models [gpt-*, chatgpt-*, chat-latest, "o?", "o?-*", "ft:gpt-*", "ft:o?-*", codex-*, computer-use-*,
       text-embedding-*, whisper-*, tts-*, dall-e-*, sora-*, omni-moderation-*, text-moderation-*, davinci-*, babbage-*]
     rules:
@@ -79,6 +98,7 @@ vendors:
     hosts: [.openai.azure.com, .cognitiveservices.azure.com, .services.ai.azure.com, .api.cognitive.microsoft.com]
     models: *openai-models
     deployments: true
+    counting: {failures_count: true}
     rules:
       openai:
         # A deployment's name may not tell its model, so the hints that some models reject stay out until it does.
@@ -88,6 +108,7 @@ vendors:
   anthropic:
     url: https://api.anthropic.com
     api: anthropic
+    counting: {output_cap: ignored, cache_reads_free: true}
     models: [claude-*]
     rules:
       anthropic:
@@ -99,6 +120,7 @@ vendors:
   gemini:
     url: https://generativelanguage.googleapis.com
     api: gemini
+    counting: {output_cap: ignored}
     also: {openai: /v1beta/openai}
     models: [gemini-*, imagen-*, veo-*, lyria-*]
     rules:
@@ -110,6 +132,7 @@ vendors:
 
   groq:
     url: https://api.groq.com/openai/v1
+    counting: {cache_reads_free: true}
     rules:
       openai:
         dialect: {max_tools: 128, late_system: true, strict_schemas: true, omit: {effort: true}, refuse: {pdfs: true}, need: *cap}
@@ -122,6 +145,10 @@ vendors:
   mistral:
     url: https://api.mistral.ai/v1
     hosts: [.mistral.ai]
+    counting: {output_cap: ignored}
+    errors:
+      - {class: overloaded, codes: ["3505"]}
+      - {class: rate_limited, codes: ["1300"]}
     models: [mistral-*, ministral-*, magistral-*, codestral-*, devstral-*, pixtral-*, voxtral-*, open-mistral-*, open-mixtral-*]
     rules:
       openai:

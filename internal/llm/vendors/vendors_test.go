@@ -6,6 +6,9 @@ import (
 
 	"github.com/outrigger-dev/outrigger/config"
 	"github.com/outrigger-dev/outrigger/config/plan"
+	"github.com/outrigger-dev/outrigger/internal/core/class"
+	"github.com/outrigger-dev/outrigger/internal/llm"
+	"github.com/outrigger-dev/outrigger/internal/llm/chat"
 	"github.com/outrigger-dev/outrigger/internal/llm/vendors"
 )
 
@@ -76,7 +79,11 @@ func TestAProviderKnowsItsVendorsOwnModels(t *testing.T) {
 
 func TestANewVendorIsOneRow(t *testing.T) {
 	catalog, err := vendors.Parse([]byte(`vendors:
-  acme: {url: "https://llm.acme.test/v1", rules: {openai: {dialect: {omit: {user: true}}, rows: [{match: [anvil-*], dialect: {max_output: 7}}]}}}`))
+  acme:
+    url: https://llm.acme.test/v1
+    counting: {output_cap: ignored}
+    errors: [{class: quota_exhausted, statuses: [400], codes: [e17]}]
+    rules: {openai: {dialect: {omit: {user: true}}, rows: [{match: [anvil-*], dialect: {max_output: 7}}]}}`))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -90,12 +97,31 @@ func TestANewVendorIsOneRow(t *testing.T) {
 		if got := p.Rules.Dialect(provider.Vendor, plan.OpenAI, "anvil-2"); provider.Host != "llm.acme.test" || got != want {
 			t.Errorf("%s is at %s with %+v", provider.Name, provider.Host, got)
 		}
+		if provider.Counting.OutputCap != plan.CapIgnored || classOf(provider, 400, "E17") != class.QuotaExhausted {
+			t.Errorf("%s has %+v and %+v", provider.Name, provider.Counting, provider.Errors)
+		}
+	}
+}
+
+func classOf(p plan.Provider, status int, code string) class.Class {
+	result, _ := llm.Classifier{Protocol: chat.Format, Rules: p.Errors}.Classify(status, []byte(`{"error":{"code":"`+code+`"}}`))
+	return result.Class
+}
+
+func TestAVendorsErrorCodeHoldsOnlyForThatVendor(t *testing.T) {
+	p := planOf(t, "{mistral: {}, openai: {}}").Providers
+	if own, other := classOf(p[0], 429, "3505"), classOf(p[1], 429, "3505"); own != class.Overloaded || other != class.RateLimited {
+		t.Errorf("got %v and %v", own, other)
 	}
 }
 
 func TestMistakesInTheDataAreRefused(t *testing.T) {
 	for text, want := range map[string]string{
 		"vendors: {a: {host: h}}":                              "field host",
+		"vendors: {a: {errors: [{class: broke}]}}":             "broke",
+		"vendors: {a: {errors: [{class: auth, code: [x]}]}}":   "field code",
+		"vendors: {a: {errors: [{class: auth, about: us}]}}":   "about us",
+		"vendors: {a: {counting: {output_cap: twice}}}":        "twice",
 		"vendors: {a: {url: '://'}}":                           "scheme",
 		"unknown: {openai: {family: f}}":                       "no family",
 		"unknown: {openai: {dialect: {omit: {seed: true}}}}":   `"seed"`,

@@ -76,7 +76,7 @@ func (s *sample) format() (llm.Format, error) {
 			}
 		}
 		if strings.Contains(s.Body, `"embedding"`) {
-			return llm.Data(chat.Format), nil
+			return llm.Expecting(chat.Format, llm.Document), nil
 		}
 		return chat.Format, nil
 	default:

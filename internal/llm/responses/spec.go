@@ -1,0 +1,69 @@
+package responses
+
+import (
+	"github.com/tidwall/gjson"
+
+	"github.com/outrigger-dev/outrigger/config/plan"
+	"github.com/outrigger-dev/outrigger/internal/llm"
+	"github.com/outrigger-dev/outrigger/internal/llm/chat"
+)
+
+var spec = llm.Spec{
+	API: plan.OpenAI, UsageKey: "usage", CapPath: []string{"max_output_tokens"},
+	Paths: []llm.Path{
+		{Pattern: "/responses", Flags: llm.Prose | llm.Background},
+		{Pattern: "/responses/input_tokens", Kind: llm.CountTokens, Expects: llm.Document},
+		{Pattern: "/responses/compact", Kind: llm.Compute, Expects: llm.Document},
+	},
+}
+
+func (format) Spec() *llm.Spec { return &spec }
+
+var traits = llm.TraitTests{
+	AccountState: map[string]llm.Test{
+		"model": chat.FineTuned, "previous_response_id": llm.Present, "prompt": llm.Present, "conversation": llm.Present,
+		"input": llm.Some(itemIsStored), "tools": llm.Some(toolUsesStore),
+	},
+	SideEffects: map[string]llm.Test{"conversation": llm.Present, "background": llm.Present, "tools": llm.Some(chat.ToolHasSideEffects)},
+	NeedsStructure: map[string]llm.Test{
+		"text": func(text gjson.Result) bool { return chat.Structured(text.Get("format")) }, "tool_choice": chat.ForcesTool,
+	},
+}
+
+func (format) Inspect(body []byte) llm.Traits {
+	request := llm.Parse(body)
+	t := traits.Inspect(request)
+	if t.AccountState && llm.Present(request.Get("previous_response_id")) {
+		t.Threaded = llm.Present(request.Get("prompt_cache_key")) // a chained request lacks the conversation's opening
+	} else if t.AccountState {
+		t.Threaded = llm.Any(request.Get("input"), llm.OfType("reasoning"))
+	}
+	return t
+}
+
+// itemIsStored reports whether an input item means something only to the account that produced it.
+func itemIsStored(item gjson.Result) (stored bool) {
+	var kind string
+	var hasID, hasRole bool
+	llm.Members(item, func(key string, value gjson.Result) {
+		switch key {
+		case "type":
+			kind = value.Str
+		case "id":
+			hasID = llm.Present(value)
+		case "role":
+			hasRole = true
+		case "encrypted_content", "container_id", "file_id":
+			stored = stored || llm.Present(value)
+		case "content", "output":
+			stored = stored || llm.AnyOrOne(value, llm.Has("file_id"))
+		}
+	})
+	// The type of a reference is optional, and reasoning is looked up by its id.
+	return stored || hasID && (kind == "item_reference" || kind == "reasoning" || kind == "" && !hasRole)
+}
+
+func toolUsesStore(tool gjson.Result) bool {
+	return tool.Get("container").Str != "" || llm.Has("vector_store_ids", "container.file_ids",
+		"environment.file_ids", "environment.container_id", "input_image_mask.file_id")(tool)
+}
