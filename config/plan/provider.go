@@ -90,7 +90,7 @@ const (
 type ErrorRule struct {
 	Class    class.Class
 	About    Subject  `json:",omitempty"`
-	Statuses []int    `json:",omitempty"` // none: any. An error inside a 200 that gives no status always passes.
+	Statuses []int    `json:",omitempty"` // none: any. An error inside a 200 that shows no status passes.
 	Codes    []string `json:",omitempty"` // globs in lower case, for any code, type or reason
 	Says     []string `json:",omitempty"` // how the message opens, in lower case; * is any text and % is one word
 }

@@ -1,8 +1,8 @@
-// Package llm says what a provider's reply means, whatever its status claims: its class, the wait that it names,
-// its usage and, in a stream, the first real token and the end.
+// Package llm reads and writes the replies of LLM APIs: what a reply means, how long it says to wait, what it says of
+// rate limits and usage, and where a stream has its first token and its end.
 //
-// What providers share is here, with their quirks as rows in quirks.go. What differs between wire formats is behind
-// Format, with a subpackage for each.
+// What all APIs share is here. What differs is behind Format, with a subpackage for each API, and package endpoint
+// holds their registry. What differs between vendors is data in package vendors, and arrives in the plan.
 package llm
 
 import (

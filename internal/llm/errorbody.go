@@ -123,7 +123,11 @@ func (e *errorBody) addCode(name string) {
 }
 
 func (e *errorBody) matches(rule plan.ErrorRule) bool {
-	if rule.Statuses != nil && e.status != 0 && !slices.Contains(rule.Statuses, e.status) {
+	status := e.status
+	if status == 0 && (slices.Contains(e.codes, "invalid_request_error") || slices.Contains(e.codes, "invalid_argument")) {
+		status = 400 // it may quote the request
+	}
+	if rule.Statuses != nil && status != 0 && !slices.Contains(rule.Statuses, status) {
 		return false
 	}
 	return slices.ContainsFunc(e.codes, func(code string) bool { return plan.MatchAny(rule.Codes, code) }) ||

@@ -154,6 +154,8 @@ var answers = []struct {
 	{chat.Format, `{"choices":null,"base_resp":{"status_code":1008,"status_msg":"insufficient balance"}}`, class.QuotaExhausted, 429},
 	{chat.Format, "\ufeff" + `{"choices":[{"logprobs":NaN}]}`, class.OK, 200},
 	{chat.Format, `{"content":[{"type":"text"}]}`, class.OK, 200},
+	{chat.Format, `{"message":{"content":"insufficient balance"}}`, class.OK, 200},
+	{chat.Format, `{"error":{"type":"invalid_request_error","message":"Unknown role 'out of credits'."}}`, class.BadRequest, 400},
 	{chat.Format, `{"request_id":"r"}`, class.OK, 200},
 	{chat.Format, word + stop, class.OK, 200},
 	{anthropic.Format, `{"content":[],"stop_reason":"end_turn"}`, class.OK, 200},

@@ -68,7 +68,7 @@ var generalRules = []plan.ErrorRule{
 		"*reached your*usage limit", "*hit your usage limit", "*usage limit has been reached", "*usage limit reached",
 		"*monthly limit exhausted", "*hour quota has been exceeded", "*allocated quota exceeded. it will reset",
 		"*plan has expired", "*package has expired", "*requires billing to be enabled", "*used up your daily free allocation",
-		"*余额不足", "*额度已用尽",
+		"*not enough credits", "*no credits remaining", "*credits exhausted", "*trial key*calls / month", "*余额不足", "*额度已用尽",
 	}},
 	// A daily allowance. A limit on "tokens per day (TPD)" refills as it goes, and is none.
 	{Class: class.QuotaExhausted, Statuses: []int{429}, Codes: []string{dailyQuota}, Says: []string{

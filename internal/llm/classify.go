@@ -118,6 +118,8 @@ func scanAnswer(text []byte) (closed, answers bool) {
 		switch value := text[m.Start:m.End]; string(m.Key) {
 		case "choices", "candidates", "content", "output", "outputs", "steps", "stop_reason":
 			answers = answers || Present(Parse(value))
+		case "message": // as a string, it is an error's
+			answers = answers || Parse(value).IsObject()
 		case "status": // a response may be empty, or run in the background
 			answers = answers || slices.Contains(answerStatuses, Parse(value).Str)
 		case "request_id": // alone, it is the receipt of a deferred completion
