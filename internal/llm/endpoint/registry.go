@@ -30,8 +30,9 @@ func (e *entry) has(f llm.Flags) bool { return e.Flags&f != 0 }
 var (
 	entries []entry
 
-	// KeyHeaders carry a client's key, AccountHeaders name its account, and VaryHeaders change the answer, in any API.
-	KeyHeaders, AccountHeaders, VaryHeaders []string
+	KeyHeaders     []string // carry a client's key in some API
+	AccountHeaders []string // name a client's account
+	VaryHeaders    []string // change the answer
 )
 
 func init() {
