@@ -2,24 +2,28 @@ package filter
 
 import (
 	"github.com/outrigger-dev/outrigger/config/plan"
+	"github.com/outrigger-dev/outrigger/internal/llm"
+	"github.com/outrigger-dev/outrigger/internal/llm/endpoint"
 	"github.com/outrigger-dev/outrigger/internal/llm/translate"
 )
 
 // foreignBase returns where a provider takes translated conversations.
 func foreignBase(p *plan.Provider) (plan.Base, bool) {
-	if base, found := p.Base(plan.OpenAI); found {
-		return base, true
+	for _, protocol := range endpoint.Protocols {
+		_, encodes := protocol.(llm.TargetCodec)
+		if base, found := p.Base(protocol.Spec().API); found && encodes {
+			return base, true
+		}
 	}
-	return p.Base(plan.Anthropic)
+	return plan.Base{}, false
 }
 
-// foreign describes a target of the other API to translation.
+// foreign describes a target of another API to translation.
 func (c *call) foreign(target int) translate.Target {
-	t := &c.route.Targets[target]
-	to := translate.Target{API: plan.OpenAI, Model: c.modelOn(target), MaxTokens: t.MaxTokens}
-	if c.endpoint.API == plan.OpenAI {
-		to.API = plan.Anthropic
+	t, model := &c.route.Targets[target], c.modelOn(target)
+	base, _ := foreignBase(t.Server)
+	return translate.Target{
+		From: c.endpoint.Format, To: endpoint.Conversing(base.API).Format,
+		Model: model, MaxTokens: t.MaxTokens, Dialect: c.plan.Rules.Dialect(t.Server.Vendor, base.API, model),
 	}
-	to.Dialect = c.plan.Rules.Dialect(t.Server.Vendor, to.API, to.Model)
-	return to
 }

@@ -298,13 +298,16 @@ func TestShaped(t *testing.T) {
 }
 
 func TestUsage(t *testing.T) {
-	want := llm.Usage{Input: 30, CacheRead: 20, Output: 7, Known: true}
+	want := llm.Usage{Input: 30, CacheRead: 20, CacheWrite: 6, Output: 7, Reasoning: 4, Known: true}
 	for i, member := range []string{
-		`"usage":{"prompt_tokens":30,"completion_tokens":7,"total_tokens":37,"prompt_tokens_details":{"cached_tokens":20}}`,
-		`"usage": {"input_tokens":30,"input_tokens_details":{"cached_tokens":20},"output_tokens":7}`,
-		`"usage":{"input_tokens":4,"cache_creation_input_tokens":6,"cache_read_input_tokens":20,"output_tokens":7}`,
+		`"usage":{"prompt_tokens":30,"completion_tokens":7,"total_tokens":37,"prompt_tokens_details":{"cached_tokens":20,"cache_write_tokens":6},"completion_tokens_details":{"reasoning_tokens":4}}`,
+		`"usage": {"input_tokens":30,"input_tokens_details":{"cached_tokens":20,"cache_write_tokens":6},"output_tokens":7,"output_tokens_details":{"reasoning_tokens":4}}`,
+		`"usage":{"input_tokens":4,"cache_creation_input_tokens":6,"cache_read_input_tokens":20,"output_tokens":7,"output_tokens_details":{"thinking_tokens":4}}`,
 		`"usageMetadata" : {"promptTokenCount":30,"cachedContentTokenCount":20,"candidatesTokenCount":3,"thoughtsTokenCount":4}`,
 	} {
+		if strings.Contains(member, "usageMetadata") {
+			want.CacheWrite = 0 // Gemini reports none
+		}
 		f, body := formats[i], []byte(`{"id":"1",`+member+`,"note":"\"usage\":{\"prompt_tokens\":1}","kind":"usage"}`)
 		if _, got := llm.Judge(f, 200, nil, body, now); got != want {
 			t.Errorf("%T: got %+v", f, got)

@@ -39,10 +39,17 @@ type Verdict struct {
 
 // Usage is the tokens that a provider reports.
 type Usage struct {
-	Input     int // all input, cache reads and writes included
-	CacheRead int
-	Output    int  // reasoning included
-	Known     bool // these are the final figures
+	Input, CacheRead, CacheWrite int  // Input includes the other two
+	Output, Reasoning            int  // Output includes Reasoning
+	Known                        bool // these are the final figures
+}
+
+// Merge keeps the highest of each figure, since a stream gives running totals and an event may give only some.
+func (u Usage) Merge(later Usage) Usage {
+	return Usage{
+		Input: max(u.Input, later.Input), CacheRead: max(u.CacheRead, later.CacheRead), CacheWrite: max(u.CacheWrite, later.CacheWrite),
+		Output: max(u.Output, later.Output), Reasoning: max(u.Reasoning, later.Reasoning), Known: later.Known,
+	}
 }
 
 // Problem is an error to write in a client's format.

@@ -8,6 +8,7 @@ type Spec struct {
 	Paths    []Path
 	UsageKey string   // the member of a reply that holds usage
 	CapPath  []string // the keys that lead to a request's output cap
+	Syntax   Syntax   // of a format that has a ClientCodec or a TargetCodec
 
 	// The rest is given by the first format of each API.
 	Clues          []string // parts of a path, and names of headers, that show a request to be for this API

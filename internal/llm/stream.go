@@ -39,8 +39,11 @@ func (c Classifier) Stream() *Stream { return &Stream{classifier: c} }
 
 // Observe takes the next event, and reports whether it is progress: comments, pings and keep-alives are none,
 // unless the model is Thinking.
-func (s *Stream) Observe(ev sse.Event) (progress bool) {
-	signal := s.read(ev)
+func (s *Stream) Observe(ev sse.Event) (progress bool) { return s.ObserveDecoded(ev, nil) }
+
+// ObserveDecoded is Observe for an event whose Signal the caller may have read already.
+func (s *Stream) ObserveDecoded(ev sse.Event, decoded *Signal) (progress bool) {
+	signal := s.read(ev, decoded)
 	if signal.KeepAlive {
 		s.pinged = true
 		return s.Thinking()
@@ -99,7 +102,7 @@ func (s *Stream) Usage() Usage { return s.usage }
 // Events returns how many events with progress came after the first token.
 func (s *Stream) Events() int { return s.events }
 
-func (s *Stream) read(ev sse.Event) Signal {
+func (s *Stream) read(ev sse.Event, decoded *Signal) (signal Signal) {
 	data := View(ev.Data)
 	switch {
 	case ev.Partial:
@@ -108,8 +111,11 @@ func (s *Stream) read(ev sse.Event) Signal {
 		return readStray(View(ev.Raw))
 	case ev.Unfinished && !valid(data) && !strings.HasPrefix(data, "[DONE]"):
 		return Signal{} // cut short, so what it seems to say cannot be trusted
+	case decoded != nil:
+		signal = *decoded
+	default:
+		signal = s.classifier.Protocol.ReadEvent(View(ev.Name), data, s.started)
 	}
-	signal := s.classifier.Protocol.ReadEvent(View(ev.Name), data, s.started)
 	if string(ev.Name) == "error" {
 		signal.Fault = signal.Fault.Or(Fault{Class: class.ServerError, Error: data})
 	}
@@ -173,25 +179,14 @@ func (s *Stream) apply(signal *Signal) {
 	s.stopped |= signal.Stopped
 	s.complete = s.complete || signal.Complete
 	if signal.Usage != (Usage{}) {
-		s.takeUsage(signal.Usage)
+		s.usage, s.totals = s.usage.Merge(signal.Usage), signal.Usage.Known
+		s.usage.Known = s.totals && s.allStopped() // figures that come while an answer is open are not final
 	}
 	if signal.Fault.Class != class.OK && (healthy || s.pending) {
 		s.failure, s.pending = s.classifier.classifyFault(signal.Fault, unexplained), signal.Fault.Pending
 	}
 	if signal.End {
 		s.end()
-	}
-}
-
-// takeUsage keeps the highest of each figure, since they are running totals and an event may give only some.
-// Those that come while an answer is open are not final.
-func (s *Stream) takeUsage(u Usage) {
-	s.totals = u.Known
-	s.usage = Usage{
-		Input:     max(u.Input, s.usage.Input),
-		CacheRead: max(u.CacheRead, s.usage.CacheRead),
-		Output:    max(u.Output, s.usage.Output),
-		Known:     u.Known && s.allStopped(),
 	}
 }
 

@@ -143,11 +143,12 @@ func (e errand) compose(p *plan.Plan) (call, error) {
 	at := endpoint.Locate(s.method, s.path, c.headers)
 	if e.translated {
 		var err error
-		to := translate.Target{API: e.base.API, Model: e.model, MaxTokens: e.maxTokens, Dialect: dialect}
-		if c.body, c.exchange, err = translate.Request(chats[otherAPI[to.API]].bodyFor(e.model), to); err != nil {
+		from := otherAPI[e.base.API]
+		c.asked, at = "translated chat", endpoint.Conversing(e.base.API)
+		to := translate.Target{From: endpoint.Conversing(from).Format, To: at.Format, Model: e.model, MaxTokens: e.maxTokens, Dialect: dialect}
+		if c.body, c.exchange, err = translate.Request(chats[from].bodyFor(e.model), to); err != nil {
 			return call{}, err
 		}
-		c.asked, at = "translated chat", endpoint.Conversing(to.API)
 	}
 	c.path, c.format = at.PathOn(e.base, e.model, false), at.Format
 	return c, nil

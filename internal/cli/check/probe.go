@@ -136,7 +136,7 @@ func (call call) judge(reply *http.Response) (llm.Verdict, error) {
 	}
 	verdict, _ := llm.Judge(call.format, reply.StatusCode, headers, body, time.Now())
 	switch {
-	case verdict.Class != class.OK:
+	case verdict.Class != class.OK && (reply.StatusCode != http.StatusOK || llm.Present(llm.Parse(body).Get("error"))):
 	case reply.StatusCode != http.StatusOK || !llm.Parse(body).IsObject():
 		return verdict, fmt.Errorf("status %d with no answer in JSON; check the url", reply.StatusCode)
 	case call.exchange != nil:

@@ -29,39 +29,39 @@ func (f format) ReadAnswer(message gjson.Result) llm.Signal {
 }
 
 func (f format) ReadEvent(name, data string, started bool) llm.Signal {
-	switch llm.EventType(name, data) {
-	case "content_block_delta":
-		return llm.Signal{Token: true}
-	case "ping":
-		return llm.Signal{KeepAlive: true}
-	case "content_block_start":
-		block := gjson.Get(data, "content_block")
-		return llm.Signal{Token: !started && hasContent(block), Thinks: block.Get("type").Str == "thinking", Closes: true}
-	case "content_block_stop":
-		return llm.Signal{Closes: true}
-	case "message_start":
-		usage := f.ReadUsage(gjson.Get(data, "message.usage"))
-		usage.Known = false // the output is yet to come
-		return llm.Signal{Usage: usage}
-	case "message_delta":
-		return f.readDelta(data)
-	case "message_stop":
-		return llm.Signal{End: true}
-	case "error":
-		return llm.Signal{Fault: llm.Fault{Class: class.ServerError, Error: data}}
-	case "": // some gateways send their errors as Chat Completions does
-		return llm.Signal{Fault: llm.Failed(gjson.Get(data, "error"))}
-	default:
-		return llm.Signal{}
-	}
+	signal, _ := f.readEvent(llm.EventType(name, data), data, started)
+	return signal
 }
 
-func (f format) readDelta(data string) llm.Signal {
-	signal := llm.Signal{Usage: f.ReadUsage(gjson.Get(data, "usage"))}
-	if reason := gjson.Get(data, "delta.stop_reason").Str; reason != "" {
-		signal.Stopped, signal.Fault = llm.Choice(0), llm.Ending(reason)
+// readEvent also returns what it had to find in the event: the message, the block, or the stop reason.
+func (f format) readEvent(kind, data string, started bool) (signal llm.Signal, found gjson.Result) {
+	switch kind {
+	case "content_block_delta":
+		signal.Token = true
+	case "ping":
+		signal.KeepAlive = true
+	case "content_block_start":
+		found = gjson.Get(data, "content_block")
+		signal = llm.Signal{Token: !started && hasContent(found), Thinks: found.Get("type").Str == "thinking", Closes: true}
+	case "content_block_stop":
+		signal.Closes = true
+	case "message_start":
+		found = gjson.Get(data, "message")
+		signal.Usage = f.ReadUsage(found.Get("usage"))
+		signal.Usage.Known = false // the output is yet to come
+	case "message_delta":
+		signal.Usage = f.ReadUsage(gjson.Get(data, "usage"))
+		if found = gjson.Get(data, "delta.stop_reason"); found.Str != "" {
+			signal.Answer(0, found.Str)
+		}
+	case "message_stop":
+		signal.End = true
+	case "error":
+		signal.Fault = llm.Fault{Class: class.ServerError, Error: data}
+	case "": // some gateways send their errors as Chat Completions does
+		signal.Fault = llm.Failed(gjson.Get(data, "error"))
 	}
-	return signal
+	return signal, found
 }
 
 func (format) ReadEdges(_, _, _ string) llm.Signal { return llm.Signal{Token: true} }
@@ -80,15 +80,19 @@ func (format) ReadUsage(usage gjson.Result) llm.Usage {
 	var u llm.Usage
 	llm.Members(usage, func(key string, value gjson.Result) {
 		switch key {
-		case "input_tokens", "cache_creation_input_tokens":
-			u.Input += llm.Count(value)
+		case "input_tokens":
+			u.Input = llm.Count(value)
+		case "cache_creation_input_tokens":
+			u.CacheWrite = llm.Count(value)
+		case "output_tokens_details":
+			u.Reasoning = llm.Count(value.Get("thinking_tokens"))
 		case "cache_read_input_tokens":
 			u.CacheRead = llm.Count(value)
 		case "output_tokens":
 			u.Output, u.Known = llm.Count(value), value.Type == gjson.Number
 		}
 	})
-	u.Input += u.CacheRead
+	u.Input += u.CacheRead + u.CacheWrite
 	return u
 }
 

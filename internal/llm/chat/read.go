@@ -15,7 +15,7 @@ var Format llm.Format = format{}
 
 type format struct{}
 
-func (format) ReadAnswer(body gjson.Result) llm.Signal { return read(body, false) }
+func (format) ReadAnswer(body gjson.Result) llm.Signal { return read(body, false).Signal }
 
 func (format) ReadEvent(_, data string, started bool) llm.Signal {
 	if strings.HasPrefix(data, "[DONE]") {
@@ -25,61 +25,72 @@ func (format) ReadEvent(_, data string, started bool) llm.Signal {
 	if started && !llm.Sets(data, `"finish_reason"`, `"usage"`, `"error"`, `"index"`, `"message"`, `"type"`) {
 		return llm.Signal{Seen: llm.Choice(0)}
 	}
-	return read(gjson.Parse(data), !started)
+	return read(gjson.Parse(data), !started).Signal
 }
 
 func (format) ReadEdges(_, _, _ string) llm.Signal { return llm.Signal{Token: true} }
 
-// read reads an answer or a chunk, which have the same outline.
-func read(doc gjson.Result, findToken bool) llm.Signal {
-	signal := llm.Signal{Complete: true} // many compatible servers send no [DONE]
+// chunk is what one pass finds in a chunk or a whole answer, which have the same outline.
+type chunk struct {
+	llm.Signal
+	id, model      llm.Text
+	message, delta gjson.Result // of the last choice, like the reason
+	reason         string
+}
+
+func read(doc gjson.Result, findToken bool) (c chunk) {
+	c.Complete = true // many compatible servers send no [DONE]
 	var reported llm.Fault
 	llm.Members(doc, func(key string, value gjson.Result) {
 		switch key {
+		case "id":
+			c.id = llm.TextOf(value)
+		case "model":
+			c.model = llm.TextOf(value)
 		case "choices":
-			llm.Each(value, func(choice gjson.Result) { readChoice(&signal, choice, findToken) })
+			llm.Each(value, func(choice gjson.Result) { c.readChoice(choice, findToken) })
 		case "usage":
 			if value.IsObject() {
-				signal.Usage = format{}.ReadUsage(value)
+				c.Usage = format{}.ReadUsage(value)
 			}
 		case "error":
 			reported = llm.Failed(value).Or(reported)
 		case "object", "type":
-			signal.KeepAlive = signal.KeepAlive || value.Str == "ping" || value.Str == "keepalive"
+			c.KeepAlive = c.KeepAlive || value.Str == "ping" || value.Str == "keepalive"
 			if value.Str == "error" {
 				reported = reported.Or(llm.Failed(doc))
 			}
 		case "x_groq":
 			reported = reported.Or(llm.Failed(value.Get("error")))
 			if usage := value.Get("usage"); usage.IsObject() {
-				signal.Usage = format{}.ReadUsage(usage)
+				c.Usage = format{}.ReadUsage(usage)
 			}
 		}
 	})
-	signal.Fault = reported.Or(signal.Fault)
-	return signal
+	c.Fault = reported.Or(c.Fault)
+	return c
 }
 
-func readChoice(signal *llm.Signal, choice gjson.Result, findToken bool) {
-	var (
-		index  int64
-		reason string
-	)
+func (c *chunk) readChoice(choice gjson.Result, findToken bool) {
+	var index int64
+	c.reason = ""
 	llm.Members(choice, func(key string, value gjson.Result) {
 		switch key {
 		case "index":
 			index = value.Int()
 		case "finish_reason":
-			reason = value.Str
+			c.reason = value.Str
 		case "error":
-			signal.Fault = signal.Fault.Or(llm.Failed(value))
+			c.Fault = c.Fault.Or(llm.Failed(value))
 		case "text":
-			signal.Token = signal.Token || llm.Present(value)
+			c.Token = c.Token || llm.Present(value)
+		case "message":
+			c.message = value
 		case "delta":
-			signal.Token = signal.Token || findToken && hasToken(value)
+			c.delta, c.Token = value, c.Token || findToken && hasToken(value)
 		}
 	})
-	signal.Answer(index, reason)
+	c.Answer(index, c.reason)
 }
 
 func hasToken(delta gjson.Result) (found bool) {
@@ -107,7 +118,9 @@ func (format) ReadUsage(usage gjson.Result) llm.Usage {
 		case "total_tokens":
 			total = llm.Count(value)
 		case "prompt_tokens_details", "input_tokens_details":
-			u.CacheRead = max(u.CacheRead, llm.Count(value.Get("cached_tokens")))
+			u.CacheRead, u.CacheWrite = max(u.CacheRead, llm.Count(value.Get("cached_tokens"))), llm.Count(value.Get("cache_write_tokens"))
+		case "completion_tokens_details", "output_tokens_details":
+			u.Reasoning = llm.Count(value.Get("reasoning_tokens"))
 		case "prompt_cache_hit_tokens":
 			u.CacheRead = llm.Count(value)
 		}

@@ -81,8 +81,10 @@ func (format) ReadUsage(usage gjson.Result) llm.Usage {
 			u.Input, u.Known = u.Input+llm.Count(value), true
 		case "cachedContentTokenCount":
 			u.CacheRead = llm.Count(value)
-		case "candidatesTokenCount", "thoughtsTokenCount":
+		case "candidatesTokenCount":
 			u.Output += llm.Count(value)
+		case "thoughtsTokenCount":
+			u.Output, u.Reasoning = u.Output+llm.Count(value), llm.Count(value)
 		}
 	})
 	return u

@@ -56,11 +56,19 @@ func (r *Relay) Failure() (llm.Verdict, bool) { return r.failure, r.failure.Clas
 func (r *Relay) Feed(dst, chunk []byte) (out []byte, progress bool) {
 	r.reader.Feed(chunk)
 	for ev, ok := r.reader.Next(); ok; ev, ok = r.reader.Next() {
-		progress = r.Stream.Observe(ev) || progress
+		progress = r.observe(ev) || progress
 		dst = r.pass(dst, ev)
 		r.tokenOut = r.Stream.Started()
 	}
 	return dst, progress
+}
+
+// observe shows an event to the Stream. One that is to be translated is parsed once, for both.
+func (r *Relay) observe(ev sse.Event) (progress bool) {
+	if r.Exchange == nil {
+		return r.Stream.Observe(ev)
+	}
+	return r.Stream.ObserveDecoded(ev, r.Exchange.Decode(ev))
 }
 
 // Close appends what the client is still owed once the provider has closed the stream.
@@ -80,7 +88,7 @@ func (r *Relay) Close(dst []byte) []byte {
 // passLast handles an event that the stream ended in.
 func (r *Relay) passLast(dst []byte, ev sse.Event) []byte {
 	needed := !r.Stream.Finished()
-	r.Stream.Observe(ev)
+	r.observe(ev)
 	if _, failed := r.Stream.Failure(); failed {
 		return r.pass(dst, ev)
 	}
@@ -159,7 +167,7 @@ func (r *Relay) passFailure(dst []byte, ev sse.Event, why llm.Verdict) []byte {
 
 func (r *Relay) write(dst []byte, ev sse.Event) []byte {
 	if r.Exchange != nil {
-		return r.translated(r.Exchange.Event(dst, ev, r.Now))
+		return r.translated(r.Exchange.Encode(dst, r.Now))
 	}
 	before := len(dst)
 	if r.DropUsage {

@@ -143,7 +143,7 @@ func (l link) open(t *testing.T) *Relay {
 	if l.provider != l.client {
 		const request = `{"model":"m","stream":true,"max_tokens":9,"messages":[{"role":"user","content":"Hi"}]}`
 		var err error
-		if _, r.Exchange, err = translate.Request([]byte(request), translate.Target{API: from.API, Model: "m"}); err != nil {
+		if _, r.Exchange, err = translate.Request([]byte(request), translate.Target{From: r.Client, To: from.Format, Model: "m"}); err != nil {
 			t.Fatal(err)
 		}
 	}

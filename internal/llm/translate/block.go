@@ -1,55 +1,49 @@
 package translate
 
-import "slices"
+import (
+	"slices"
 
-// block is a text or a tool call on its way from a Chat stream to an Anthropic client.
+	"github.com/outrigger-dev/outrigger/internal/llm"
+)
+
+// block is a text or a tool call of a stream, on its way to the client.
 type block struct {
-	unsent  []byte // escaped
-	visible bool   // it has more than white space, or for a call, more than null
-	opened  bool   // the client has seen it start
+	llm.Part        // as the client sees it, once it is opened
+	unsent   []byte // escaped
+	visible  bool   // it has something to show: for a call, more than null
+	opened   bool
 
-	isCall    bool
 	index     int64 // as the provider gave it, like the id and the name
 	id, name  string
 	arguments []byte // decoded
 	nesting   nesting
+	ended     bool // the provider has said that the call is whole
 }
 
-// add takes the next piece of text or arguments, and returns how many more bytes the block holds.
-func (k *block) add(piece escaped) int {
-	k.unsent = append(k.unsent, piece...)
-	if !k.isCall {
-		k.visible = k.visible || !piece.blank()
-		return len(piece)
-	}
-	decoded := piece.decode()
-	k.arguments = append(k.arguments, decoded...)
-	k.nesting.scan(decoded)
-	k.visible = k.nesting.begun
-	return len(piece) + len(decoded)
-}
+// complete reports whether no more of a call is to come.
+func (k *block) complete() bool { return k.ended || k.nesting.begun && k.nesting.depth <= 0 }
 
 // continuedBy returns the call that a piece belongs to, or nil if it begins one. Servers leave out the index,
 // give every call index 0, leave out the id, repeat it, or make up a new one for every piece.
-func continuedBy(calls []*block, piece callUpdate) *block {
+func continuedBy(calls []*block, piece *llm.Delta) *block {
 	var found *block
 	for _, k := range slices.Backward(calls) {
-		if piece.index >= 0 && k.index != piece.index {
+		if piece.Index >= 0 && k.index != piece.Index {
 			continue
 		}
-		if found == nil || k.id == piece.id {
+		if found == nil || k.id == piece.ID {
 			found = k
 		}
-		if piece.id == "" || k.id == piece.id {
+		if piece.ID == "" || k.id == piece.ID {
 			break
 		}
 	}
-	if found == nil || piece.name == "" || found.name == "" {
+	if found == nil || piece.Name == "" || found.name == "" {
 		return found
 	}
-	otherID := piece.id != "" && found.id != "" && piece.id != found.id
-	otherName := piece.name != found.name
-	if otherID || otherName && piece.index < 0 || found.nesting.complete() && (otherName || !piece.arguments.blank()) {
+	otherID := piece.ID != "" && found.id != "" && piece.ID != found.id
+	otherName := piece.Name != found.name
+	if otherID || otherName && piece.Index < 0 || found.complete() && (otherName || !piece.Text.Blank()) {
 		return nil
 	}
 	return found
@@ -60,8 +54,6 @@ type nesting struct {
 	depth                    int
 	begun, quoted, backslash bool
 }
-
-func (n *nesting) complete() bool { return n.begun && n.depth <= 0 }
 
 func (n *nesting) scan(piece string) {
 	for i := range len(piece) {

@@ -16,7 +16,7 @@ var fuzzTargets = []translate.Target{
 func asksForStops(t *testing.T, to translate.Target) *translate.Exchange {
 	t.Helper()
 	body := hi(`"stop_sequences":["b\n"]`)
-	if to.API == toAnthropic.API {
+	if to.To == toAnthropic.To {
 		body = hi(`"stop":" \n","stream_options":{"include_usage":true}`)
 	}
 	_, x := request(t, body, to)
@@ -74,7 +74,7 @@ func FuzzStream(f *testing.F) {
 					t.Fatalf("%v: %s", to, line)
 				}
 			}
-			if to.API == toChat.API {
+			if to.To == toChat.To {
 				accumulateMessage(t, out)
 			}
 		}

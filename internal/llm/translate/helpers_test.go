@@ -17,6 +17,7 @@ import (
 	openaisse "github.com/openai/openai-go/v3/packages/ssestream"
 
 	"github.com/outrigger-dev/outrigger/config/plan"
+	"github.com/outrigger-dev/outrigger/internal/llm/endpoint"
 	"github.com/outrigger-dev/outrigger/internal/llm/sse"
 	"github.com/outrigger-dev/outrigger/internal/llm/translate"
 	"github.com/outrigger-dev/outrigger/internal/llm/vendors"
@@ -25,12 +26,13 @@ import (
 var (
 	now         = time.Unix(1_800_000_000, 0)
 	toChat      = chatTarget("", "m")
-	toAnthropic = translate.Target{API: plan.Anthropic, Model: "m"}
+	toAnthropic = target("", plan.Anthropic, "m")
 )
 
 func target(vendor plan.Vendor, api plan.API, model string) translate.Target {
 	rules := plan.Rules{vendor: {api: vendors.Known.Rules(vendor, api)}}
-	return translate.Target{API: api, Model: model, Dialect: rules.Dialect(vendor, api, model)}
+	other := map[plan.API]plan.API{plan.OpenAI: plan.Anthropic, plan.Anthropic: plan.OpenAI}[api]
+	return translate.Target{From: endpoint.Conversing(other).Format, To: endpoint.Conversing(api).Format, Model: model, Dialect: rules.Dialect(vendor, api, model)}
 }
 
 func chatTarget(vendor plan.Vendor, model string) translate.Target {
@@ -97,7 +99,8 @@ func relay(x *translate.Exchange, stream string, size int) (out []byte, err erro
 	for read := range slices.Chunk([]byte(stream), size) {
 		reader.Feed(read)
 		for ev, ok := reader.Next(); ok; ev, ok = reader.Next() {
-			if out, err = x.Event(out, ev, now); err != nil {
+			x.Decode(ev)
+			if out, err = x.Encode(out, now); err != nil {
 				return out, err
 			}
 		}
@@ -190,7 +193,7 @@ func accumulateCompletion(t testing.TB, body []byte) *openai.ChatCompletion {
 // accumulate reads what was translated from the target's stream with the client's SDK.
 func accumulate(t testing.TB, from translate.Target, body []byte) outcome {
 	t.Helper()
-	if from.API == plan.OpenAI {
+	if from.To == toChat.To {
 		return ofMessage(accumulateMessage(t, body))
 	}
 	return ofCompletion(accumulateCompletion(t, body))

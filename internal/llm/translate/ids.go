@@ -4,6 +4,8 @@ import (
 	"hash/fnv"
 	"strconv"
 	"strings"
+
+	"github.com/outrigger-dev/outrigger/internal/llm"
 )
 
 // idRule is the form that tool call ids take on one side.
@@ -12,13 +14,8 @@ type idRule struct {
 	prefix  string // of the ids made here; empty if an id is exactly `longest` letters and digits
 }
 
-var (
-	anthropicIDs = idRule{longest: 64, prefix: "toolu_"}
-	chatIDs      = idRule{longest: 40, prefix: "call_"}
-)
-
 func (r idRule) allows(id string) bool {
-	return identifier(id, r.longest) && (r.prefix != "" || len(id) == r.longest && !strings.ContainsAny(id, "_-"))
+	return llm.IsIdentifier(id, r.longest) && (r.prefix != "" || len(id) == r.longest && !strings.ContainsAny(id, "_-"))
 }
 
 func (r idRule) derive(seed string) string {
@@ -47,22 +44,17 @@ func (s idSet) claim(id string, rule idRule, salt string) string {
 	}
 }
 
-// identifier reports whether s is 1 to longest letters, digits, underscores and hyphens.
-func identifier(s string, longest int) bool {
-	return s != "" && len(s) <= longest && !strings.ContainsFunc(s, foreignToIdentifier)
-}
-
-func foreignToIdentifier(r rune) bool {
-	return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && r != '_' && r != '-'
-}
-
-// alias returns name if it is an identifier, and otherwise one that starts like it and is as distinct.
-func alias(name string, longest int) string {
-	if identifier(name, longest) {
+// alias returns a tool's name if that is an identifier, and otherwise one that starts like it and is as distinct.
+func alias(t llm.ToolName, longest int) string {
+	name := t.Name
+	if t.Namespace != "" {
+		name = t.Namespace + "." + name // no identifier, so that it cannot clash with a tool outside the namespace
+	}
+	if llm.IsIdentifier(name, longest) {
 		return name
 	}
 	stem := strings.Map(func(r rune) rune {
-		if foreignToIdentifier(r) {
+		if !llm.IsIdentifier(string(r), 1) {
 			return '_'
 		}
 		return r
@@ -70,16 +62,8 @@ func alias(name string, longest int) string {
 	return stem + "_" + digest(name)
 }
 
-// longestUser is the longest name for an end user that every vendor takes.
-const longestUser = 64
-
-// userID returns the name of the end user, or a digest if it is too long or, like an e-mail address, no identifier.
-func userID(name string) string {
-	if identifier(name, longestUser) {
-		return name
-	}
-	return digest(name)
-}
+// maxUserID is the longest id of an end user that every vendor takes. A longer one, or an e-mail address, is digested.
+const maxUserID = 64
 
 const digestSize = 11
 

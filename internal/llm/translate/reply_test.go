@@ -8,7 +8,6 @@ import (
 	"github.com/openai/openai-go/v3"
 	"github.com/tidwall/gjson"
 
-	"github.com/outrigger-dev/outrigger/config/plan"
 	"github.com/outrigger-dev/outrigger/internal/llm/translate"
 )
 
@@ -38,7 +37,7 @@ func reply(t testing.TB, x *translate.Exchange, body string) string {
 // read decodes what was translated from the target's reply with the client's SDK.
 func read(t testing.TB, from translate.Target, body string) outcome {
 	t.Helper()
-	if from.API == plan.OpenAI {
+	if from.To == toChat.To {
 		return ofMessage(unmarshal[*anthropic.Message](t, body))
 	}
 	return ofCompletion(unmarshal[*openai.ChatCompletion](t, body))

@@ -10,6 +10,7 @@ import (
 
 	"github.com/outrigger-dev/outrigger/config/plan"
 	"github.com/outrigger-dev/outrigger/internal/core/header"
+	"github.com/outrigger-dev/outrigger/internal/llm/gemini"
 	"github.com/outrigger-dev/outrigger/internal/llm/translate"
 )
 
@@ -294,7 +295,7 @@ func TestRefusals(t *testing.T) {
 		to           translate.Target
 		body, reason string
 	}{
-		{translate.Target{API: plan.Gemini}, hi(), "no translation to gemini"},
+		{translate.Target{From: toChat.From, To: gemini.Format}, hi(), "no translation to gemini"},
 		{toChat, `{"messages":[`, "not a JSON object"},
 		{toChat, `[]`, "not a JSON object"},
 		{toChat, `{}`, "no messages"},

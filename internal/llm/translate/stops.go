@@ -1,10 +1,14 @@
 package translate
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/outrigger-dev/outrigger/internal/llm"
+)
 
 const (
-	mostStops      = 4 // OpenAI's limit
-	longestOwnStop = 256
+	maxOwnStops = 4   // as many as OpenAI takes
+	maxOwnStop  = 256 // bytes
 )
 
 // stopper ends the text of an answer at a stop sequence that the target would not take.
@@ -14,23 +18,15 @@ type stopper struct {
 	matched   string // the sequence that ended the text
 }
 
-func newStopper(stops []escaped) stopper {
-	var s stopper
-	for _, stop := range stops {
-		s.sequences = append(s.sequences, stop.clone().decode())
-	}
-	return s
-}
-
 // pass takes the next piece of text and returns what the client may see now. With flush, nothing stays held.
-func (s *stopper) pass(piece escaped, flush bool) escaped {
+func (s *stopper) pass(piece llm.Text, flush bool) llm.Text {
 	if len(s.sequences) == 0 {
 		return piece
 	}
 	if s.matched != "" {
 		return ""
 	}
-	text := s.held + piece.decode()
+	text := s.held + piece.Decode()
 	s.held = ""
 
 	// The sequence that is complete first wins, as it would in the model, however the text is split.
@@ -44,12 +40,12 @@ func (s *stopper) pass(piece escaped, flush bool) escaped {
 		cut = s.undecided(text)
 		s.held = strings.Clone(text[cut:])
 	}
-	return escape(text[:cut])
+	return llm.Escape(text[:cut])
 }
 
 // undecided returns where the longest end of text begins that a sequence starts with.
 func (s *stopper) undecided(text string) int {
-	for at := max(0, len(text)-longestOwnStop); at < len(text); at++ {
+	for at := max(0, len(text)-maxOwnStop); at < len(text); at++ {
 		for _, sequence := range s.sequences {
 			if strings.HasPrefix(sequence, text[at:]) {
 				return at

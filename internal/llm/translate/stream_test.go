@@ -162,7 +162,8 @@ func TestStreamsThatCannotBeTranslated(t *testing.T) {
 	}
 
 	_, x := request(t, hi(), toChat)
-	_, err := x.Event(nil, sse.Event{Partial: true}, now)
+	x.Decode(sse.Event{Partial: true})
+	_, err := x.Encode(nil, now)
 	wantError(t, err, "oversized")
 
 	_, x = request(t, hi(), toChat)

@@ -1,13 +1,13 @@
-// Package translate lets Anthropic Messages and OpenAI Chat Completions stand in for each other.
+// Package translate serves a client of one API from a target of another: it joins any llm.ClientCodec with any
+// llm.TargetCodec.
 //
-// A request is read into a conversation that belongs to neither API, then written in the dialect of its
-// target. A reply comes back the same way, whole or event by event. Hints are dropped; whatever would change
-// the contract of the answer is an error. Text and media are copied as the JSON they arrived in.
+// A request is decoded to the neutral form, fitted to the target, and encoded. The reply comes back the same way, whole
+// or event by event. Hints are dropped, and whatever would change what a right answer is, is an error.
 package translate
 
 import (
+	"cmp"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -16,84 +16,82 @@ import (
 	"github.com/outrigger-dev/outrigger/config/plan"
 	"github.com/outrigger-dev/outrigger/internal/core/header"
 	"github.com/outrigger-dev/outrigger/internal/llm"
+	"github.com/outrigger-dev/outrigger/internal/llm/endpoint"
 )
 
-// Target is where a translated request goes.
+// Target says where a request comes from and where it goes.
 type Target struct {
-	API       plan.API
+	From, To  llm.Format
 	Model     string
 	MaxTokens int // default and ceiling of the output cap; 0 if none is stated
-	plan.Dialect
+	Dialect   plan.Dialect
 }
 
-// Request translates body, a request in the other API whose depth has been checked, for the target.
+// Request translates a request whose depth has been checked, and returns the Exchange that translates its reply.
 // An error is the reason to pass the target over: it is short and never quotes a prompt.
 func Request(body []byte, to Target) ([]byte, *Exchange, error) {
-	read, write, open := readAnthropicRequest, writeChatRequest, newAnthropicExchange
-	switch to.API {
-	case plan.OpenAI:
-	case plan.Anthropic:
-		read, write, open = readChatRequest, writeAnthropicRequest, newChatExchange
-	default:
-		return nil, nil, fmt.Errorf("no translation to %s", to.API)
-	}
+	client, decodes := to.From.(llm.ClientCodec)
+	target, encodes := to.To.(llm.TargetCodec)
 	root := llm.Parse(body)
-	if !root.IsObject() || !gjson.Valid(llm.View(body)) {
+	switch {
+	case !decodes:
+		return nil, nil, errors.New("no translation from " + string(to.From.Spec().API))
+	case !encodes:
+		return nil, nil, errors.New("no translation to " + string(to.To.Spec().API))
+	case !root.IsObject() || !gjson.Valid(llm.View(body)):
 		return nil, nil, errors.New("body is not a JSON object")
 	}
-
-	c := newConversation(dialectOf(to))
-	read(c, root)
-	c.close()
-	if c.err != nil {
-		return nil, nil, c.err
+	x := &Exchange{decoder: target, syntax: to.From.Spec().Syntax, ids: idSet{}, tools: map[string]llm.ToolName{}}
+	f := fitter{to: &to, syntax: to.To.Spec().Syntax, exchange: x, ids: idSet{}, unanswered: map[string][]*llm.Call{}}
+	client.DecodeRequest(&f.Decoder, root)
+	x.reply.Model, x.encoder = llm.Escape(to.Model), client.NewReplyEncoder(&f.Request, &x.reply)
+	if f.fit(); f.Err != nil {
+		return nil, nil, f.Err
 	}
-	out := make(buffer, 0, len(body)+len(body)/8+1024) // tool arguments grow when they become strings
-	write(&out, c)
-	if c.err != nil {
-		return nil, nil, c.err
+	out := make(llm.Buffer, 0, len(body)+len(body)/8+1024) // tool arguments grow when they become strings
+	if err := target.EncodeRequest(&out, &f.Request, &to.Dialect); err != nil {
+		return nil, nil, err
 	}
-	return out, open(c), nil
+	return out, x, nil
 }
 
 // OutputCap returns the output cap that Request writes for a request that states the given one. 0 stands for none.
 func OutputCap(to Target, stated int) int {
-	d := dialectOf(to)
-	return int(d.outputCap(int64(stated)))
+	limit := cmp.Or(stated, to.MaxTokens, to.To.Spec().Syntax.DefaultMaxTokens)
+	return min(limit, cmp.Or(to.MaxTokens, to.Dialect.MaxOutput, limit))
 }
-
-// anthropicVersion is the version that still takes sampling parameters.
-const anthropicVersion = "2023-06-01"
 
 // Headers fits the headers of a request to a target of the given API. It leaves credentials alone.
 func Headers(h *header.List, to plan.API) {
-	dropForeign(h, to)
+	ours, _ := dropForeign(h, to)
 	h.Set("content-type", "application/json")
-	if to == plan.Anthropic {
-		h.Set("anthropic-version", anthropicVersion)
+	for _, field := range ours.RequiredHeaders {
+		h.Set(field[0], field[1])
 	}
 }
 
 // ReplyHeaders fits the headers of a reply to a client of the given API.
 func ReplyHeaders(h *header.List, to plan.API) {
-	dropForeign(h, to)
-	theirs, ours := "request-id", "x-request-id"
-	if to == plan.Anthropic {
-		theirs, ours = ours, theirs
-	}
-	if id := h.Get(theirs); id != "" {
-		h.Delete(theirs)
-		h.Set(ours, id)
+	ours, others := dropForeign(h, to)
+	for _, theirs := range others {
+		if id := h.Get(theirs.RequestIDHeader); id != "" && ours.RequestIDHeader != "" {
+			h.Delete(theirs.RequestIDHeader)
+			h.Set(ours.RequestIDHeader, id)
+		}
 	}
 }
 
-// dropForeign removes the headers that only the other API's vendors use.
-func dropForeign(h *header.List, api plan.API) {
-	prefixes := []string{"anthropic-", "x-anthropic-", "x-claude-"}
-	if api == plan.Anthropic {
-		prefixes = []string{"openai-", "x-openai-", "x-ratelimit-"}
+// dropForeign removes the headers that only other APIs use, and returns the syntax of the given API and of the others.
+func dropForeign(h *header.List, api plan.API) (ours llm.Syntax, others []llm.Syntax) {
+	for _, p := range slices.Backward(endpoint.Protocols) {
+		if p.Spec().API == api {
+			ours = p.Spec().Syntax
+			continue
+		}
+		others = append(others, p.Spec().Syntax)
+		for _, prefix := range p.Spec().Syntax.HeaderPrefixes {
+			*h = slices.DeleteFunc(*h, func(field [2]string) bool { return strings.HasPrefix(field[0], prefix) })
+		}
 	}
-	for _, prefix := range prefixes {
-		*h = slices.DeleteFunc(*h, func(field [2]string) bool { return strings.HasPrefix(field[0], prefix) })
-	}
+	return ours, others
 }

@@ -1,0 +1,157 @@
+package anthropic
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/outrigger-dev/outrigger/config/plan"
+	"github.com/outrigger-dev/outrigger/internal/llm"
+	"github.com/outrigger-dev/outrigger/internal/llm/schema"
+)
+
+// Anthropic compiles strict schemas into one grammar, and refuses a request with more than this.
+const (
+	maxStrictTools     = 20
+	maxStrictUnions    = 16
+	maxStrictOptionals = 24
+)
+
+var syntax = llm.Syntax{
+	CallIDPrefix: "toolu_", MaxCallID: 64, MaxToolName: 128, NoBlankText: true,
+	DefaultMaxTokens: 16_384, // room for a tool call that writes a long file
+	HeaderPrefixes:   []string{"anthropic-", "x-anthropic-", "x-claude-"}, RequestIDHeader: "request-id",
+	RequiredHeaders: [][2]string{{"anthropic-version", "2023-06-01"}}, // the version that still takes sampling parameters
+}
+
+func (format) EncodeRequest(b *llm.Buffer, r *llm.Request, to *plan.Dialect) error {
+	b.Raw(`{"model":`).Quote(r.Model).Raw(`,"max_tokens":`).Int(r.MaxTokens)
+	messages := r.Messages
+	if messages[0].Role == llm.System {
+		b.Raw(`,"system":`).Paragraphs("", messages[0].Parts)
+		messages = messages[1:]
+	}
+	if len(messages) == 0 || messages[0].Role != llm.User { // the user must speak first, and say something
+		messages = slices.Insert(messages, 0, llm.Message{Role: llm.User})
+	}
+	b.Raw(`,"messages":[`)
+	for _, m := range messages {
+		writeContent(b.Next(`{"role":`).Quote(m.Role.String()).Raw(`,"content":`), m.Parts, "(no message)").Raw("}")
+	}
+	b.Raw("]")
+	if len(r.Tools) > 0 {
+		writeTools(b, r, to)
+		writeToolChoice(b, r.ToolChoice)
+	}
+	switch { // Claude takes one of the two at most
+	case r.Temperature.Num > 1:
+		b.Member("temperature", "1")
+	case llm.Given(r.Temperature):
+		b.Member("temperature", r.Temperature.Raw)
+	default:
+		b.Member("top_p", r.TopP.Raw)
+	}
+	b.ListMember("stop_sequences", r.Stops)
+	if r.User != "" {
+		b.Raw(`,"metadata":{"user_id":`).Quote(r.User).Raw("}")
+	}
+	if r.Stream {
+		b.Member("stream", "true")
+	}
+	err := writeOutputConfig(b, r, to)
+	b.Raw("}")
+	return err
+}
+
+// writeContent appends a string where that is enough, and otherwise blocks.
+func writeContent(b *llm.Buffer, parts []llm.Part, ifEmpty llm.Text) *llm.Buffer {
+	switch {
+	case len(parts) == 0:
+		return b.Text(ifEmpty)
+	case len(parts) == 1 && parts[0].IsText() && !parts[0].Cached:
+		return b.Text(parts[0].Text)
+	}
+	b.Raw("[")
+	for i := range parts {
+		writeBlock(b.Next(""), &parts[i])
+	}
+	return b.Raw("]")
+}
+
+func writeBlock(b *llm.Buffer, p *llm.Part) *llm.Buffer {
+	switch p.Kind {
+	case llm.ReasoningPart:
+		return b.Raw(p.Reasoning.JSON)
+	case llm.CallPart:
+		b.Raw(`{"type":"tool_use","id":`).Quote(p.Call.ID).Raw(`,"name":`).Quote(p.Call.Name).Member("input", cmp.Or(p.Call.Input, "{}"))
+	case llm.ResultPart:
+		writeContent(b.Raw(`{"type":"tool_result","tool_use_id":`).Quote(p.Call.ID).Raw(`,"content":`), p.Content, "")
+		if p.Failed {
+			b.Member("is_error", "true")
+		}
+	case llm.ImageURLPart:
+		b.Raw(`{"type":"image","source":{"type":"url","url":`).Text(p.Text).Raw("}")
+	case llm.ImagePart:
+		b.Raw(`{"type":"image","source":{"type":"base64","media_type":`).Text(p.MediaType).Raw(`,"data":`).Text(p.Text).Raw("}")
+	case llm.PDFPart:
+		b.Raw(`{"type":"document","source":{"type":"base64","media_type":"application/pdf","data":`).Text(p.Text).Raw("}").TextMember("title", p.Title)
+	default:
+		b.Raw(`{"type":"text","text":`).Text(p.Text)
+	}
+	if p.Cached {
+		b.Member("cache_control", `{"type":"ephemeral"}`)
+	}
+	return b.Raw("}")
+}
+
+func writeTools(b *llm.Buffer, r *llm.Request, to *plan.Dialect) {
+	b.Raw(`,"tools":[`)
+	output := schema.Scan(r.Schema)
+	strict, unions, optional := 0, output.Unions, output.Optional
+	for _, t := range r.Tools {
+		schema.WriteTool(b.Next("{"), t, "input_schema", false)
+		if t.Strict && llm.Given(t.Schema) {
+			s := schema.Scan(t.Schema)
+			fits := enforceable(s) && s.Closed() && strict < maxStrictTools &&
+				unions+s.Unions <= maxStrictUnions && optional+s.Optional <= maxStrictOptionals
+			if fits || !to.StrictSchemas {
+				strict, unions, optional = strict+1, unions+s.Unions, optional+s.Optional
+				b.Member("strict", "true")
+			}
+		}
+		b.Raw("}")
+	}
+	b.Raw("]")
+}
+
+func writeToolChoice(b *llm.Buffer, choice llm.ToolChoice) {
+	if choice.Mode == 0 && !choice.Serial {
+		return
+	}
+	kinds := [...]string{0: "auto", llm.AutoTool: "auto", llm.NoTool: "none", llm.AnyTool: "any", llm.NamedTool: "tool"}
+	b.Raw(`,"tool_choice":{"type":`).Quote(kinds[choice.Mode]).TextMember("name", llm.Escape(choice.Tool.Name))
+	if choice.Serial && choice.Mode != llm.NoTool {
+		b.Member("disable_parallel_tool_use", "true")
+	}
+	b.Raw("}")
+}
+
+func writeOutputConfig(b *llm.Buffer, r *llm.Request, to *plan.Dialect) error {
+	if r.Effort == "" && !llm.Given(r.Schema) {
+		return nil
+	}
+	b.Raw(`,"output_config":{`).TextMember("effort", llm.Escape(r.Effort))
+	if s := schema.Scan(r.Schema); llm.Given(r.Schema) {
+		if to.StrictSchemas && !enforceable(s) {
+			return schema.ErrUnenforceable
+		}
+		s.Write(b.Next(`"format":{"type":"json_schema","schema":`), to.StrictSchemas).Raw("}")
+	}
+	b.Raw("}")
+	return nil
+}
+
+// enforceable reports whether Anthropic can enforce a schema once its objects are closed. Its documents rule out
+// minLength and maxLength as well, but its API is reported to take them.
+func enforceable(s *schema.Features) bool {
+	return !s.Unusual && !s.Bounds && !s.RareFormat && s.Optional <= maxStrictOptionals && !s.Recursive()
+}

@@ -1,0 +1,106 @@
+package llm
+
+import (
+	"github.com/tidwall/gjson"
+
+	"github.com/outrigger-dev/outrigger/config/plan"
+	"github.com/outrigger-dev/outrigger/internal/core/header"
+)
+
+// ClientCodec is implemented by a Format whose clients can be served by another API.
+type ClientCodec interface {
+	// DecodeRequest fills in d.Request from a JSON object. It drops hints, and refuses whatever else it cannot express.
+	DecodeRequest(d *Decoder, body gjson.Result)
+	// NewReplyEncoder returns an encoder that reads reply as it is filled in. It must keep nothing of request.
+	NewReplyEncoder(request *Request, reply *Reply) ReplyEncoder
+}
+
+// TargetCodec is implemented by a Format whose servers can serve the clients of another API.
+type TargetCodec interface {
+	// EncodeRequest writes a request that package translate has fitted to the Syntax and the dialect.
+	EncodeRequest(b *Buffer, r *Request, to *plan.Dialect) error
+	// DecodeReply reads a whole reply, which is a JSON object. Each Delta is a whole part.
+	DecodeReply(e *Event, body gjson.Result) error
+	// DecodeEvent reads one event, whose data is a JSON object or "[DONE]". It sets e.Signal even if it fails.
+	DecodeEvent(e *Event, name, data string) error
+}
+
+// Syntax is what translation must know of an API, whichever vendor serves it.
+type Syntax struct {
+	CallIDPrefix     string // of the tool call ids that Outrigger makes up
+	MaxCallID        int    // bytes
+	MaxToolName      int    // bytes
+	MaxStops         int    // 0 if there is no limit
+	DefaultMaxTokens int    // 0 if a request needs no output cap
+	NoBlankText      bool   // it rejects a text block or stop sequence of white space alone
+
+	// These are given by the first format of each API.
+	HeaderPrefixes  []string // of the headers that only this API uses
+	RequestIDHeader string
+	RequiredHeaders header.List
+}
+
+// Event is one event of a provider's stream, or its whole reply, in no particular API. It points into that.
+type Event struct {
+	Signal
+	ID, Model Text
+	Opens     bool // the answer has begun
+	Alive     bool // the provider is at work on something that the client is not shown, such as reasoning
+	Deltas    []Delta
+	Stop      StopReason
+}
+
+// Delta is a piece of a reply's text or of a tool call.
+type Delta struct {
+	Kind     PartKind // TextPart or CallPart
+	Text     Text     // for a call, a piece of its arguments
+	Index    int64    // the provider's number for the call; -1 if it gave none
+	ID, Name string
+	Ends     bool // the provider says that no more of this Index follows
+}
+
+// MaxParts bounds the tool calls and texts of one reply.
+const MaxParts = 1024
+
+// Add appends a delta, unless it is an empty text or the event has too many already and will be refused.
+func (e *Event) Add(d Delta) {
+	if (d.Kind == CallPart || d.Text != "") && len(e.Deltas) <= MaxParts {
+		e.Deltas = append(e.Deltas, d)
+	}
+}
+
+// StopReason is why an answer ended. Zero means that it has not.
+type StopReason uint8
+
+// The reasons. Decoders give only the first three, since providers disagree on when to say the others.
+const (
+	Finished StopReason = iota + 1
+	OutOfTokens
+	Refused
+	CalledTools
+	StopSequence
+)
+
+// Reply is what is known of a reply so far, apart from its parts.
+type Reply struct {
+	ID, Model Text
+	Created   int // in Unix seconds
+	Stop      StopReason
+	Sequence  string // of StopSequence
+	Usage     Usage
+}
+
+// ReplyEncoder writes one reply for a client: with Whole, or else as a stream. A stream is Start, then Open, Delta and
+// Close for one part after another, then End. Parts are texts and calls.
+type ReplyEncoder interface {
+	Whole(b *Buffer, parts []Part)
+	Start(b *Buffer)
+	Open(b *Buffer, p *Part)
+	Delta(b *Buffer, p *Part, piece Text) // piece is valid only until Delta returns
+	Close(b *Buffer, p *Part)             // a call has its Input by now, unless the model was cut short in it
+	End(b *Buffer)
+	KeepAlive(b *Buffer)
+}
+
+// KeepAliveComment is an event that every client ignores.
+const KeepAliveComment = ": keep-alive\n\n"

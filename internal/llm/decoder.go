@@ -1,0 +1,154 @@
+package llm
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// maxItems bounds the messages, blocks and tools of one request, each of which takes more memory than its JSON.
+const maxItems = 200_000
+
+// Decoder builds a Request. It keeps the first refusal in Err and carries on, so that its callers need no error checks.
+type Decoder struct {
+	Request
+	Err   error
+	items int
+}
+
+// Refuse notes why the request cannot be translated. The reason must not quote a prompt.
+func (d *Decoder) Refuse(format string, args ...any) {
+	if d.Err == nil {
+		d.Err = fmt.Errorf(format, args...)
+	}
+}
+
+// Allow refuses the named field or type unless it is supported.
+func (d *Decoder) Allow(supported bool, what, name string) {
+	if !supported {
+		d.Refuse("%w", Unsupported(what, name))
+	}
+}
+
+// Expect refuses the named value unless it is well formed.
+func (d *Decoder) Expect(wellFormed bool, name string) {
+	if !wellFormed {
+		d.Refuse("%s is malformed", name)
+	}
+}
+
+// List yields the elements of an array that may be absent, until something is refused.
+func (d *Decoder) List(name string, v gjson.Result) iter.Seq[gjson.Result] {
+	return func(yield func(gjson.Result) bool) {
+		d.Expect(v.IsArray() || !Given(v), name)
+		Any(v, func(element gjson.Result) bool {
+			if d.items++; d.items > maxItems {
+				d.Refuse("more than %d messages, blocks and tools", maxItems)
+			}
+			return d.Err != nil || !yield(element)
+		})
+	}
+}
+
+// Text returns v, which must be a string.
+func (d *Decoder) Text(name string, v gjson.Result) Text {
+	d.Expect(v.Type == gjson.String, name)
+	return TextOf(v)
+}
+
+// Object returns v, which must be an object.
+func (d *Decoder) Object(name string, v gjson.Result) gjson.Result {
+	d.Expect(v.IsObject(), name)
+	return v
+}
+
+// Number returns v, which must be a number.
+func (d *Decoder) Number(name string, v gjson.Result) gjson.Result {
+	d.Expect(v.Type == gjson.Number, name)
+	return v
+}
+
+// Bool returns v, which must be true or false.
+func (d *Decoder) Bool(name string, v gjson.Result) bool {
+	d.Expect(v.IsBool(), name)
+	return v.Bool()
+}
+
+// SetMaxTokens reads the output cap.
+func (d *Decoder) SetMaxTokens(name string, v gjson.Result) {
+	if d.MaxTokens = Count(d.Number(name, v)); d.MaxTokens < 1 {
+		d.Refuse("%s below 1 has no equivalent", name)
+	}
+}
+
+// AddTool reads a function's definition, in which APIs differ only by the key of the schema.
+func (d *Decoder) AddTool(definition gjson.Result, schemaKey string) {
+	t := Tool{Description: TextOf(definition.Get("description")), Schema: definition.Get(schemaKey), Strict: definition.Get("strict").Bool()}
+	t.Name = definition.Get("name").Str
+	d.Expect(t.Schema.IsObject() || !Given(t.Schema), "tool schema")
+	d.Tools = append(d.Tools, t)
+}
+
+// Content reads a string, or an array of typed blocks that add appends to the parts.
+func (d *Decoder) Content(v gjson.Result, add func(parts []Part, kind string, block gjson.Result) []Part) (parts []Part) {
+	if v.Type == gjson.String {
+		return AppendText(nil, TextOf(v))
+	}
+	for block := range d.List("content", v) {
+		parts = add(parts, block.Get("type").Str, block)
+	}
+	return parts
+}
+
+// Media reads data:TYPE;base64,DATA as an image or a PDF.
+func (d *Decoder) Media(url Text) Part {
+	head, data, found := strings.Cut(string(url), ",")
+	kind, isData := strings.CutPrefix(strings.ToLower(Text(head).Decode()), "data:")
+	d.Expect(found && isData && strings.HasSuffix(kind, ";base64"), "data URL")
+	switch media, _, _ := strings.Cut(kind, ";"); media {
+	case "image/jpeg", "image/jpg", "image/png", "image/gif", "image/webp":
+		return Part{Kind: ImagePart, MediaType: Text(strings.Replace(media, "jpg", "jpeg", 1)), Text: Text(data)}
+	case PDF:
+		return Part{Kind: PDFPart, MediaType: PDF, Text: Text(data)}
+	}
+	d.Refuse("media other than JPEG, PNG, GIF, WebP and PDF has no equivalent")
+	return Part{}
+}
+
+// Unsupported is the error for a field or a type that has no neutral form. An odd name may be a prompt, and is left out.
+func Unsupported(what, name string) error {
+	if !IsIdentifier(name, 48) {
+		name = "?"
+	}
+	return fmt.Errorf("%s %s has no equivalent", what, name)
+}
+
+// IsIdentifier reports whether s is 1 to longest letters, digits, underscores and hyphens.
+func IsIdentifier(s string, longest int) bool {
+	return s != "" && len(s) <= longest && !strings.ContainsFunc(s, func(r rune) bool {
+		return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && r != '_' && r != '-'
+	})
+}
+
+// Given reports whether a field is there and not null.
+func Given(v gjson.Result) bool { return v.Type != gjson.Null }
+
+// IsObject reports whether text is one whole JSON object, of any depth.
+func IsObject(text string) bool { return strings.HasPrefix(skipSpace(text), "{") && valid(text) }
+
+// ErrArguments is the error of ToolInput.
+var ErrArguments = errors.New("tool arguments are not a JSON object")
+
+// ToolInput checks the decoded arguments of a tool call. None at all are an empty object.
+func ToolInput(arguments string) (string, error) {
+	switch arguments = strings.TrimSpace(arguments); {
+	case arguments == "" || arguments == "null":
+		return "{}", nil
+	case !IsObject(arguments):
+		return "", ErrArguments
+	}
+	return arguments, nil
+}

@@ -1,0 +1,132 @@
+package llm
+
+import "github.com/tidwall/gjson"
+
+// Request is a request in no particular API. Its texts point into the body that it was decoded from.
+type Request struct {
+	Model       string // the target's; decoders leave it empty
+	Messages    []Message
+	Tools       []Tool
+	ToolChoice  ToolChoice
+	Schema      gjson.Result // the JSON Schema of the answer, if it must have one
+	MaxTokens   int          // 0 if there is no cap
+	Temperature gjson.Result
+	TopP        gjson.Result
+	Effort      string // of reasoning, from "none" to "max"; empty if it is not stated
+	Stops       []Text
+	User        string // the end user's id
+	Stream      bool
+	StreamUsage bool // the client asked for usage at the end of its stream
+}
+
+// Role is the speaker of a message. Tool results belong to the user.
+type Role uint8
+
+// The roles.
+const (
+	System Role = iota
+	User
+	Assistant
+)
+
+func (r Role) String() string { return [...]string{"system", "user", "assistant"}[r] }
+
+// Message is what one role says, in order.
+type Message struct {
+	Role  Role
+	Parts []Part
+}
+
+// PartKind says which fields of a Part are set.
+type PartKind uint8
+
+// The kinds of parts, each with its fields.
+const (
+	TextPart      PartKind = iota // Text
+	ImagePart                     // base64 in Text, and MediaType
+	ImageURLPart                  // the URL in Text
+	PDFPart                       // base64 in Text, MediaType, and perhaps Title
+	CallPart                      // Call
+	ResultPart                    // Call, Content and Failed. A decoder need give only the call's ID
+	ToolNamePart                  // Call.Name: a tool that the model may use from here on
+	ReasoningPart                 // Reasoning
+)
+
+// PDF is the media type of a PDFPart.
+const PDF = "application/pdf"
+
+// Part is one piece of a message or a reply.
+type Part struct {
+	Kind                   PartKind
+	Continues              bool // the text goes on from the one before it, and starts no paragraph
+	Cached                 bool // a prompt cache marker follows it
+	Failed                 bool
+	Text, MediaType, Title Text
+	Call                   *Call
+	Content                []Part
+	Reasoning              *Reasoning
+}
+
+// IsText reports whether the part is text.
+func (p Part) IsText() bool { return p.Kind == TextPart }
+
+// IsResult reports whether the part is a tool's result.
+func (p Part) IsResult() bool { return p.Kind == ResultPart }
+
+// IsMedia reports whether the part is an image or a document.
+func (p Part) IsMedia() bool { return p.Kind >= ImagePart && p.Kind <= PDFPart }
+
+// AppendText appends a part for each text that is not blank.
+func AppendText(parts []Part, texts ...Text) []Part {
+	for _, text := range texts {
+		if !text.Blank() {
+			parts = append(parts, Part{Text: text})
+		}
+	}
+	return parts
+}
+
+// Reasoning is a model's earlier thinking. It is signed or encrypted, so only the API that issued it gets it back.
+type Reasoning struct {
+	Issuer Format
+	JSON   string // as that API writes it
+}
+
+// ToolName identifies a tool.
+type ToolName struct {
+	Namespace, Name string
+	Custom          bool // its input is free text, not a JSON object
+}
+
+// Tool is a tool that the model may call.
+type Tool struct {
+	ToolName
+	Description Text
+	Schema      gjson.Result
+	Strict      bool
+}
+
+// Call is a tool call.
+type Call struct {
+	ToolName
+	ID    string
+	Input string // a JSON object, or a custom tool's text
+}
+
+// ToolChoice says which tools the model may or must call.
+type ToolChoice struct {
+	Mode   ToolMode
+	Tool   ToolName // of NamedTool
+	Serial bool     // one call at a time
+}
+
+// ToolMode is the kind of a ToolChoice. Zero means that none is stated.
+type ToolMode uint8
+
+// The modes.
+const (
+	AutoTool ToolMode = iota + 1
+	NoTool
+	AnyTool
+	NamedTool
+)

@@ -1,0 +1,236 @@
+package translate
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/outrigger-dev/outrigger/internal/llm"
+	"github.com/outrigger-dev/outrigger/internal/llm/sse"
+)
+
+// maxHeld bounds the bytes that a stream keeps: blocks that wait for their turn, and arguments yet to be checked.
+const maxHeld = 16 << 20
+
+// stream is the state of a streamed reply. A provider may interleave its tool calls, while encoders take one part
+// after another. So the first block of the queue streams, and the others wait until it is complete.
+type stream struct {
+	event     llm.Event // from Decode until Encode
+	decodeErr error
+
+	queue          []*block
+	callBlocks     []*block // all of them, in the order they began
+	held           int
+	started, ended bool
+	err            error // a stream that failed stays failed
+}
+
+// Decode parses the provider's next event for Encode, and returns its Signal so that nobody need parse it again.
+// That is nil for an event with no data, or data that cannot be parsed.
+func (x *Exchange) Decode(ev sse.Event) *llm.Signal {
+	x.event, x.decodeErr = llm.Event{Deltas: x.event.Deltas[:0]}, nil
+	switch data := strings.TrimSpace(llm.View(ev.Data)); {
+	case ev.Partial:
+		x.decodeErr = errors.New("stream has an incomplete or oversized event")
+	case data == "":
+		x.event.Alive = true
+	case !llm.IsObject(data) && !strings.HasPrefix(data, "[DONE]"):
+		x.decodeErr = errNotObject
+	default:
+		x.decodeErr = x.decoder.DecodeEvent(&x.event, llm.View(ev.Name), data)
+		return &x.event.Signal
+	}
+	return nil
+}
+
+// Encode appends the client's events for the event that was decoded last. With an error, dst comes back as it was.
+// The client sees no stop reason before the provider's end marker, so a cut stream never looks complete.
+func (x *Exchange) Encode(dst []byte, now time.Time) ([]byte, error) {
+	return x.write(dst, func(b *llm.Buffer) error {
+		e := &x.event
+		if err := cmp.Or(x.decodeErr, x.note(e, now)); err != nil {
+			return err
+		}
+		if e.Opens && !x.started {
+			x.started = true
+			x.encoder.Start(b)
+		}
+		for i := range e.Deltas {
+			if err := x.delta(b, &e.Deltas[i]); err != nil {
+				return err
+			}
+		}
+		switch alive := e.Alive || e.KeepAlive || len(e.Deltas) > 0 && !e.Deltas[0].Ends; {
+		case e.End:
+			return x.end(b)
+		case !alive || len(*b) > len(dst):
+		case x.started:
+			x.encoder.KeepAlive(b)
+		default:
+			b.Raw(llm.KeepAliveComment)
+		}
+		return nil
+	})
+}
+
+// Finish appends the closing events that are still owed for a stream that the provider completed.
+func (x *Exchange) Finish(dst []byte) ([]byte, error) {
+	return x.write(dst, func(b *llm.Buffer) error {
+		if x.stop == 0 {
+			return errors.New("stream ended with no stop reason")
+		}
+		return x.end(b)
+	})
+}
+
+// write runs one step of a stream that has neither ended nor failed.
+func (x *Exchange) write(dst []byte, step func(*llm.Buffer) error) ([]byte, error) {
+	out := llm.Buffer(dst)
+	if !x.ended && x.err == nil {
+		x.err = step(&out)
+	}
+	if x.err != nil {
+		return dst, x.err
+	}
+	return out, nil
+}
+
+func (x *Exchange) delta(b *llm.Buffer, d *llm.Delta) error {
+	switch {
+	case !x.started:
+		return errors.New("stream has content before its start")
+	case d.Kind == llm.TextPart:
+		x.addText(d.Text, false)
+	default:
+		x.addText("", !d.Ends)
+		if err := x.addCall(d); err != nil {
+			return err
+		}
+	}
+	if x.held > maxHeld {
+		return fmt.Errorf("stream needs more than %d MiB held back", maxHeld>>20)
+	}
+	return x.advance(b, false)
+}
+
+// addText queues a piece of text. With flush, so is the text that the stopper has held back.
+func (x *Exchange) addText(piece llm.Text, flush bool) {
+	if piece = x.stopper.pass(piece, flush); piece == "" {
+		return
+	}
+	if len(x.queue) == 0 || !x.queue[len(x.queue)-1].IsText() {
+		x.queue = append(x.queue, &block{})
+	}
+	k := x.queue[len(x.queue)-1]
+	k.unsent, k.visible, x.held = append(k.unsent, piece...), k.visible || x.shows(piece), x.held+len(piece)
+}
+
+func (x *Exchange) addCall(d *llm.Delta) error {
+	k := continuedBy(x.callBlocks, d)
+	switch {
+	case k != nil:
+	case d.ID == "" && d.Name == "" && d.Text == "", x.stopper.matched != "" && len(x.callBlocks) == 0:
+		return nil // it is no call, or the model would have stopped before it
+	case len(x.callBlocks) == llm.MaxParts:
+		return errTooManyParts
+	default:
+		k = &block{Part: llm.Part{Kind: llm.CallPart}, index: d.Index}
+		x.callBlocks, x.queue = append(x.callBlocks, k), append(x.queue, k)
+	}
+	if k.id == "" {
+		k.id, x.held = strings.Clone(d.ID), x.held+len(d.ID)
+	}
+	if k.name == "" {
+		k.name, x.held = strings.Clone(d.Name), x.held+len(d.Name)
+	}
+	switch {
+	case d.Name != "" && d.Name != k.name:
+		return errors.New("a tool call changes its name")
+	case d.Ends && k.name == "":
+		return errors.New("stream has tool arguments outside a tool call")
+	case !k.complete():
+		decoded := d.Text.Decode()
+		k.nesting.scan(decoded)
+		k.unsent, k.arguments, k.visible = append(k.unsent, d.Text...), append(k.arguments, decoded...), k.nesting.begun
+		x.held += len(d.Text) + len(decoded)
+	case !d.Text.Blank():
+		return llm.ErrArguments
+	}
+	k.ended = k.ended || d.Ends
+	return nil
+}
+
+// advance sends what the first block has, and moves on for as long as a complete block has another behind it.
+// At the end of the stream, every block is as complete as it gets.
+func (x *Exchange) advance(b *llm.Buffer, atEnd bool) error {
+	for ; len(x.queue) > 0; x.queue = x.queue[1:] {
+		k := x.queue[0]
+		over := atEnd || k.ended || len(x.queue) > 1 && (k.IsText() || k.name != "" && k.complete())
+		if x.send(b, k); !over {
+			return nil
+		}
+		if err := x.close(b, k, atEnd && x.cutShort()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// send opens the block as soon as it can be, and then passes on what the client has not seen.
+// A custom tool's text waits for the end of its call, where it is taken out of the arguments.
+func (x *Exchange) send(b *llm.Buffer, k *block) {
+	if !k.opened && (k.name != "" || k.IsText() && k.visible) {
+		if !k.IsText() {
+			k.Call = x.admit(k.id, k.name)
+		}
+		k.opened = true
+		x.encoder.Open(b, &k.Part)
+	}
+	if k.opened && k.visible && len(k.unsent) > 0 && (k.IsText() || !k.Call.Custom) {
+		x.encoder.Delta(b, &k.Part, llm.Text(llm.View(k.unsent)))
+		x.held, k.unsent = x.held-len(k.unsent), k.unsent[:0]
+	}
+}
+
+// close ends a block. One that was never opened, such as a blank text, vanishes.
+func (x *Exchange) close(b *llm.Buffer, k *block, cutShort bool) error {
+	if !k.IsText() && !k.opened && !cutShort {
+		return errNameless
+	}
+	if k.Call != nil {
+		input, err := llm.ToolInput(llm.View(k.arguments))
+		if err = cmp.Or(err, setInput(k.Call, input)); err != nil && !cutShort {
+			return err
+		}
+		if k.Call.Custom || !k.visible { // a call with no arguments gets {}, for clients that parse the joined deltas
+			x.encoder.Delta(b, &k.Part, llm.Escape(k.Call.Input))
+		}
+	}
+	if k.opened {
+		x.encoder.Close(b, &k.Part)
+	}
+	x.held -= len(k.unsent) + len(k.arguments)
+	k.unsent, k.arguments, k.Call = nil, nil, nil
+	return nil
+}
+
+func (x *Exchange) end(b *llm.Buffer) error {
+	if !x.started {
+		return errors.New("stream ended with no answer")
+	}
+	// Only a stop reason tells arguments that are empty from ones that never came.
+	if x.stop == 0 && slices.ContainsFunc(x.callBlocks, func(k *block) bool { return !k.complete() }) {
+		return errors.New("stream ended inside a tool call, with no stop reason")
+	}
+	x.addText("", true)
+	if err := x.advance(b, true); err != nil {
+		return err
+	}
+	x.conclude()
+	x.encoder.End(b)
+	x.ended = true
+	return nil
+}
