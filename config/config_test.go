@@ -50,10 +50,10 @@ func TestDefault(t *testing.T) {
 	expect(t, "access", c.Plan.Access, plan.Access{LocalOnly: true})
 	expect(t, "policy", c.Plan.Policy, plan.Policy{
 		Retry:    plan.Retry{MaxAttempts: 4, Base: 500 * time.Millisecond, Max: 30 * time.Second, Patience: 2 * time.Second, MaxWait: time.Minute},
-		Timeouts: plan.Timeouts{FirstToken: 4 * time.Minute, Attempt: 10 * time.Minute, Total: 15 * time.Minute, Idle: 5 * time.Minute},
+		Timeouts: plan.Timeouts{FirstToken: 10 * time.Minute, Attempt: 10 * time.Minute, Total: 15 * time.Minute, Idle: 5 * time.Minute},
 		Breaker:  plan.Breaker{Threshold: 5, Reset: 30 * time.Second},
 		FallbackOn: class.SetOf(class.RateLimited, class.Overloaded, class.ServerError, class.Timeout, class.Connection,
-			class.QuotaExhausted, class.TooLargeForLimit),
+			class.QuotaExhausted, class.TooLargeForLimit, class.Unavailable),
 	})
 }
 

@@ -21,9 +21,9 @@ var synonyms = map[string]string{
 var homes = map[string][]string{
 	"under the top-level timeouts only, since routes share connections": {"connect"},
 	"under timeouts":                 {"first_token", "attempt", "total", "idle"},
-	"under retry":                    {"max_attempts", "base", "patience", "max_wait"},
+	"under retry":                    {"max_attempts", "base", "patience", "max_wait", "wait_out"},
 	"under breaker":                  {"threshold", "reset"},
-	"at the top level or on a route": {"retry", "timeouts", "breaker", "fallback_on", "hold"},
+	"at the top level or on a route": {"retry", "timeouts", "breaker", "hedge", "fallback_on", "hold"},
 	"at the top level":               {"providers", "routes", "listen", "admin", "client_keys_env", "redis", "max_body", "max_buffered"},
 	"on a provider":                  {"url", "api", "key_env", "auth_header", "headers", "ca_file"},
 	"on a provider or a target":      {"rpm", "burst", "tpm", "max_concurrent"},

@@ -2,6 +2,7 @@ package config
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/outrigger-dev/outrigger/config/plan"
@@ -11,13 +12,13 @@ import (
 var (
 	usualFallbacks = []class.Class{
 		class.RateLimited, class.Overloaded, class.ServerError, class.Timeout, class.Connection,
-		class.QuotaExhausted, class.TooLargeForLimit,
+		class.QuotaExhausted, class.TooLargeForLimit, class.Unavailable,
 	}
-	allowedFallbacks = append(slices.Clone(usualFallbacks), class.ContextLength, class.ContentFilter)
+	allowedFallbacks = append(slices.Clone(usualFallbacks), class.ContextLength, class.ContentFilter, class.Auth, class.NotFound)
 
 	defaultPolicy = plan.Policy{
 		Retry:      plan.Retry{MaxAttempts: 4, Base: 500 * time.Millisecond, Max: 30 * time.Second, Patience: 2 * time.Second, MaxWait: time.Minute},
-		Timeouts:   plan.Timeouts{FirstToken: 4 * time.Minute, Attempt: 10 * time.Minute, Total: 15 * time.Minute, Idle: 5 * time.Minute},
+		Timeouts:   plan.Timeouts{FirstToken: 10 * time.Minute, Attempt: 10 * time.Minute, Total: 15 * time.Minute, Idle: 5 * time.Minute},
 		Breaker:    plan.Breaker{Threshold: 5, Reset: 30 * time.Second},
 		FallbackOn: class.SetOf(usualFallbacks...),
 	}
@@ -33,6 +34,7 @@ func policyFields(p *plan.Policy, moreTimeouts ...field) []field {
 			field{"max", "The longest backoff.", duration(&p.Retry.Max, instant)},
 			field{"patience", "How long a call stays with one target while another is ready.", duration(&p.Retry.Patience, 0)},
 			field{"max_wait", "All waits of one call together.", duration(&p.Retry.MaxWait, 0)},
+			field{"wait_out", "How long a call waits for an outage to pass instead of failing. By default it does not.", duration(&p.Retry.WaitOut, 0)},
 		)},
 		{"timeouts", "How long silence may last. No timer cuts a flowing stream.", object(append(moreTimeouts,
 			field{"first_token", "Until a stream's first token, if another target is ready.", duration(&p.Timeouts.FirstToken, instant)},
@@ -44,6 +46,7 @@ func policyFields(p *plan.Policy, moreTimeouts ...field) []field {
 			field{"threshold", "The failures in a row that open the breaker.", count(&p.Breaker.Threshold, maxThreshold)},
 			field{"reset", "How long it stays open before a probe.", duration(&p.Breaker.Reset, instant)},
 		)},
+		{"hedge", "When a silent attempt is raced by the next target: auto, off or a duration.", hedge(&p.Hedge)},
 		{"fallback_on", "The classes of failure that may move a call to the next target.", fallbackOn(&p.FallbackOn)},
 		{"hold", "How long a stream is held back, so that a failure is retried unseen.", hold(&p.HoldComplete)},
 	}
@@ -68,6 +71,24 @@ func fallbackOn(set *class.Set) shape {
 	return list(class.Count, func() shape { return member }).then(func(v value) {
 		if *set = given; isNull(v.node) {
 			v.fail("has no value; write [] for no fallback at all, or remove it for the default")
+		}
+	})
+}
+
+func hedge(h *plan.Hedge) shape {
+	words := map[string]plan.Hedge{"auto": {}, "off": {Off: true}, "false": {Off: true}} // YAML tools rewrite off as false
+	var after time.Duration
+	stated := duration(&after, time.Millisecond)
+	return scalar(schema{"anyOf": []schema{{"enum": []any{"auto", "off", false}}, stated.schema}, "default": "auto"}, func(v value, text string) {
+		word, known := words[text]
+		switch {
+		case known:
+			*h = word
+		case strings.ContainsAny(text, "0123456789"):
+			stated.read(v)
+			*h = plan.Hedge{After: after}
+		default:
+			v.fail("%s is not known; write auto, off, or a duration such as 20s", quote(text))
 		}
 	})
 }

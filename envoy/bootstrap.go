@@ -31,7 +31,7 @@ func withResources(resources Object) Object {
 		"static_resources": resources,
 		"stats_config":     Object{"stats_tags": statsTags()},
 		"bootstrap_extensions": []Object{
-			extension("envoy.bootstrap.internal_listener", "bootstrap.internal_listener.v3.InternalListener", Object{}),
+			extension("envoy.bootstrap.internal_listener", "bootstrap.internal_listener.v3.InternalListener", Object{"buffer_size_kb": connectionBuffer >> 10}),
 		},
 	}
 }

@@ -39,7 +39,8 @@ func ProviderCluster(name string, server config.Server, connect time.Duration, s
 func baseCluster(name string, address Object) Object {
 	const plenty = 1_000_000
 	return Object{
-		"name": name,
+		"name":                              name,
+		"per_connection_buffer_limit_bytes": connectionBuffer,
 		"circuit_breakers": Object{"thresholds": []Object{{
 			"max_connections": plenty, "max_pending_requests": plenty, "max_requests": plenty, "max_retries": plenty,
 		}}},

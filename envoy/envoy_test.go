@@ -88,13 +88,26 @@ providers: {openai: {}}
 max_body: 100MiB
 routes: [{targets: [openai], retry: {max_attempts: 9, max_wait: 1h}, timeouts: {total: 2h, idle: 1h}}]`)
 	expect(t, envoy.CallRoute(c), map[string]string{
-		"route.retry_policy.num_retries": "11",
-		"request_body_buffer_limit":      asJSON(t, 104<<20),
+		"request_body_buffer_limit": asJSON(t, 104<<20),
 	})
 	expect(t, envoy.AttemptRoutes(c), map[string]string{
 		"virtual_hosts.0.routes.#.route.idle_timeout":        `["0s","14460s"]`,
 		"virtual_hosts.0.routes.1.request_body_buffer_limit": asJSON(t, 204<<20),
 	})
+}
+
+func TestStandbysComeOnlyAsOftenAsARaceNeedsThem(t *testing.T) {
+	for routes, want := range map[string]string{
+		"{targets: [openai], hedge: 1s}":                                    "",
+		"{targets: [openai, groq]}":                                         "5s",
+		"{targets: [openai, groq], hedge: 40s}":                             "40s",
+		"{targets: [openai, groq], hedge: off}":                             "600s",
+		"{targets: [openai, groq], timeouts: {first_token: 2s}}":            "2s",
+		"{targets: [openai, groq]}, {targets: [groq, openai], hedge: 0.5s}": "0.5s",
+	} {
+		c := parse(t, "providers: {openai: {}, groq: {}}\nroutes: ["+routes+"]")
+		expect(t, envoy.CallRoute(c), map[string]string{"route.retry_policy.per_try_timeout": want})
+	}
 }
 
 func TestKeysTravelByNameAlone(t *testing.T) {

@@ -16,6 +16,10 @@ const WasmType = typePrefix + "envoy.extensions.filters.http.wasm.v3.Wasm"
 // Envoy's default of 100 headers is less than some proxies send.
 const maxHeaders = 500
 
+// connectionBuffer is the size of each of the five buffers between a provider and a client. They are small so that a
+// slow reader slows its provider, and a slow provider an upload. The routes raise what the filter may hold.
+const connectionBuffer = 192 << 10
+
 // Inline gives a listener its route configuration as a part of itself.
 func Inline(routes Object) Object { return Object{"route_config": routes} }
 
@@ -25,12 +29,15 @@ func DropEnvoyHeaders() []Object {
 }
 
 // CallsListener returns the listener that clients call. It finds its routes as Inline says, or by an rds key.
-// Connections keep Envoy's small buffers, so that a slow provider slows an upload; the routes raise what is held.
 func CallsListener(address netip.AddrPort, routes Object) Object {
 	ignoreEnvoyHeaders := extension("ignore_envoy_headers", "http.early_header_mutation.header_mutation.v3.HeaderMutation", Object{
 		"mutations": DropEnvoyHeaders(),
 	})
-	return Object{"name": CallsName, "address": bind(address), "filter_chains": httpChains(CallsName, routes, Object{
+	chains := httpChains(CallsName, routes, Object{
+		"http_protocol_options": Object{
+			"accept_http_10": true, "default_host_for_http_10": "localhost", // nginx proxies with HTTP/1.0 unless told otherwise
+			"ignore_http_11_upgrade": []Object{{"prefix": "TLS/", "ignore_case": true}}, // Apache's client offers this unasked
+		},
 		"early_header_mutation_extensions": []Object{ignoreEnvoyHeaders},
 		"preserve_external_request_id":     true,
 		"normalize_path":                   true,
@@ -38,17 +45,25 @@ func CallsListener(address netip.AddrPort, routes Object) Object {
 		"common_http_protocol_options":     Object{"max_headers_count": maxHeaders},
 		// This timer would also cut a large reply to a client that sent Connection: close, at its first pause in reading.
 		"delayed_close_timeout": "0s",
-	})}
+	})
+	return Object{"name": CallsName, "address": bind(address), "per_connection_buffer_limit_bytes": connectionBuffer, "filter_chains": chains}
 }
 
 // AttemptsListener returns the internal listener. The filter is an item of http_filters, such as Filter returns.
 func AttemptsListener(routes, filter Object) Object {
 	// A cut while the filter holds a reply's headers skips its callbacks. The marker lets the next attempt decide.
 	markCuts := Object{
-		"filter":         Object{"response_flag_filter": Object{"flags": []string{"UC", "UR", "UPE", "LR", "SI"}}},
-		"headers_to_add": []Object{setHeader(header.Retry, "1")},
+		"filter": Object{"response_flag_filter": Object{"flags": []string{"UC", "UR", "UPE", "LR", "SI"}}},
+		"headers_to_add": []Object{
+			setHeader(header.Retry, "1"), setHeader(header.ConnectionAge, "%COMMON_DURATION(US_CX_BEG:DS_RX_BEG:us)%"),
+		},
 	}
-	return Object{"name": AttemptsName, "internal_listener": Object{}, "filter_chains": httpChains(AttemptsName, routes, Object{
+	// Envoy keeps a connection pool for each value of a hashable filter state.
+	pools := extension("connection_pool", "filters.http.set_filter_state.v3.Config", Object{"on_request_headers": []Object{{
+		"object_key": "outrigger.pool", "factory_key": "envoy.hashable_string", "shared_with_upstream": "ONCE", "skip_if_empty": true,
+		"format_string": Object{"text_format_source": Object{"inline_string": "%REQ(" + header.Pool + ")%"}, "omit_empty_values": true},
+	}}})
+	chains := httpChains(AttemptsName, routes, Object{
 		// On HTTP/2, a thousand retries or cancels would drop the connection and cut unrelated streams.
 		"codec_type":             "HTTP1",
 		"generate_request_id":    false,
@@ -57,7 +72,8 @@ func AttemptsListener(routes, filter Object) Object {
 		"max_request_headers_kb": 96,      // whatever the outer listener took, and what it added
 		// Only the calling side closes an idle connection, so that no attempt meets one that is closing.
 		"common_http_protocol_options": Object{"max_headers_count": 2 * maxHeaders, "idle_timeout": "0s"},
-	}, filter)}
+	}, filter, pools)
+	return Object{"name": AttemptsName, "internal_listener": Object{}, "per_connection_buffer_limit_bytes": connectionBuffer, "filter_chains": chains}
 }
 
 // httpChains returns the filter chains of a listener that speaks HTTP, with what both listeners have in common.

@@ -1,6 +1,8 @@
 package envoy
 
 import (
+	"cmp"
+	"math"
 	"time"
 
 	"github.com/outrigger-dev/outrigger/config"
@@ -14,41 +16,57 @@ import (
 const readAhead = 4 << 20
 
 // CallRoute returns the route of the outer router, without its match. It sends a call to the attempts listener,
-// and again whenever the reply carries the marker. Its virtual host should set include_request_attempt_count.
+// and again whenever the reply carries the marker or is slow to come. Its virtual host needs CallHost.
 func CallRoute(c *config.Config) Object {
-	attempts := 0
-	for _, policy := range c.Policies() {
-		attempts = max(attempts, policy.Retry.MaxAttempts)
+	retries := Object{
+		"retry_on":          "retriable-headers",
+		"retriable_headers": []Object{{"name": header.Retry, "present_match": true}},
+		"num_retries":       math.MaxInt32, // standbys count too, so only the filter can bound a call's attempts
+		"retry_back_off":    Object{"base_interval": "0.001s", "max_interval": "0.001s"},
+	}
+	action := Object{"cluster": AttemptsName, "timeout": "0s", "idle_timeout": "0s", "retry_policy": retries}
+	if every := standbyInterval(c); every > 0 {
+		action["hedge_policy"], retries["per_try_timeout"] = Object{"hedge_on_per_try_timeout": true}, seconds(every)
 	}
 	return Object{
 		"request_body_buffer_limit":  c.Plan.MaxBody + readAhead, // past it, Envoy silently stops retrying
 		"request_headers_to_add":     []Object{setHeader(header.Call, "%UNIQUE_ID%")},
-		"request_headers_to_remove":  []string{header.Cluster, header.Retry},
+		"request_headers_to_remove":  []string{header.Cluster, header.Retry, header.Pool},
 		"response_headers_to_remove": []string{header.Retry},
-		"route": Object{
-			"cluster":      AttemptsName,
-			"timeout":      "0s",
-			"idle_timeout": "0s",
-			"retry_policy": Object{
-				"retry_on":          "retriable-headers",
-				"retriable_headers": []Object{{"name": header.Retry, "present_match": true}},
-				"num_retries":       attempts + 2, // some passes send nothing, such as one that replays the last error
-				"retry_back_off":    Object{"base_interval": "0.001s", "max_interval": "0.001s"},
-			},
-		},
+		"route":                      action,
 	}
+}
+
+// standbyInterval returns how often the outer router sends the filter a copy of a request that has no reply yet, or
+// zero if no call could use one. The filter cannot start an attempt, so a race needs such a standby. Each costs a copy
+// of the body, so they come no sooner than the earliest race.
+func standbyInterval(c *config.Config) (every time.Duration) {
+	const auto = 5 * time.Second // half the time of a call with a short timeout
+	for i := range c.Plan.Routes {
+		r := &c.Plan.Routes[i]
+		if len(r.Stages) == 1 && len(r.Stages[0]) == 1 {
+			continue
+		}
+		earliest := r.Policy.Timeouts.FirstToken
+		if !r.Policy.Hedge.Off {
+			earliest = min(earliest, cmp.Or(r.Policy.Hedge.After, auto))
+		}
+		every = min(earliest, cmp.Or(every, earliest))
+	}
+	return every
+}
+
+// CallHost returns the settings of a virtual host that has the CallRoute. They tell the filter which pass it sees.
+func CallHost() Object {
+	return Object{"include_request_attempt_count": true, "include_is_timeout_retry_header": true}
 }
 
 // CallRoutes returns the route configuration of the calls listener.
 func CallRoutes(c *config.Config) Object {
-	route := CallRoute(c)
+	route, host := CallRoute(c), CallHost()
 	route["match"] = Object{"prefix": "/"}
-	return Object{"name": CallsName, "virtual_hosts": []Object{{
-		"name":                          CallsName,
-		"domains":                       []string{"*"},
-		"include_request_attempt_count": true,
-		"routes":                        []Object{route},
-	}}}
+	host["name"], host["domains"], host["routes"] = CallsName, []string{"*"}, []Object{route}
+	return Object{"name": CallsName, "virtual_hosts": []Object{host}}
 }
 
 // AttemptRoutes returns the route configuration of the attempts listener, which goes where the filter says.
@@ -69,7 +87,7 @@ func AttemptRoutes(c *config.Config) Object {
 	return Object{
 		"name": AttemptsName,
 		// Envoy adds x-forwarded-proto, which would tell a provider that the call came without TLS.
-		"request_headers_to_remove": []string{header.Cluster, header.Call, header.AttemptCount, "x-forwarded-proto"},
+		"request_headers_to_remove": []string{header.Cluster, header.Call, header.AttemptCount, header.Pool, "x-forwarded-proto"},
 		"virtual_hosts": []Object{{
 			"name":    AttemptsName,
 			"domains": []string{"*"},
@@ -82,7 +100,7 @@ func AttemptRoutes(c *config.Config) Object {
 func LongestSilence(c *config.Config) time.Duration {
 	var longest time.Duration
 	for _, policy := range c.Policies() {
-		longest = max(longest, policy.Timeouts.Total+policy.Timeouts.Idle+policy.Retry.MaxWait)
+		longest = max(longest, policy.Timeouts.Total+max(policy.Timeouts.Idle, plan.ReaderPatience)+policy.Retry.MaxWait)
 	}
 	return longest + time.Minute
 }

@@ -51,6 +51,9 @@ func describe(line journal.Line) string {
 	headlines := map[journal.Event]string{
 		journal.AttemptFailed: fmt.Sprintf("attempt %d on %s failed", line.Attempt, line.Target),
 		journal.PassedOver:    line.Target + " was passed over",
+		journal.Raced:         line.Target + " is silent, so " + line.To + " is asked as well",
+		journal.Stalled:       "a reply of " + line.Target + " stalled",
+		journal.KeyUnset:      "a key is missing",
 		journal.BreakerOpened: "the breaker of " + line.Target + " opened",
 		journal.BreakerClosed: "the breaker of " + line.Target + " closed",
 		journal.RedisLost:     "Redis is out of reach",
@@ -85,6 +88,7 @@ func nextStep(line journal.Line) string {
 	step := map[journal.Next]string{
 		journal.Retry:     "retrying",
 		journal.Fallback:  "falling back to " + line.To,
+		journal.Race:      "another attempt is still under way",
 		journal.Cache:     "answering from the cache",
 		journal.Reply:     "answering with the fixed reply",
 		journal.GiveUp:    "giving up",

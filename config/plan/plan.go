@@ -23,6 +23,9 @@ type Plan struct {
 // MaxHeldReply is the most that the filter holds of a reply. Envoy's buffers must take that much.
 const MaxHeldReply = 16 << 20
 
+// ReaderPatience is how long a client may stop reading a long reply, unless Timeouts.Idle is longer.
+const ReaderPatience = 5 * time.Minute
+
 // Limits are the limits that the user stated. Zero means that one was not stated.
 type Limits struct {
 	RPM           int `json:",omitempty"`
@@ -69,6 +72,7 @@ type Policy struct {
 	Retry        Retry
 	Timeouts     Timeouts
 	Breaker      Breaker
+	Hedge        Hedge `json:",omitzero"`
 	FallbackOn   class.Set
 	HoldComplete bool `json:",omitempty"`
 }
@@ -79,6 +83,13 @@ type Retry struct {
 	Base, Max   time.Duration // of the backoff
 	Patience    time.Duration // on one target, while another is ready
 	MaxWait     time.Duration // all waits of a call together
+	WaitOut     time.Duration `json:",omitempty"` // how long a call waits for an outage to pass; zero: it does not
+}
+
+// Hedge says when a silent attempt is raced. The zero value learns that from each target.
+type Hedge struct {
+	Off   bool          `json:",omitempty"`
+	After time.Duration `json:",omitempty"`
 }
 
 // MaxAttempts is the highest Retry.MaxAttempts.

@@ -86,8 +86,8 @@ func (m *mesh) patches(in context, listener object) []object {
 		in.patch("HTTP_FILTER", "INSERT_BEFORE", beforeRouter, headerFilter(m.name())),
 		in.mergeRoute(m.name(), envoy.CallRoute(m.config)),
 	}
-	for _, host := range m.Hosts { // Istio's default, which a mesh may have turned off
-		patches = append(patches, in.patch("VIRTUAL_HOST", "MERGE", virtualHosts(object{"domainName": host}), object{"include_request_attempt_count": true}))
+	for _, host := range m.Hosts {
+		patches = append(patches, in.patch("VIRTUAL_HOST", "MERGE", virtualHosts(object{"domainName": host}), envoy.CallHost()))
 	}
 	return append(patches, m.redisPatches(in)...)
 }

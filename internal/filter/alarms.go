@@ -1,10 +1,13 @@
 package filter
 
 import (
+	"strings"
 	"time"
 
+	"github.com/outrigger-dev/outrigger/config/plan"
 	"github.com/outrigger-dev/outrigger/internal/core/class"
 	"github.com/outrigger-dev/outrigger/internal/core/clock"
+	"github.com/outrigger-dev/outrigger/internal/core/metrics"
 	"github.com/outrigger-dev/outrigger/internal/llm"
 )
 
@@ -13,6 +16,11 @@ const (
 	tailTime = 2 * time.Second
 	// flushTime lets an error event reach the client before its stream is reset.
 	flushTime = 100 * time.Millisecond
+	// Load balancers cut a call after 60 s of silence, and clients give up after 300.
+	balancerPatience = 44 * time.Second
+	clientPatience   = 289 * time.Second
+	// unreadFrom is less than Envoy's buffers for one reply hold.
+	unreadFrom = 512 << 10
 )
 
 const wentSilent = "The provider's stream went silent for longer than timeouts.idle."
@@ -41,14 +49,54 @@ func (c *call) sdkDeadline() clock.Instant {
 
 // heldUntil returns when an attempt that has not committed next needs its timer.
 func (a *Attempt) heldUntil() clock.Instant {
-	at := min(a.attemptEnd(), a.call.dispatch.Deadline(), a.stalledAt())
-	if a.status < 400 {
-		at = min(at, a.call.dispatch.ProvenAt())
+	at := min(a.attemptEnd(), a.call.dispatch.Deadline(), a.stalledAt(), a.uploadStalledAt())
+	if a.status < 400 && a.permit != nil {
+		at = min(at, a.permit.ProvenAt())
 	}
-	if a.awaitsToken() {
-		at = min(at, a.firstTokenAt)
+	if commitAt := a.commitsBy(); commitAt != clock.Never {
+		at = min(at, max(commitAt, a.worker.now.Add(tailTime/2))) // one that yields looks again
 	}
 	return at
+}
+
+// commitsBy returns when a 200 must go to the client although it holds no answer yet, or Never if it cannot. Without
+// the gateway, the client would be hearing the provider's keep-alives.
+func (a *Attempt) commitsBy() clock.Instant {
+	if a.status != 200 || (!a.isEventStream() && (a.held == 0 || a.exchange != nil)) {
+		return clock.Never
+	}
+	patience := balancerPatience
+	if a.holdsToEnd() {
+		patience = clientPatience
+	}
+	return max(a.call.began.Add(patience), a.headersAt.Add(tailTime))
+}
+
+func (a *Attempt) isEventStream() bool {
+	return a.shape == events || (a.shape == undecided && strings.Contains(a.replyHeaders.Get("content-type"), "event-stream"))
+}
+
+// commitEarly commits a reply before it has proved good.
+func (a *Attempt) commitEarly() {
+	switch {
+	case a.shape == events:
+		a.commitEvents(false)
+	case a.isEventStream():
+		a.startRelay()
+		a.out, _ = a.relay.Feed(nil, a.read(0, a.held))
+		a.commitEvents(false)
+	default:
+		a.commitWhole(llm.Verdict{}, nil, false, false)
+		a.stream.Resume(Response)
+	}
+}
+
+// uploadStalledAt is when a body that streams through has stopped coming. That of a WebSocket may rest.
+func (a *Attempt) uploadStalledAt() clock.Instant {
+	if a.complete || a.status != 0 || a.headers.Get("upgrade") != "" {
+		return clock.Never
+	}
+	return max(a.sentAt, a.heardAt).Add(stallTime)
 }
 
 // attemptEnd counts from the last byte of an upload, so that no size is too large.
@@ -60,7 +108,7 @@ func (a *Attempt) stalledAt() clock.Instant {
 	switch {
 	case a.status >= 400, a.hasWholeAnswer():
 		return a.progressAt.Add(tailTime)
-	case a.hasToken():
+	case a.showsLife():
 		return a.progressAt.Add(a.call.route.Policy.Timeouts.Idle)
 	}
 	return clock.Never
@@ -72,18 +120,18 @@ func (a *Attempt) hasWholeAnswer() bool { return a.hasToken() && a.relay.Stream.
 
 // flows reports whether a held stream has moved in the latter half of its time.
 func (a *Attempt) flows() bool {
-	return a.hasToken() && a.progressAt.Sub(a.sentAt) > a.worker.now.Sub(a.progressAt)
+	return a.showsLife() && a.progressAt.Sub(a.sentAt) > a.worker.now.Sub(a.progressAt)
 }
 
-func (a *Attempt) awaitsToken() bool {
-	return a.call.streams && a.status < 400 && a.shape != whole && !a.hasToken()
+func (a *Attempt) showsLife() bool {
+	return a.hasToken() || (a.relay != nil && a.relay.Stream.Thinking())
 }
 
 // heldAlarm is the timer of an attempt that has been sent and has not committed.
 func (a *Attempt) heldAlarm() {
 	w, c := a.worker, a.call
-	if w.now >= c.dispatch.ProvenAt() && a.status < 400 {
-		a.announce(c.dispatch.Prove(w.now))
+	if a.permit != nil && w.now >= a.permit.ProvenAt() && a.status < 400 {
+		a.announce(a.permit.Prove(w.now))
 	}
 	outOfTime := w.now >= min(a.attemptEnd(), c.dispatch.Deadline())
 	switch {
@@ -95,17 +143,21 @@ func (a *Attempt) heldAlarm() {
 		}
 	case w.now >= a.stalledAt():
 		a.fail(timedOut(wentSilent))
+	case a.replaced && !a.showsLife():
+		a.fail(timedOut("The provider sent no token within timeouts.first_token."))
+	case w.now >= a.uploadStalledAt():
+		a.end(c.problem(stalledRequest), metrics.Cancelled)
 	case outOfTime && a.flows(): // no timer cuts it
 		a.commitEvents(false)
 	case w.now >= a.attemptEnd():
 		a.fail(timedOut("The provider did not answer within timeouts.attempt."))
-	case outOfTime && w.now < c.firmDeadline() && a.shape == events && a.awaitsToken():
-		a.commitEvents(false) // without Outrigger the SDK would have had these events, and gone on waiting
+	case outOfTime && w.now < c.firmDeadline() && a.commitsBy() != clock.Never && !a.yields():
+		a.commitEarly() // without Outrigger the SDK would have had these bytes, and gone on waiting
 	case outOfTime:
-		a.blameless = !a.suspiciouslySilent()
+		a.blameless = !a.permit.Hung(w.now)
 		a.fail(timedOut("The provider did not answer within the call's deadline."))
-	case a.awaitsToken() && w.now >= a.firstTokenAt:
-		a.tokenOverdue()
+	case w.now >= a.commitsBy() && !a.yields():
+		a.commitEarly()
 	}
 	a.resumed = a.phase == relaying || a.phase == passing
 	if a.phase == sent || a.phase == holding {
@@ -113,34 +165,31 @@ func (a *Attempt) heldAlarm() {
 	}
 }
 
-// tokenOverdue drops a stream with no token if another target is ready. If none is, a slow answer beats none.
-func (a *Attempt) tokenOverdue() {
-	w, c := a.worker, a.call
-	if c.dispatch.OtherReady(w.now) {
-		a.abandoned, a.blameless = true, a.phase == holding
-		a.fail(timedOut("The provider sent no token within timeouts.first_token."))
-		return
-	}
-	a.firstTokenAt = w.now.Add(c.route.Policy.Timeouts.FirstToken)
-	if a.shape == events && !a.holdsToEnd() {
-		a.commitEvents(false)
-	}
-}
+// mayBeUnread reports whether enough has gone out to fill the buffers on the way to the client. A filter cannot see
+// back-pressure, so from then on silence may be the client's doing.
+func (a *Attempt) mayBeUnread() bool { return a.passed > unreadFrom }
 
-// idleAlarm is the timer of a committed attempt. Keep-alives do not put it off: a stalled stream sends them too.
+// idleAlarm is the timer of a committed attempt. After the first token, keep-alives put it off only while the model
+// thinks: a stalled stream sends them too.
 func (a *Attempt) idleAlarm() {
-	w := a.worker
-	at := a.progressAt.Add(a.call.route.Policy.Timeouts.Idle)
-	why := wentSilent
-	deadline := a.call.firmDeadline()
-	if a.phase == relaying && !a.hasToken() && deadline < at {
+	w, idle := a.worker, a.call.route.Policy.Timeouts.Idle
+	if a.firstPieceHeld {
+		a.firstPieceHeld, a.resumed = false, true
+		a.stream.Resume(Response)
+	}
+	if a.mayBeUnread() {
+		idle = max(idle, plan.ReaderPatience)
+	}
+	at, why := a.progressAt.Add(idle), wentSilent
+	deadline := min(a.call.firmDeadline(), a.attemptEnd())
+	if a.phase == relaying && a.permit != nil && !a.permit.IsAlive() && deadline < at {
 		at, why = deadline, "The provider sent no token within the call's deadline."
 	}
 	if at > w.now {
 		w.ringBy(&a.timer, at)
 		return
 	}
-	a.blameless = at == deadline
+	a.blameless = at == deadline && a.permit != nil && !a.permit.Hung(w.now)
 	a.breakOff(0, nil, timedOut(why))
 }
 

@@ -8,19 +8,22 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/resilience/policy"
 )
 
-// phase is where an attempt stands. It only moves forward.
+// phase is where an attempt stands.
 type phase uint8
 
 const (
-	receiving phase = iota // the request is coming in
-	draining               // it is refused, and the rest of it is being thrown away
-	waiting                // for a backoff, a pause or a permit
-	sent                   // the provider has it
-	holding                // the reply's headers are held while its body is read
-	relaying               // committed, and every event is read
-	passing                // committed, and nothing is read
-	flushing               // the reply has ended, and Envoy holds its last bytes
-	closing                // an error has gone into the stream, which is about to be reset
+	receiving  phase = iota // the request is coming in
+	draining                // it is refused, and the rest of it is being thrown away
+	standby                 // it keeps the request ready, for a race or a retry, while an attempt is under way
+	waiting                 // for a backoff, a pause or a permit
+	superseded              // a newer stream has the request, and this one is about to be dismissed
+	sent                    // the provider has it
+	holding                 // the reply's headers are held while its body is read
+	relaying                // committed, and every event is read
+	passing                 // committed, and nothing is read
+	flushing                // the reply has ended, and Envoy holds its last bytes
+	closing                 // an error has gone into the stream, which is about to be reset
+	discarded               // another stream has ended the call, and Envoy is about to reset this one
 	over
 )
 
@@ -54,10 +57,12 @@ func (a *Attempt) Ring(clock.Instant) {
 	switch a.phase {
 	case receiving, draining:
 		a.inboundAlarm()
-	case waiting:
-		if a.decide() == Continue {
+	case standby, waiting:
+		if a.proceed() == Continue {
 			a.stream.Resume(Request)
 		}
+	case superseded: // the outer router drops this reply, and sends nothing in its place
+		a.answer(answer{status: 503, headers: header.List{{header.Retry, "1"}}})
 	case sent, holding:
 		a.heldAlarm()
 	case relaying, passing:
@@ -65,7 +70,7 @@ func (a *Attempt) Ring(clock.Instant) {
 	case flushing:
 		a.phase = over
 		a.stream.Resume(Response)
-	case closing:
+	case closing, discarded:
 		a.phase = over
 		a.stream.Reset()
 	case over:
@@ -76,7 +81,7 @@ func (a *Attempt) Ring(clock.Instant) {
 func (a *Attempt) Done() {
 	w := a.worker
 	w.open--
-	if a.phase < flushing && a.call != nil {
+	if a.phase < flushing && a.phase != superseded && a.call != nil {
 		w.now = w.host.Now()
 		a.interrupted(a.phase >= sent && a.stream.Cut())
 	}
@@ -96,19 +101,22 @@ func (a *Attempt) interrupted(cut bool) {
 			reply := c.lastWord(f, c.name(a.target), 0)
 			c.final = &reply
 		}
-		c.rest()
-	case a.phase >= sent:
-		a.endCancelled()
-		c.finish(metrics.Cancelled)
+		a.stop()
+		c.goOn()
 	default:
-		c.finish(metrics.Cancelled)
+		a.endCancelled()
+		if a.stop(); len(c.running) == 0 && c.spare == nil {
+			c.finish(metrics.Cancelled)
+		}
 	}
-	a.stop()
 }
 
 // stop ends the attempt's part in its call, and frees what it holds. It may be called again.
 func (a *Attempt) stop() {
 	a.enter(over)
+	if a.call != nil {
+		a.call.unlink(a)
+	}
 	a.worker.timers.Stop(&a.timer)
 	a.worker.keep(&a.kept, 0)
 	a.releaseReply()

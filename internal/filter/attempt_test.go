@@ -36,7 +36,7 @@ func TestAPanicFailsItsOwnCallAndFreesWhatItHeld(t *testing.T) {
 			if e.pass(time.Second); !next.forwarded {
 				t.Fatal("the call behind it never got the permit")
 			}
-			next.respond(200, "application/json", true, `{"choices":[]}`)
+			next.respond(200, "application/json", true, `{"choices":[{"message":{}}]}`)
 			next.Done()
 			e.wantIdle(t)
 			if e.values[metrics.Panics.Packed()] != 1 || !slices.Equal(e.log, []string{`{"outrigger":"panic"}`}) {
@@ -99,7 +99,7 @@ func TestWaitingCallsAreBounded(t *testing.T) {
 }
 
 func TestHangingUpCountsAgainstAProviderOnlyAfterLongSilence(t *testing.T) {
-	for silence, opens := range map[time.Duration]bool{suspiciousSilence - time.Second: false, suspiciousSilence: true} {
+	for silence, opens := range map[time.Duration]bool{19 * time.Second: false, 20 * time.Second: true} {
 		e := newEnvoy(t)
 		for range 5 {
 			s := e.post(chat, `{"model":"alone"}`)

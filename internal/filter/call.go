@@ -8,6 +8,7 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/core/header"
 	"github.com/outrigger-dev/outrigger/internal/core/journal"
 	"github.com/outrigger-dev/outrigger/internal/core/metrics"
+	"github.com/outrigger-dev/outrigger/internal/filter/budget"
 	"github.com/outrigger-dev/outrigger/internal/filter/cache"
 	"github.com/outrigger-dev/outrigger/internal/filter/timer"
 	"github.com/outrigger-dev/outrigger/internal/llm"
@@ -23,20 +24,27 @@ const restTime = 5 * time.Second
 // call is one client request, through all of its attempts.
 type call struct {
 	*Gateway
-	id        string
-	requestID string
-	began     clock.Instant
-	attempt   *Attempt // nil between two, and after the last
-	expiry    timer.Timer
-	finished  bool
+	id         string
+	requestID  string
+	began      clock.Instant
+	running    []*Attempt // sent and not ended, oldest first
+	spare      *Attempt   // the stream that holds the request for the next attempt, if there is one
+	expiry     timer.Timer
+	committed  bool
+	finished   bool
+	orphan     bool          // its state was lost while an attempt may still be under way
+	stale      bool          // it has met a dead pooled connection
+	waitedFrom clock.Instant // zero unless it waits
 
 	endpoint    endpoint.Endpoint
 	credentials request.Credentials
 	wishes      request.Wishes
-	upload      bool  // its body streams through, once
-	compressed  bool  // its body cannot be read
-	buffered    int64 // its share of max_buffered
-	kept        int   // bytes in the VM
+	upload      bool           // its body streams through, once
+	form        bool           // its body is multipart
+	encoding    string         // of its body, if that is compressed
+	unreadable  error          // why its body cannot be read
+	room        *budget.Budget // of the target that its body is charged to
+	buffered    int64          // its share of max_buffered
 
 	// Set once the request has been read.
 	route    *route
@@ -51,13 +59,6 @@ type call struct {
 	unsaid  *journal.Line // a failed attempt, waiting to be logged with what comes next
 }
 
-// rest waits for Envoy to bring the next attempt.
-func (c *call) rest() {
-	c.attempt = nil
-	c.expiry.Ringer = c
-	c.worker.ringBy(&c.expiry, c.worker.now.Add(restTime))
-}
-
 // Ring ends a call whose next attempt never came.
 func (c *call) Ring(clock.Instant) { c.finish(metrics.Cancelled) }
 
@@ -67,7 +68,8 @@ func (c *call) finish(result metrics.Result) {
 		return
 	}
 	w := c.worker
-	c.finished, c.attempt = true, nil
+	c.finished = true
+	c.discardStreams(nil)
 	if w.calls[c.id] == c {
 		delete(w.calls, c.id)
 	}
@@ -98,8 +100,30 @@ func (c *call) reserve(size int64) bool {
 // releaseRequest frees what was needed only for another attempt.
 func (c *call) releaseRequest() {
 	c.worker.budget.Release(c.worker.now, c.buffered)
-	c.worker.keep(&c.kept, 0)
-	c.buffered, c.body, c.failure = 0, nil, nil
+	c.chargeTo(nil)
+	c.buffered, c.failure = 0, nil
+}
+
+// HasRoom implements scheduler.Request.
+func (c *call) HasRoom(target int) bool {
+	room := c.route.extras[target].room
+	return room == c.room || room.Fits(c.worker.now, c.buffered, c.roomLimit())
+}
+
+// roomLimit is what the calls of one target may hold, so that one that hangs leaves room for the others.
+func (c *call) roomLimit() int64 { return c.plan.MaxBuffered / 4 * 3 }
+
+// chargeTo moves the request's bytes to a target's share of max_buffered, or with nil to none.
+func (c *call) chargeTo(room *budget.Budget) {
+	if room == c.room {
+		return
+	}
+	if c.room != nil {
+		c.room.Release(c.worker.now, c.buffered)
+	}
+	if c.room = room; room != nil {
+		room.Add(c.worker.now, c.buffered, c.roomLimit())
+	}
 }
 
 // say logs the latest failed attempt, now that it is known what follows it.

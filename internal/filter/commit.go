@@ -13,14 +13,9 @@ func (a *Attempt) commit(next phase, c class.Class) {
 	if a.exchange != nil {
 		translate.ReplyHeaders(&h, call.endpoint.API)
 	}
-	if a.permitted {
-		if len(call.trail) > 0 {
-			call.trail = append(call.trail, step{target: call.name(a.target), result: c.String()})
-		}
-		a.announce(call.dispatch.Commit(w.now))
-	}
-	if a.status >= 400 && call.dispatch.Attempts() > 1 {
-		h.Set("x-should-retry", "false")
+	call.decideFor(a)
+	if a.permit != nil && len(call.trail) > 0 {
+		call.trail = append(call.trail, step{target: call.name(a.target), result: c.String()})
 	}
 	call.stamp(&h, call.name(a.target))
 	a.replyHeaders = h

@@ -81,4 +81,4 @@ func (c *call) ReusesCache() bool {
 }
 
 // Wake implements scheduler.Request.
-func (c *call) Wake() { c.worker.ringNow(&c.attempt.timer) }
+func (c *call) Wake() { c.worker.ringNow(&c.spare.timer) }

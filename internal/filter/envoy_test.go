@@ -57,13 +57,13 @@ func newEnvoy(t *testing.T) *fakeEnvoy {
 	return e
 }
 
-func (e *fakeEnvoy) Now() clock.Instant                       { return e.now }
-func (e *fakeEnvoy) Date() time.Time                          { return time.Unix(1_800_000_000, int64(e.now)) }
-func (e *fakeEnvoy) Log(line string)                          { e.log = append(e.log, line) }
-func (e *fakeEnvoy) Record(id uint32, value uint64)           { e.values[e.series[id]] += value }
-func (*fakeEnvoy) Getenv(string) string                       { return "sk-the-gateways-key" }
-func (*fakeEnvoy) TickEvery(time.Duration)                    {}
-func (*fakeEnvoy) Nudge()                                     {}
+func (e *fakeEnvoy) Now() clock.Instant                          { return e.now }
+func (e *fakeEnvoy) Date() time.Time                             { return time.Unix(1_800_000_000, int64(e.now)) }
+func (e *fakeEnvoy) Log(line string)                             { e.log = append(e.log, line) }
+func (e *fakeEnvoy) Record(id uint32, value uint64)              { e.values[e.series[id]] += value }
+func (*fakeEnvoy) Getenv(string) string                          { return "sk-the-gateways-key" }
+func (*fakeEnvoy) TickEvery(time.Duration)                       {}
+func (*fakeEnvoy) Nudge()                                        {}
 func (*fakeEnvoy) Post(_, _ string, _ []byte, done func([]byte)) { done(nil) }
 
 func (e *fakeEnvoy) Define(_ metrics.Type, name string) uint32 {

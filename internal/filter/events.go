@@ -28,8 +28,8 @@ func (a *Attempt) holdEvents(end bool) Flow {
 	if end {
 		a.out = r.Close(a.out)
 	}
-	if !started && r.Stream.Started() {
-		a.series().firstToken.Record(w.now.Sub(a.sentAt).Milliseconds())
+	if !started {
+		a.noteStart()
 	}
 
 	// A token commits even if the provider's error follows it in the same read.
@@ -46,6 +46,8 @@ func (a *Attempt) holdEvents(end bool) Flow {
 	limit := maxPreamble
 	if a.holdsToEnd() {
 		limit = maxHeld
+	}
+	if !due || a.holdsToEnd() {
 		w.ringBy(&a.timer, a.heldUntil())
 	}
 	a.ripe = a.ripe || due || !a.mayHold(limit) || !w.keep(&a.kept, len(a.out)+r.Pending())
@@ -56,6 +58,17 @@ func (a *Attempt) holdEvents(end bool) Flow {
 		w.ringNow(&a.timer) // Envoy buffers a first piece only once this callback returns, too late for flowOn
 	}
 	return Hold
+}
+
+// noteStart follows a stream that had no token before its latest piece.
+func (a *Attempt) noteStart() {
+	w := a.worker
+	if a.hasToken() {
+		a.series().firstToken.Record(w.now.Sub(a.sentAt).Milliseconds())
+	}
+	if a.showsLife() && a.permit != nil {
+		a.announce(a.permit.Alive(w.now))
+	}
 }
 
 func (a *Attempt) holdsToEnd() bool {
@@ -97,12 +110,12 @@ func (a *Attempt) relayOn(size int, end bool) Flow {
 		now = w.tickAt
 	}
 	out, progress := r.Feed(w.scratch[:0], a.read(0, size))
-	if progress {
+	a.passed += size
+	if progress || !started { // before the first token, keep-alives show that the call waits its turn
 		a.progressAt = now
 	}
-	if !started && r.Stream.Started() {
-		a.series().firstToken.Record(w.now.Sub(a.sentAt).Milliseconds())
-		a.idleAlarm()
+	if !started {
+		a.noteStart()
 	}
 	if end {
 		out = r.Close(out)
@@ -125,6 +138,11 @@ func (a *Attempt) relayOn(size int, end bool) Flow {
 	if end {
 		a.endCommitted(false)
 		return Continue
+	}
+	if a.pieces++; a.pieces == 1 { // the headers went out alone
+		a.firstPieceHeld = true
+		w.ringNow(&a.timer)
+		return Hold
 	}
 	return a.flowOn()
 }

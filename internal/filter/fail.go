@@ -76,6 +76,7 @@ func (a *Attempt) failOrKeep(v llm.Verdict, body []byte) (flow Flow, final bool)
 	f, fate := a.record(v, body)
 	if fate == policy.Final && a.exchange == nil {
 		a.call.say(journal.GiveUp, "", nil)
+		a.call.decideFor(a)
 		return Continue, true
 	}
 	return a.sendFailure(f, fate), false
@@ -96,7 +97,7 @@ func (a *Attempt) sendFailure(f *failure, fate policy.Fate) Flow {
 		return a.end(reply, metrics.Failed)
 	}
 	reply.headers.Add(header.Retry, "1")
-	c.rest()
+	defer c.goOn()
 	return a.answer(reply)
 }
 
@@ -107,14 +108,16 @@ func (a *Attempt) record(v llm.Verdict, body []byte) (*failure, policy.Fate) {
 	for i, field := range a.replyHeaders {
 		a.replyHeaders[i][1] = string(a.redact([]byte(field[1])))
 	}
+	v = a.concerning(v)
 	a.report(v)
 	a.settle(v, a.series().attempts[v.Class])
 	c.trail = append(c.trail, step{target: c.name(a.target), result: v.Class.String()})
 
 	refused := v.Code == codeUnreachable || a.status == 429 || (a.status >= 400 && !v.Class.Outage())
-	fate := c.dispatch.Fail(w.now, policy.Failure{
+	fate := c.dispatch.Fail(w.now, a.target, policy.Failure{
 		Class: v.Class, Wait: v.Wait + v.Margin, HasWait: v.HasWait,
-		MayHaveRun: !refused, UnknownID: v.UnknownID, Abandoned: a.abandoned,
+		MayHaveRun: !refused, UnknownID: v.UnknownID, NoRetry: v.NoRetry, Stale: a.stale,
+		GatewayKey: c.route.Targets[a.target].Server.KeyEnv != "",
 	})
 	if v.UnknownID && fate != policy.Final {
 		c.strangers, c.sought = append(c.strangers, a.target), c.sought || fate == policy.Kept
@@ -126,19 +129,48 @@ func (a *Attempt) record(v llm.Verdict, body []byte) (*failure, policy.Fate) {
 	if fate == policy.Kept {
 		c.failure = f
 	}
-	if v.Class == class.QuotaExhausted && c.parks() {
+	if v.Class == class.QuotaExhausted && !v.RequestOnly {
 		c.keepParkingError(a.target, v, f.answer)
 	}
 	return f, fate
+}
+
+// concerning adds to a failure what only the gateway knows: whose key was refused, who named the model, and so
+// whether the failure concerns other calls.
+func (a *Attempt) concerning(v llm.Verdict) llm.Verdict {
+	c, t := a.call, &a.call.route.Targets[a.target]
+	switch {
+	case v.RequestOnly:
+	case v.Class == class.Auth && t.Server.KeyEnv != "" && (v.KeyRefused || c.parks()):
+		v.Class, v.RequestOnly = a.permit.ClassifyRefusal(a.worker.now, v.KeyRefused)
+	case v.Class == class.Auth:
+		v.RequestOnly = true
+	case v.UnknownModel && c.pinned(a.target) != "" && c.model != "" && c.parks():
+		v.Class = class.Unavailable
+	case v.Class == class.RateLimited, v.Class == class.Overloaded:
+		v.RequestOnly = c.summary.OwnTier()
+	}
+	if !v.Class.Transient() && !c.parks() {
+		v.RequestOnly = true
+	}
+	return v
 }
 
 // report prepares the attempt's line in the log. It holds nothing of the provider's message, which may quote a prompt.
 func (a *Attempt) report(v llm.Verdict) {
 	line := a.call.line(journal.AttemptFailed, a.target)
 	line.Attempt, line.Status, line.Class, line.Wait = a.call.dispatch.Attempts(), a.status, v.Class.String(), header.Text(v.WaitText, 64)
-	if v.Class == class.Connection && a.status == 0 {
+	switch {
+	case v.Class == class.Connection && a.status == 0:
 		line.Reason = strings.TrimPrefix(v.Message, unreachedMessage)
+	case v.Class == class.Unavailable && v.UnknownModel:
+		line.Reason = "the provider does not know the target's model"
+	case v.KeyRefused:
+		line.Reason = "the provider refuses the key"
+	case v.Class == class.Unavailable:
+		line.Reason = "the provider refuses the gateway"
 	}
+	a.call.say(journal.Race, "", nil) // a rival's line may still be waiting
 	a.call.unsaid = &line
 }
 

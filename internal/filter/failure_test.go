@@ -97,10 +97,10 @@ func TestAStreamThatCommittedWithNoTokenStillGoesIdle(t *testing.T) {
 	e := newEnvoy(t)
 	s := e.post(chat, `{"model":"alone","stream":true}`)
 	s.respond(200, eventStream, false, ": waiting\n\n")
-	if e.pass(8 * time.Minute); s.phase != relaying {
-		t.Fatalf("after first_token it is in phase %d", s.phase)
+	if e.pass(45 * time.Second); s.phase != relaying {
+		t.Fatalf("after 45 s it is in phase %d", s.phase)
 	}
-	if e.pass(time.Minute + time.Second); !s.reset {
+	if e.pass(5 * time.Minute); !s.reset {
 		t.Error("it outlasted timeouts.idle")
 	}
 }
@@ -122,7 +122,7 @@ func TestAKeyInTheQueryReachesNoProviderWithAKeyOfItsOwn(t *testing.T) {
 }
 
 func TestOnlyAWholeAnswerIsCached(t *testing.T) {
-	const request, good = `{"model":"cached"}`, `{"choices":[]}`
+	const request, good = `{"model":"cached"}`, `{"choices":[{"message":{}}]}`
 	e := newEnvoy(t)
 	for _, body := range []string{good, `{"choices":[`} {
 		e.post(chat, request).respond(200, jsonType, true, body)
@@ -132,17 +132,5 @@ func TestOnlyAWholeAnswerIsCached(t *testing.T) {
 	s = e.again(s)
 	if s.wantAnswer(t, 200); string(s.answered.body) != good || s.answered.headers.Get(header.Target) != "cache" {
 		t.Errorf("the client got %+v", s.answered)
-	}
-}
-
-func TestACompressedRequestIsRepeatedUnlessItMayBeAJob(t *testing.T) {
-	for path, repeated := range map[string]bool{chat: true, "/v1/responses": false} {
-		e := newEnvoy(t)
-		s := e.post(path, "\x1f\x8b", [2]string{"content-encoding", "gzip"})
-		s.respond(500, jsonType, true, `{}`)
-		s = e.again(s)
-		if e.pass(time.Second); s.forwarded != repeated {
-			t.Errorf("%s: sent again is %v", path, s.forwarded)
-		}
 	}
 }

@@ -2,10 +2,13 @@ package filter
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/outrigger-dev/outrigger/config/plan"
+	"github.com/outrigger-dev/outrigger/internal/core/journal"
 	"github.com/outrigger-dev/outrigger/internal/core/metrics"
 	"github.com/outrigger-dev/outrigger/internal/filter/access"
+	"github.com/outrigger-dev/outrigger/internal/filter/budget"
 	"github.com/outrigger-dev/outrigger/internal/llm/request"
 	"github.com/outrigger-dev/outrigger/internal/resilience/scheduler"
 )
@@ -24,6 +27,7 @@ type Gateway struct {
 	direct  []*route // for each provider, the route of calls that match none
 	targets []*scheduler.Route
 	refused metrics.Series
+	unset   string // the variables that should hold a key, and do not
 }
 
 type route struct {
@@ -38,6 +42,7 @@ type extras struct {
 	*targetSeries
 	fallbacks metrics.Series
 	counting  request.Counting
+	room      *budget.Budget // its share of max_buffered
 }
 
 // Load puts a configuration to work. Its calls share the worker's state with those of earlier ones.
@@ -54,12 +59,36 @@ func (w *Worker) Load(p *plan.Plan) *Gateway {
 			g.authHeaders = append(g.authHeaders, provider.AuthHeader)
 		}
 	}
+	if g.unset = unsetVariables(p, w.host.Getenv); g.unset != "" {
+		w.log(journal.Line{Event: journal.KeyUnset, Reason: "no value in " + g.unset})
+	}
 	w.gateway = g
 	w.now = w.host.Now()
 	w.epoch = w.host.Date().Add(-w.now.Sub(0))
 	w.timers.RingBy(&w.tending, w.now)
 	w.exchange.follow(w, g)
 	return g
+}
+
+func unsetVariables(p *plan.Plan, getenv func(string) string) string {
+	names := []string{p.Access.ClientKeysEnv}
+	for i := range p.Providers {
+		names = append(names, p.Providers[i].KeyEnv)
+	}
+	if p.Redis != nil {
+		names = append(names, p.Redis.PasswordEnv)
+	}
+	names = slices.DeleteFunc(names, func(name string) bool { return name == "" || strings.TrimSpace(getenv(name)) != "" })
+	slices.Sort(names)
+	return strings.Join(slices.Compact(names), ", ")
+}
+
+// health answers /healthz.
+func (g *Gateway) health() answer {
+	if g.unset != "" {
+		return answer{status: 503, body: []byte("no value in " + g.unset + "\n")}
+	}
+	return answer{status: 200, body: []byte("ok\n")}
 }
 
 func (g *Gateway) newRoute(r *plan.Route) *route {
@@ -71,6 +100,7 @@ func (g *Gateway) newRoute(r *plan.Route) *route {
 	}
 	for _, t := range made.Targets {
 		e := extras{targetSeries: g.worker.gauges.target(t.Label), counting: request.CountingOf(t.Server)}
+		e.room = g.worker.roomOf(t.Label)
 		if t.Stage > 0 {
 			e.fallbacks = metrics.Fallbacks.Series(host, r.Name, t.Label)
 		}

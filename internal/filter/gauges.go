@@ -30,13 +30,13 @@ func (t totals) Merge(o totals) totals {
 
 // targetSeries are the series of one target label.
 type targetSeries struct {
-	attempts                       [class.Count]metrics.Series
-	cancelled, retries             metrics.Series
-	input, output                  metrics.Series
-	firstToken, queueWait          metrics.Series
-	queue, breaker, pause, parked  metrics.Series
-	headroom, requestCap, tokenCap metrics.Series
-	status                         board[scheduler.Status]
+	attempts                                   [class.Count]metrics.Series
+	cancelled, retries, races                  metrics.Series
+	input, output                              metrics.Series
+	firstToken, queueWait                      metrics.Series
+	queue, breaker, pause, parked, unavailable metrics.Series
+	headroom, requestCap, tokenCap             metrics.Series
+	status                                     board[scheduler.Status]
 }
 
 func newGauges(host Host, worker lease.Holder) *gauges {
@@ -56,11 +56,11 @@ func (g *gauges) target(label string) *targetSeries {
 		return m.Series(g.host, append([]string{label}, more...)...)
 	}
 	s := &targetSeries{
-		cancelled: of(metrics.Attempts, "cancelled"), retries: of(metrics.Retries),
+		cancelled: of(metrics.Attempts, "cancelled"), retries: of(metrics.Retries), races: of(metrics.Races),
 		input: of(metrics.Tokens, "input"), output: of(metrics.Tokens, "output"),
 		firstToken: of(metrics.FirstToken), queueWait: of(metrics.QueueWait),
 		queue: of(metrics.QueueDepth), breaker: of(metrics.BreakerState), pause: of(metrics.Pause), parked: of(metrics.Parked),
-		headroom: of(metrics.Headroom), requestCap: of(metrics.Limit, "rpm"), tokenCap: of(metrics.Limit, "tpm"),
+		unavailable: of(metrics.Unavailable), headroom: of(metrics.Headroom), requestCap: of(metrics.Limit, "rpm"), tokenCap: of(metrics.Limit, "tpm"),
 		status: newBoard[scheduler.Status](g.host, "status", label),
 	}
 	for c := range s.attempts {
@@ -88,6 +88,7 @@ func (s *targetSeries) show(status scheduler.Status) {
 	s.breaker.Record(int64(status.Breaker))
 	s.pause.Record(status.Pause)
 	s.parked.Record(status.Parked)
+	s.unavailable.Record(status.Refused)
 	s.headroom.Record(100 - status.Spent)
 	s.requestCap.Record(int64(math.Round(status.RPM)))
 	s.tokenCap.Record(int64(math.Round(status.TPM)))

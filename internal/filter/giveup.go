@@ -12,6 +12,7 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/core/journal"
 	"github.com/outrigger-dev/outrigger/internal/core/metrics"
 	"github.com/outrigger-dev/outrigger/internal/llm"
+	"github.com/outrigger-dev/outrigger/internal/llm/endpoint"
 	"github.com/outrigger-dev/outrigger/internal/resilience/policy"
 	"github.com/outrigger-dev/outrigger/internal/state/store"
 )
@@ -36,6 +37,12 @@ func (a *Attempt) giveUp(d policy.Decision) Flow {
 	}
 	if !d.Replay {
 		f = &failure{answer: c.unserved(d, target), class: d.Why}
+		if d.Target != policy.NoTarget && !c.HasRoom(d.Target) {
+			f.retryAt = c.worker.now.Add(time.Second)
+		}
+	}
+	if c.dispatch.MayHaveRun() {
+		c.inspect() // lastWord needs to know whether it acts
 	}
 	return a.end(c.lastWord(f, target, d.At), metrics.Failed)
 }
@@ -68,7 +75,8 @@ func (c *call) lastWord(f *failure, target string, retryAt clock.Instant) answer
 		reply.headers.Set("retry-after", strconv.FormatInt(int64((wait+time.Second-1)/time.Second), 10))
 		reply.headers.Set("retry-after-ms", strconv.FormatInt(int64((wait+time.Millisecond-1)/time.Millisecond), 10))
 	}
-	if c.dispatch.Attempts() > 1 || f.class == class.QuotaExhausted || f.class == class.TooLargeForLimit || wait > longestSleep {
+	mayHaveActed := c.dispatch.MayHaveRun() && (c.traits.Acts || c.endpoint.Kind == endpoint.Create)
+	if mayHaveActed || f.class == class.QuotaExhausted || f.class == class.TooLargeForLimit || wait > longestSleep {
 		reply.headers.Set("x-should-retry", "false")
 	}
 	return reply
@@ -85,6 +93,10 @@ func (c *call) unserved(d policy.Decision, target string) answer {
 		p.Message = "the request needs about " + strconv.Itoa(tokens) + " tokens, more than the tpm of " + target + " allows in a minute"
 	case d.Why == class.RateLimited:
 		p.Status, p.Message = 429, target+" is at its rate limit for longer than this call may wait"
+	case d.Why == class.Unavailable, d.Why == class.Auth:
+		p.Class, p.Message = class.Unavailable, target+" refuses the gateway or its key; see the gateway's log"
+	case d.Target != policy.NoTarget && !c.HasRoom(d.Target):
+		p.Class, p.Status, p.Message = class.ServerError, 503, "the calls that wait for "+target+" hold as much of max_buffered as one target may; try again"
 	case d.Target != policy.NoTarget:
 		p.Class, p.Status, p.Message = class.ServerError, 503, "the breaker of "+target+" is open after repeated failures ("+d.Why.String()+")"
 	case d.Why == class.Timeout:

@@ -57,26 +57,35 @@ type reply struct {
 	relay *relay.Relay
 	out   []byte // what the client gets: until the commit, or all of it where it will be cached
 
-	firstTokenAt clock.Instant // when to ask whether a stream with no token is worth waiting for
-	progressAt   clock.Instant // when the reply last moved
+	firstPieceHeld bool // a timer must let it go
+	passed         int  // bytes that have gone to the client since the commit
+	headersAt      clock.Instant
+	progressAt     clock.Instant // when the reply last moved
 }
 
 // ResponseHeaders decides how a reply is read.
 func (a *Attempt) ResponseHeaders(end bool) Flow {
+	if a.phase == discarded {
+		return Hold // it must not overtake the winner
+	}
 	if a.phase != sent {
 		return Continue
 	}
 	w := a.worker
 	w.now = w.host.Now()
 	h := a.stream.Headers(Response)
+	reused := strings.ContainsAny(h.Get(header.ConnectionAge), "0123456789")
 	a.replyHeaders = slices.DeleteFunc(h, func(field [2]string) bool { return isInternal(field[0]) })
 	status, _ := strconv.Atoi(a.replyHeaders.Get(":status"))
 	if status >= 400 {
 		if details := a.stream.Details(); details != "via_upstream" {
-			return a.fail(unreached(details))
+			v := unreached(details)
+			a.stale = reused && v.Code != codeUnreachable
+			a.blameless, a.call.stale = a.stale, a.call.stale || a.stale
+			return a.fail(v)
 		}
 	}
-	a.status, a.progressAt = status, w.now
+	a.status, a.progressAt, a.headersAt = status, w.now, w.now
 	a.readings = llm.Limits(a.replyHeaders, w.date())
 	a.enter(holding)
 
@@ -87,7 +96,7 @@ func (a *Attempt) ResponseHeaders(end bool) Flow {
 		return a.judge([]byte{}, true)
 	case !readable:
 		return a.judge(nil, end)
-	case status >= 400:
+	case status >= 400, shape == undecided:
 		w.ringBy(&a.timer, a.heldUntil())
 	}
 	return Hold
@@ -120,7 +129,7 @@ func (a *Attempt) ResponseBody(size int, end bool) Flow {
 		w.now = w.host.Now()
 	}
 	flow, resumed := Continue, a.resumed
-	a.resumed = false
+	a.resumed, a.firstPieceHeld = false, false
 	switch a.phase {
 	case holding:
 		flow = a.hold(size, end)
@@ -128,7 +137,7 @@ func (a *Attempt) ResponseBody(size int, end bool) Flow {
 		flow = a.relayOn(size, end)
 	case passing:
 		flow = a.passOn(size, end)
-	case closing:
+	case closing, discarded:
 		a.stream.Splice(Response, size, nil)
 		return Hold // a clean end would make it look complete
 	default:
@@ -173,6 +182,7 @@ func (a *Attempt) hold(size int, end bool) Flow {
 	case a.call.endpoint.Streams && a.status == 200 && !a.holdsToEnd() && bytes.Contains(a.read(0, min(size, tailSize)), []byte(`"candidates"`)):
 		return a.judge(nil, false) // without alt=sse, Google streams one JSON array
 	}
+	a.worker.ringBy(&a.timer, a.heldUntil())
 	return Hold
 }
 

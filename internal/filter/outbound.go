@@ -1,7 +1,7 @@
 package filter
 
 import (
-	"bytes"
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,12 +20,12 @@ import (
 
 // outbound is the request as its target gets it.
 type outbound struct {
-	target     int
-	permitted  bool // it holds a permit that has not been settled
-	blameless  bool // its end says nothing of the provider's health
-	abandoned  bool // for its slow first token
-	waitedFrom clock.Instant
-	sentAt     clock.Instant
+	target    int
+	permit    *scheduler.Permit // nil before it is sent, and once it is settled
+	blameless bool              // its end says nothing of the provider's health
+	replaced  bool              // by another attempt, for its slow first token
+	stale     bool              // its pooled connection was reset
+	sentAt    clock.Instant
 
 	format     llm.Format          // the provider's
 	exchange   *translate.Exchange // nil unless the attempt is translated
@@ -47,7 +47,13 @@ func (a *Attempt) decide() Flow {
 	if c.final != nil {
 		return a.end(*c.final, metrics.Rejected)
 	}
-	d := c.dispatch.Next(w.now)
+	if c.orphan && w.now < c.dispatch.Deadline() && !c.Repeatable() { // an error now would cut the attempt under way
+		return a.standBy(c.dispatch.Deadline())
+	}
+	d, permit := c.dispatch.Next(w.now)
+	if d.Action == policy.Wait && len(c.running) > 0 {
+		return a.standBy(d.Review)
+	}
 	if d.Action == policy.GiveUp {
 		return a.giveUp(d)
 	}
@@ -61,14 +67,13 @@ func (a *Attempt) decide() Flow {
 		}
 		c.say(next, to, &delay)
 	}
+	c.chargeTo(c.route.extras[d.Target].room)
 	if d.Action == policy.Send {
-		a.send(d.Target)
+		a.send(permit)
 		return Continue
 	}
-	if a.phase != waiting {
-		a.enter(waiting)
-		a.waitedFrom = w.now
-	}
+	a.enter(waiting)
+	c.waitedFrom = cmp.Or(c.waitedFrom, w.now)
 	w.ringBy(&a.timer, d.Review)
 	if a.size > 0 && c.upload {
 		return Throttle
@@ -76,19 +81,26 @@ func (a *Attempt) decide() Flow {
 	return Hold
 }
 
-func (a *Attempt) send(target int) {
-	w, c := a.worker, a.call
-	a.target, a.permitted, a.sentAt = target, true, w.now
-	if a.phase == waiting {
-		waited := w.now.Sub(a.waitedFrom)
+func (a *Attempt) standBy(until clock.Instant) Flow {
+	a.enter(standby)
+	a.worker.ringBy(&a.timer, until)
+	return Hold
+}
+
+func (a *Attempt) send(permit *scheduler.Permit) {
+	w, c, target := a.worker, a.call, permit.Target
+	a.target, a.permit, a.sentAt = target, permit, w.now
+	if len(c.running) > 0 {
+		c.noteRace(a)
+	}
+	if c.waitedFrom != 0 {
+		waited := w.now.Sub(c.waitedFrom)
+		c.waitedFrom = 0
 		a.series().queueWait.Record(waited.Milliseconds())
 		c.trail.waited(waited)
 	}
 	if c.dispatch.AttemptsOn(target) > 1 {
 		a.series().retries.Record(1)
-	}
-	if c.streams && len(c.route.Targets) > 1 && c.body == nil {
-		a.prepareForSlowToken()
 	}
 
 	t := &c.route.Targets[target]
@@ -107,29 +119,14 @@ func (a *Attempt) send(target int) {
 		_ = a.translate(target) // it has succeeded before
 		a.exchange = a.translation.exchange
 		a.splice(&h, a.size, a.translation.body)
+		h.Delete("content-encoding")
 	}
 	request.Authorize(&h, t.Server, base.API, a.key())
 	a.stream.SetHeaders(Request, h)
 
 	a.enter(sent)
-	a.firstTokenAt = w.now.Add(c.route.Policy.Timeouts.FirstToken)
+	c.spare, c.running = nil, append(c.running, a)
 	w.ringBy(&a.timer, a.heldUntil())
-}
-
-// prepareForSlowToken keeps what it takes to tell whether another target could serve the call, since Envoy lets go
-// of the body once it is sent. That is the body itself where a copy is cheaper than a look, or where only
-// translating it would tell.
-func (a *Attempt) prepareForSlowToken() {
-	const cheapToCopy = 64 << 10
-	w, c := a.worker, a.call
-	foreign := func(t scheduler.Target) bool { return !speaks(t.Server, c.endpoint.API) }
-	needed := a.size <= cheapToCopy || (c.endpoint.Conversation && slices.ContainsFunc(c.route.Targets, foreign))
-	if needed && w.kept+a.size <= maxKept/2 { // the other half is for replies
-		w.keep(&c.kept, a.size)
-		c.body = bytes.Clone(a.requestBody())
-	} else {
-		c.inspect()
-	}
 }
 
 // forwardedHeaders returns the client's headers less what the target must not see, addressed to the target.
@@ -150,6 +147,13 @@ func (a *Attempt) forwardedHeaders() header.List {
 	}
 	h.Add("accept-encoding", "identity") // a compressed reply cannot be read
 	h.Add(header.Cluster, server.Cluster)
+	// A call that cannot be sent twice does not risk a pooled connection that the other side has forgotten.
+	if c.stale || c.upload || c.endpoint.Kind == endpoint.Create {
+		h.Add(header.Pool, c.id+"."+strconv.Itoa(c.dispatch.Attempts()))
+		if h.Get("upgrade") == "" {
+			h.Set("connection", "close")
+		}
+	}
 	return h
 }
 
@@ -202,6 +206,10 @@ func (a *Attempt) edit(h *header.List) {
 	}
 	if len(edits) > 0 {
 		pieces, replaces := edits.Apply(a.requestBody())
+		if c.encoding != "" {
+			pieces, replaces = append(pieces, a.requestBody()[replaces:]), a.size
+			h.Delete("content-encoding")
+		}
 		a.splice(h, replaces, pieces...)
 	}
 }
@@ -212,12 +220,14 @@ func (a *Attempt) splice(h *header.List, n int, pieces ...[]byte) {
 	if n <= cheapToJoin && len(pieces) > 1 {
 		pieces = [][]byte{slices.Concat(pieces...)}
 	}
-	size := a.size - n
+	size := max(a.size, int(a.declared)) - n
 	for _, piece := range slices.Backward(pieces) {
 		a.stream.Splice(Request, n, piece)
 		n, size = 0, size+len(piece)
 	}
-	h.Set("content-length", strconv.Itoa(size))
+	if a.complete || a.declared > 0 {
+		h.Set("content-length", strconv.Itoa(size))
+	}
 }
 
 // translate puts the request into the other API for a target, unless this callback has already.
@@ -226,9 +236,7 @@ func (a *Attempt) translate(target int) error {
 		return nil
 	}
 	body, exchange, err := translate.Request(a.call.requestBody(), a.call.foreign(target))
-	if a.phase < sent {
-		a.translation = translation{target, body, exchange}
-	}
+	a.translation = translation{target, body, exchange}
 	return err
 }
 

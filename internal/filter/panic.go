@@ -30,13 +30,14 @@ func (a *Attempt) Recover() {
 func (a *Attempt) abort() {
 	defer func() { _ = recover() }() // the state that caused one panic may cause another
 	committed, c := a.phase >= relaying, a.call
+	involved := c != nil && (a.phase < flushing && a.phase != superseded)
 	a.stop()
 	if committed || c == nil {
 		a.stream.Reset()
 	} else {
 		a.answer(c.problem(llm.Problem{Class: class.ServerError, Status: 500, Message: "internal error; see the gateway's log"}))
 	}
-	if c != nil && c.attempt == a {
+	if involved {
 		defer c.finish(metrics.Failed)
 		a.endCancelled()
 	}

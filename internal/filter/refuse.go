@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/outrigger-dev/outrigger/internal/core/class"
+	"github.com/outrigger-dev/outrigger/internal/core/clock"
 	"github.com/outrigger-dev/outrigger/internal/core/metrics"
 	"github.com/outrigger-dev/outrigger/internal/llm"
 )
@@ -19,6 +20,17 @@ const (
 	leastDrain  = 256 << 20
 )
 
+// stallTime is how long a request may send nothing. Meanwhile it holds room that others may need.
+const stallTime = 25 * time.Second
+
+var stalledRequest = llm.Problem{
+	Class: class.Timeout, Status: 408, Message: "the request stopped arriving, or did not arrive within timeouts.total",
+}
+
+func (a *Attempt) arrivalDeadline() clock.Instant {
+	return min(a.heardAt.Add(stallTime), a.call.began.Add(a.call.plan.Policy.Timeouts.Total))
+}
+
 func badRequest(err error) *llm.Problem {
 	return &llm.Problem{Class: class.BadRequest, Status: 400, Message: err.Error()}
 }
@@ -30,6 +42,7 @@ func (a *Attempt) refuse(p llm.Problem) Flow {
 	if p.Status == 503 {
 		a.refusal.headers.Add("retry-after", "1")
 	}
+	c.unlink(a)
 	c.finish(metrics.Refused)
 	a.drainSize = c.plan.MaxBody // past about this much the outer router keeps nothing
 	if a.declared > 0 {
@@ -46,9 +59,11 @@ func (a *Attempt) refuse(p llm.Problem) Flow {
 }
 
 func (a *Attempt) inboundAlarm() {
-	if a.phase == receiving {
+	if a.phase == receiving && a.worker.now < a.arrivalDeadline() {
+		a.worker.ringBy(&a.timer, a.arrivalDeadline())
+	} else if a.phase == receiving {
 		a.complete = true
-		a.refuse(llm.Problem{Class: class.Timeout, Status: 408, Message: "the request did not arrive within timeouts.total"})
+		a.refuse(stalledRequest)
 	} else if at := min(a.drainEnd, a.heardAt.Add(drainQuiet)); at > a.worker.now {
 		a.worker.ringBy(&a.timer, at)
 	} else {

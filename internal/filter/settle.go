@@ -1,8 +1,6 @@
 package filter
 
 import (
-	"time"
-
 	"github.com/outrigger-dev/outrigger/internal/core/class"
 	"github.com/outrigger-dev/outrigger/internal/core/journal"
 	"github.com/outrigger-dev/outrigger/internal/core/metrics"
@@ -13,26 +11,14 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/resilience/scheduler"
 )
 
-// suspiciousSilence is how long a provider must have sent no headers for a caller's giving up to count against it.
-// Without this, a provider that hangs would never open its breaker under callers with short deadlines.
-const suspiciousSilence = 20 * time.Second
-
-func (a *Attempt) suspiciouslySilent() bool {
-	return a.status == 0 && a.worker.now.Sub(max(a.sentAt, a.heardAt)) >= suspiciousSilence
-}
-
 // settle gives back the attempt's permit, with what it used and what it showed of its target.
 func (a *Attempt) settle(v llm.Verdict, counted metrics.Series) {
-	if !a.permitted {
+	if a.permit == nil {
 		return
 	}
-	a.permitted = false
-	w, c := a.worker, a.call
-	outcome := scheduler.Outcome{Class: v.Class, Blameless: a.blameless, Wait: v.Wait + v.Margin, Readings: a.readings, Use: a.use(v)}
-	if v.Class == class.QuotaExhausted && !c.parks() {
-		outcome.Class = class.BadRequest
-	}
-	a.announce(c.dispatch.End(w.now, &outcome))
+	outcome := scheduler.Outcome{Class: v.Class, Blameless: a.blameless, RequestOnly: v.RequestOnly, Wait: v.Wait + v.Margin, Readings: a.readings, Use: a.use(v)}
+	a.announce(a.permit.End(a.worker.now, &outcome))
+	a.permit = nil
 	counted.Record(1)
 	if a.usage.Input > 0 {
 		a.series().input.Record(int64(a.usage.Input))
@@ -42,14 +28,14 @@ func (a *Attempt) settle(v llm.Verdict, counted metrics.Series) {
 	}
 }
 
-// parks reports whether spent quota parks the call's target. Calls on files and jobs share one lane, and a job
+// parks reports whether a refusal may park the call's target. Calls on files and jobs share one lane, and a job
 // that was refused must not keep its owner from reading or cancelling the others.
 func (c *call) parks() bool {
 	return c.endpoint.Kind != endpoint.Create && c.endpoint.Kind != endpoint.Read
 }
 
 func (a *Attempt) use(v llm.Verdict) limiter.Use {
-	counting, input := a.series().counting, a.call.dispatch.Reserved().Input
+	counting, input := a.series().counting, a.permit.Reserved().Input
 	output := a.held / request.BytesPerToken
 	if a.relay != nil {
 		a.usage, output = a.relay.Stream.Usage(), a.relay.Stream.Events()
@@ -65,8 +51,8 @@ func (a *Attempt) use(v llm.Verdict) limiter.Use {
 
 // hear passes on the limits in the reply's headers now, since its end may be minutes away.
 func (a *Attempt) hear() {
-	if a.permitted {
-		a.call.dispatch.Hear(a.worker.now, &a.readings)
+	if a.permit != nil {
+		a.permit.Hear(a.worker.now, &a.readings)
 		a.readings = limiter.Readings{}
 	}
 }
@@ -83,11 +69,10 @@ func (a *Attempt) announce(shift scheduler.Shift) {
 
 // endCancelled settles an attempt whose client has hung up.
 func (a *Attempt) endCancelled() {
-	var v llm.Verdict
-	if a.blameless = !a.suspiciouslySilent(); !a.blameless {
-		v.Class = class.Timeout
+	if a.permit != nil {
+		a.blameless = !a.complete || !a.permit.Hung(a.worker.now)
+		a.settle(llm.Verdict{Class: class.Timeout}, a.series().cancelled)
 	}
-	a.settle(v, a.series().cancelled)
 }
 
 // endCommitted ends the attempt and its call, after the commit.
@@ -107,10 +92,17 @@ func (a *Attempt) endCommitted(cut bool) {
 	case v.Class == class.OK && !complete:
 		result = metrics.Cancelled
 		a.endCancelled()
-	case !a.permitted: // it was settled as the call's last failure
+	case a.permit == nil: // it was settled as the call's last failure
 		result = metrics.Rejected
+	case v.Class == class.Timeout && a.mayBeUnread():
+		result = metrics.Broken
+		line := c.line(journal.Stalled, a.target)
+		line.Reason = "the client stopped reading, or the provider stopped sending"
+		a.worker.log(line)
+		a.endCancelled()
 	case v.Class != class.OK && v.Class != class.ContentFilter:
 		result = metrics.Broken
+		v = a.concerning(v)
 		a.report(v)
 		c.say(journal.GiveUp, "", nil)
 	case c.route.Targets[a.target].Stage > 0:
@@ -121,6 +113,7 @@ func (a *Attempt) endCommitted(cut bool) {
 		a.remember(a.out)
 	}
 	a.settle(v, a.series().attempts[v.Class])
+	c.unlink(a)
 	c.finish(result)
 	a.out = nil
 	a.stop()

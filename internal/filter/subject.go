@@ -25,7 +25,6 @@ type subject struct {
 	sought       bool         // the call's first target said so, and only account state may go on from there
 	verdicts     map[int]bool // whether the request can be translated for a target
 	reason       string       // why the first that it cannot was passed over
-	body         []byte       // a streamed request, kept until the commit
 }
 
 func (c *call) learn() {
@@ -33,22 +32,17 @@ func (c *call) learn() {
 	c.streams = c.summary.Stream || c.endpoint.Streams
 }
 
-// requestBody returns the body, or nil once Envoy has sent it on and it was not kept.
-func (c *call) requestBody() []byte {
-	if c.attempt.phase < sent {
-		return c.attempt.requestBody()
-	}
-	return c.body
-}
+// requestBody returns the body. The policy is asked only in callbacks of the spare, which has it.
+func (c *call) requestBody() []byte { return c.spare.requestBody() }
 
 func (c *call) inspect() llm.Traits {
 	if !c.inspected {
 		c.inspected = true
 		if c.summary.Readable() {
 			c.traits = c.summary.Inspect(c.requestBody(), &c.endpoint)
-		} else {
-			c.traits.AccountState = true                                          // nothing shows that it may move
-			c.traits.Acts = c.compressed && c.endpoint.Format == responses.Format // nor that it is no background job
+		} else if !c.summary.IsForm() {
+			c.traits.AccountState = true                                              // nothing shows that it may move
+			c.traits.Acts = c.encoding != "" && c.endpoint.Format == responses.Format // nor that it is no background job
 		}
 		c.traits.Acts = c.traits.Acts || c.upload || c.endpoint.Kind == endpoint.Create
 	}
@@ -103,10 +97,7 @@ func (c *call) translatable(target int) bool {
 	if _, translates := foreignBase(c.route.Targets[target].Server); !translates {
 		return false
 	}
-	if c.requestBody() == nil && c.attempt.phase >= sent {
-		return true // most can be; the next attempt will know
-	}
-	err := c.attempt.translate(target)
+	err := c.spare.translate(target)
 	if c.verdicts == nil {
 		c.verdicts = map[int]bool{}
 	}

@@ -1,6 +1,7 @@
 package filter
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"slices"
@@ -18,8 +19,9 @@ import (
 // judge decides on a reply that is no stream. Body is nil if it was not read.
 func (a *Attempt) judge(body []byte, end bool) Flow {
 	verdict, usage := llm.Judge(a.format, a.status, a.replyHeaders, body, a.worker.date())
-	if body == nil && end && a.held > 0 {
-		usage = llm.TailUsage(a.format, a.read(max(0, a.held-tailSize), a.held))
+	if body == nil && end && a.held > 0 && a.status == 200 {
+		head := bytes.Clone(a.read(0, min(a.held, tailSize)))
+		verdict, usage = llm.JudgeLarge(a.format, a.replyHeaders, head, a.read(max(0, a.held-tailSize), a.held), a.worker.date())
 	}
 	if a.status/100 == 3 && a.call.route.Targets[a.target].Stage > 0 { // an SDK would follow it, with the client's key
 		verdict = llm.Verdict{Class: class.NotFound, Status: 502, Message: "The provider answered with a redirect."}
@@ -96,6 +98,7 @@ func (a *Attempt) translateWhole(body []byte) ([]byte, error) {
 func (a *Attempt) passOn(size int, end bool) Flow {
 	a.progressAt = a.worker.now
 	a.held += size
+	a.passed += size
 	if a.ended = end; end {
 		a.endCommitted(false)
 	}

@@ -27,8 +27,9 @@ type Worker struct {
 	host     Host
 	dice     *rand.Rand
 	dispatch *scheduler.Worker
-	budget   *budget.Budget // for max_buffered
-	draining *budget.Budget // for refused requests that are still coming in
+	budget   *budget.Budget            // for max_buffered
+	draining *budget.Budget            // for refused requests that are still coming in
+	rooms    map[string]*budget.Budget // the targets' shares of max_buffered, by label
 	gauges   *gauges
 	gateway  *Gateway // the newest
 	calls    map[string]*call
@@ -51,11 +52,18 @@ type Worker struct {
 
 // NewWorker returns a worker with no configuration yet.
 func NewWorker(host Host, dice *rand.Rand) *Worker {
-	w := &Worker{host: host, dice: dice, dispatch: scheduler.NewWorker(host, dice), calls: map[string]*call{}, tickAt: clock.Never}
+	w := &Worker{host: host, dice: dice, dispatch: scheduler.NewWorker(host, dice), calls: map[string]*call{}, rooms: map[string]*budget.Budget{}, tickAt: clock.Never}
 	w.budget, w.draining = budget.New(host, "buffered", w.dispatch.ID()), budget.New(host, "draining", w.dispatch.ID())
 	w.gauges = newGauges(host, w.dispatch.ID())
 	w.tending.Ringer = w
 	return w
+}
+
+func (w *Worker) roomOf(label string) *budget.Budget {
+	if w.rooms[label] == nil {
+		w.rooms[label] = budget.New(w.host, "target "+label, w.dispatch.ID())
+	}
+	return w.rooms[label]
 }
 
 // Tick rings the timers that are due, and sets the next tick for the next timer.
@@ -91,6 +99,9 @@ func (w *Worker) Ring(now clock.Instant) {
 	w.dispatch.Tend(now)
 	w.budget.Renew(now)
 	w.draining.Renew(now)
+	for _, room := range w.rooms {
+		room.Renew(now)
+	}
 	w.gauges.publish(now, w.dispatch.Survey(now, w.gateway.targets), totals{w.open, int64(len(w.calls)), w.budget.Held()})
 }
 

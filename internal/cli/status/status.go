@@ -29,6 +29,7 @@ type Target struct {
 	Breaker         Breaker `json:"breaker"`
 	PauseSeconds    int     `json:"pause_seconds"`
 	Parked          bool    `json:"parked"`
+	Unavailable     bool    `json:"unavailable"`      // it refuses the gateway or its key
 	HeadroomPercent int     `json:"headroom_percent"` // 100 where no limit is known
 	Queue           int     `json:"queue"`
 	Attempts        int     `json:"attempts"`          // since Envoy started
@@ -51,12 +52,13 @@ var columns = map[string]func(t *Target, value int){
 	metrics.BreakerState.Name: func(t *Target, value int) {
 		t.Breaker = map[int]Breaker{0: Closed, 1: Probing, 2: Open}[value]
 	},
-	metrics.Pause.Name:      func(t *Target, value int) { t.PauseSeconds = value },
-	metrics.Parked.Name:     func(t *Target, value int) { t.Parked = value != 0 },
-	metrics.Headroom.Name:   func(t *Target, value int) { t.HeadroomPercent = value },
-	metrics.QueueDepth.Name: func(t *Target, value int) { t.Queue = value },
-	metrics.Attempts.Name:   func(t *Target, value int) { t.Attempts += value },
-	metrics.Retries.Name:    func(t *Target, value int) { t.Retries += value },
+	metrics.Pause.Name:       func(t *Target, value int) { t.PauseSeconds = value },
+	metrics.Parked.Name:      func(t *Target, value int) { t.Parked = value != 0 },
+	metrics.Unavailable.Name: func(t *Target, value int) { t.Unavailable = value != 0 },
+	metrics.Headroom.Name:    func(t *Target, value int) { t.HeadroomPercent = value },
+	metrics.QueueDepth.Name:  func(t *Target, value int) { t.Queue = value },
+	metrics.Attempts.Name:    func(t *Target, value int) { t.Attempts += value },
+	metrics.Retries.Name:     func(t *Target, value int) { t.Retries += value },
 }
 
 // Read asks the Envoy whose admin port is at address, a host and a port.

@@ -32,6 +32,8 @@ func (r Report) redis() string {
 
 func (t Target) pause() string {
 	switch {
+	case t.Unavailable:
+		return "unavailable"
 	case t.Parked:
 		return "parked"
 	case t.PauseSeconds > 0:

@@ -26,6 +26,12 @@ const (
 	Cluster = "x-outrigger-cluster"
 	// AttemptCount is how often the outer router has sent this request, from 1.
 	AttemptCount = "x-envoy-attempt-count"
+	// Standby is "true" on a request that the outer router sends while an earlier one is still open.
+	Standby = "x-envoy-is-timeout-retry"
+	// Pool gives an attempt a connection pool of that name, and so a new connection if the name is new.
+	Pool = "x-outrigger-pool"
+	// ConnectionAge is a number on Envoy's own reply to a reset, if the connection is older than the request.
+	ConnectionAge = "x-outrigger-connection-age"
 )
 
 // List is a header block in order. Names are in lower case and may repeat.

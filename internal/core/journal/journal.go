@@ -10,6 +10,9 @@ type Event string
 const (
 	AttemptFailed Event = "attempt_failed"
 	PassedOver    Event = "passed_over" // a target could not take the call; see Reason
+	Raced         Event = "raced"       // an attempt is silent, so To is asked as well
+	Stalled       Event = "stalled"     // a long reply stopped, at the provider or at the client
+	KeyUnset      Event = "key_unset"   // Reason names variables that hold nothing
 	BreakerOpened Event = "breaker_opened"
 	BreakerClosed Event = "breaker_closed"
 	RedisLost     Event = "redis_lost"
@@ -43,6 +46,7 @@ type Next string
 const (
 	Retry     Next = "retry"
 	Fallback  Next = "fallback"
+	Race      Next = "race" // another attempt is still under way
 	Cache     Next = "cache"
 	Reply     Next = "reply"
 	GiveUp    Next = "give_up"

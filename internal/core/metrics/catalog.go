@@ -32,6 +32,7 @@ var (
 	Fallbacks  = Metric{"fallbacks_total", Counter, []string{"route", "target"}}
 	Attempts   = Metric{"attempts_total", Counter, []string{"target", "class"}}
 	Retries    = Metric{"retries_total", Counter, []string{"target"}}
+	Races      = Metric{"races_total", Counter, []string{"target"}}
 	Tokens     = Metric{"tokens_total", Counter, []string{"target", "kind"}} // input, output
 	FirstToken = Metric{"first_token_milliseconds", Histogram, []string{"target"}}
 	QueueWait  = Metric{"queue_wait_milliseconds", Histogram, []string{"target"}}
@@ -40,6 +41,7 @@ var (
 	BreakerState = Metric{"breaker_state", Gauge, []string{"target"}} // 0 closed, 1 probing, 2 open
 	Pause        = Metric{"pause_seconds", Gauge, []string{"target"}}
 	Parked       = Metric{"parked", Gauge, []string{"target"}}
+	Unavailable  = Metric{"unavailable", Gauge, []string{"target"}}
 	Headroom     = Metric{"headroom_percent", Gauge, []string{"target"}}
 	Limit        = Metric{"limit", Gauge, []string{"target", "kind"}} // rpm, tpm; 0 where none is known
 

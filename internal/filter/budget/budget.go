@@ -10,6 +10,9 @@ import (
 // A worker leases this fraction of the limit beyond its need, so that small calls never touch shared data.
 const spareFraction = 1024
 
+// Under this fraction of the limit, a budget holds little but such spares.
+const spareShare = 16
+
 type ledger = store.Plain[struct{}, int64]
 
 // Budget is one worker's part of it.
@@ -22,7 +25,7 @@ type Budget struct {
 
 // New returns a worker's handle on the budget of that name.
 func New(shared store.Shared, name string, worker lease.Holder) *Budget {
-	return &Budget{worker: worker, ledger: store.Open(shared, store.Own(name, 1), &ledger{})}
+	return &Budget{worker: worker, ledger: store.Open(shared, store.Own("budget", store.FingerprintOf(name)), &ledger{})}
 }
 
 // Held returns the bytes that this worker holds.
@@ -39,30 +42,50 @@ func (b *Budget) Take(now clock.Instant, bytes, limit int64) bool {
 	return true
 }
 
+// Fits reports whether Take would succeed. In a budget that is all but empty, any size fits.
+func (b *Budget) Fits(now clock.Instant, bytes, limit int64) bool {
+	if b.held+bytes <= b.leased {
+		return true
+	}
+	taken := b.held + b.leasedByOthers(b.ledger.Read(now))
+	return taken+bytes <= limit || taken <= limit/spareShare
+}
+
+// Add holds more bytes, whatever the limit.
+func (b *Budget) Add(now clock.Instant, bytes, limit int64) {
+	b.spare = limit / spareFraction
+	if b.held += bytes; b.held > b.leased {
+		b.setLease(now, b.held+b.spare)
+	}
+}
+
+func (b *Budget) leasedByOthers(l *ledger) (bytes int64) {
+	for _, seat := range l.Seats {
+		if seat.Holder != b.worker {
+			bytes += seat.Value
+		}
+	}
+	return bytes
+}
+
 // Release gives bytes back.
 func (b *Budget) Release(now clock.Instant, bytes int64) {
 	if b.held -= bytes; b.leased-b.held > 2*b.spare {
-		b.shrink(now, b.held+b.spare)
+		b.setLease(now, b.held+b.spare)
 	}
 }
 
 // Renew keeps the worker's lease alive, and gives back what it does not use. It is due every second.
 func (b *Budget) Renew(now clock.Instant) {
 	if b.leased > 0 {
-		b.shrink(now, b.held)
+		b.setLease(now, b.held)
 	}
 }
 
 func (b *Budget) lease(now clock.Instant, need, limit int64) bool {
 	var want int64
 	granted := b.ledger.Update(now, func(l *ledger) bool {
-		free := limit
-		for _, seat := range l.Seats {
-			if seat.Holder != b.worker {
-				free -= seat.Value
-			}
-		}
-		if want = min(need+b.spare, free); want < need {
+		if want = min(need+b.spare, limit-b.leasedByOthers(l)); want < need {
 			return false
 		}
 		l.Seats.Put(b.worker, want, now)
@@ -74,7 +97,7 @@ func (b *Budget) lease(now clock.Instant, need, limit int64) bool {
 	return granted
 }
 
-func (b *Budget) shrink(now clock.Instant, to int64) {
+func (b *Budget) setLease(now clock.Instant, to int64) {
 	b.leased = to
 	b.ledger.Update(now, func(l *ledger) bool {
 		l.Seats.Put(b.worker, to, now)

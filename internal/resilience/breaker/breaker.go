@@ -4,8 +4,6 @@
 package breaker
 
 import (
-	"math"
-	"math/bits"
 	"time"
 
 	"github.com/outrigger-dev/outrigger/config/plan"
@@ -14,31 +12,26 @@ import (
 )
 
 const (
-	// UrgentEvery is how often a call with no other provider ready may probe.
+	// UrgentEvery is how often a call with no other target ready may probe.
 	UrgentEvery = time.Second
 	// blip is the start of an outage, during which such calls wait for a probe instead of failing at once.
 	blip = 5 * time.Second
-	// quiet is how long a probe must go without failing to count as a success. A long answer proves health
+	// provenAfter is how long a probe must run without failing to close the breaker. A long answer proves health
 	// well before it is complete.
-	quiet = 5 * time.Second
-
-	window       = 64   // results that Recent holds
-	enough       = 20   // results needed to speak of a share of failures
-	convincing   = 20   // a run this long opens the breaker whatever came before it
-	chanceOfLuck = 1e-6 // below this, a run is not put down to a brownout
+	provenAfter = 5 * time.Second
+	// maxRetryAfter stays under a minute, past which SDKs ignore Retry-After or stop retrying.
+	maxRetryAfter = 30 * time.Second
 )
 
 // Breaker is the health of one target.
 type Breaker struct {
-	// Generation rises at each opening and closing. LLM calls outlast states, and a result counts only in
-	// the generation that let its attempt through.
-	Generation uint32
-
-	Run    int32  // failures in a row
-	Recent uint64 // the results before the run, newest in the lowest bit; 1 is a failure
-	Seen   int32  // how many bits of Recent are results
+	History History
+	// ChangedAfter is the serial number of the last attempt before the breaker opened or closed. LLM calls outlast
+	// states, and only later attempts can change the state again.
+	ChangedAfter uint64
 
 	Open       bool
+	Hung       bool          // the latest failure was an attempt that got no answer
 	Cause      class.Class   // the failure that opened it
 	OpenedAt   clock.Instant // the start of the outage; failed probes do not move it
 	ResetAt    clock.Instant // when the next ordinary probe is due
@@ -46,112 +39,140 @@ type Breaker struct {
 	LeaseUntil clock.Instant // a probe is out until then
 }
 
-// Pass is a breaker's leave for one attempt. Its holder reports back with Succeed, Fail or Release.
-type Pass struct {
-	generation uint32
-	lease      clock.Instant // not zero for a probe
-	// ProvenAt is when a probe that has not failed counts as a success, or Never.
+// Caller identifies who made a call, as far as its request shows.
+type Caller uint64
+
+// Need says how badly a call needs a target whose breaker is open.
+type Need uint8
+
+// The needs.
+const (
+	Ordinary   Need = iota // it can go elsewhere
+	Urgent                 // no other target is ready
+	WaitingOut             // no other target is ready, and it will wait as long as the outage lasts
+)
+
+// Permit lets one attempt through the breaker. Its holder reports back with Succeed, Fail or Release.
+type Permit struct {
+	serial uint64
+	caller Caller
+	sentAt clock.Instant
+	lease  clock.Instant // not zero for a probe
+	// ProvenAt is when a probe that has not failed should Prove the target, or Never.
 	ProvenAt clock.Instant
 }
 
 // Probe reports whether the attempt tests an open breaker.
-func (p Pass) Probe() bool { return p.lease != 0 }
+func (p Permit) Probe() bool { return p.lease != 0 }
 
 // Blocks reports whether an ordinary call must stay away now.
-func (b *Breaker) Blocks(now clock.Instant) bool {
-	return b.Open && now < max(b.ResetAt, b.LeaseUntil)
+func (b *Breaker) Blocks(now clock.Instant) bool { return b.Open && now < b.ProbeAt(0, Ordinary) }
+
+// ProbeAt returns when a call may next probe the open breaker.
+func (b *Breaker) ProbeAt(caller Caller, need Need) clock.Instant {
+	ordinary := max(b.ResetAt, b.LeaseUntil)
+	switch {
+	case need == Ordinary:
+		return ordinary
+	case b.Hung: // the target may only be slow, and a refusal would lose a call that it would answer
+		return 0
+	case b.History.Run.blamesAnother(caller):
+		return 0
+	case need == WaitingOut:
+		return min(ordinary, max(b.LeaseUntil, b.TriedAt.Add(max(UrgentEvery, b.TriedAt.Sub(b.OpenedAt)/2))))
+	}
+	return min(ordinary, b.TriedAt.Add(UrgentEvery))
 }
 
-// UrgentAt returns when a call with no other provider ready may next probe.
-func (b *Breaker) UrgentAt() clock.Instant {
-	return min(b.TriedAt.Add(UrgentEvery), max(b.ResetAt, b.LeaseUntil))
+// WorthWaiting reports whether the breaker may close soon: the outage is young, or a probe has not failed yet.
+func (b *Breaker) WorthWaiting(now clock.Instant) bool {
+	return now < b.OpenedAt.Add(blip) || b.Probing(now)
 }
 
-// InBlip reports whether the outage is young enough to wait out.
-func (b *Breaker) InBlip(now clock.Instant) bool { return now < b.OpenedAt.Add(blip) }
+// RetryAt returns when a refused client should come back. The wait is as long as the outage so far, so it doubles
+// with each of the client's retries, as its own backoff would.
+func (b *Breaker) RetryAt(now clock.Instant) clock.Instant {
+	return now.Add(min(max(now.Sub(b.OpenedAt), UrgentEvery), maxRetryAfter))
+}
 
 // Probing reports whether a probe is out.
 func (b *Breaker) Probing(now clock.Instant) bool { return b.Open && now < b.LeaseUntil }
 
-// Browned reports whether most recent attempts failed, so that a retry here is a worse bet than another target.
-func (b *Breaker) Browned() bool { return b.failureShare() > 0.5 }
-
-// Admit lets an attempt through if it may go now. It changes the breaker only when the pass is a probe.
-func (b *Breaker) Admit(now clock.Instant, rules plan.Breaker, urgent bool) (Pass, bool) {
-	pass := Pass{generation: b.Generation, ProvenAt: clock.Never}
-	if !b.Open {
-		return pass, true
+// Admit lets an attempt through if it may go now.
+func (b *Breaker) Admit(now clock.Instant, rules plan.Breaker, caller Caller, need Need) (Permit, bool) {
+	if b.Open && now < b.ProbeAt(caller, need) {
+		return Permit{}, false
 	}
-	if b.Blocks(now) && (!urgent || now < b.UrgentAt()) {
-		return Pass{}, false
+	p := Permit{serial: b.History.send(now, caller), caller: caller, sentAt: now, ProvenAt: clock.Never}
+	if b.Open {
+		b.TriedAt = now
+		b.Lease(&p, now.Add(rules.Reset))
+		if !b.Hung { // silence proves nothing where silence was the fault
+			p.ProvenAt = now.Add(provenAfter)
+		}
 	}
-	b.TriedAt, b.LeaseUntil = now, now.Add(rules.Reset)
-	pass.lease = b.LeaseUntil
-	if b.Cause != class.Timeout { // silence proves nothing where silence was the fault
-		pass.ProvenAt = now.Add(quiet)
-	}
-	return pass, true
+	return p, true
 }
 
-// Succeed records a success, and reports whether that changed anything.
-func (b *Breaker) Succeed(pass Pass) bool {
-	if pass.generation != b.Generation {
-		return false
-	}
-	if b.Open {
+// Lease keeps ordinary calls from probing until the given time, unless this probe ends first.
+func (b *Breaker) Lease(probe *Permit, until clock.Instant) { b.LeaseUntil, probe.lease = until, until }
+
+// Prove closes the breaker for a probe that is going well, and reports whether it did.
+func (b *Breaker) Prove(p Permit) bool {
+	proven := b.Open && p.serial > b.ChangedAfter
+	if proven {
 		b.Close()
-		return true
 	}
-	before := *b
-	b.Recent = (b.Recent<<b.Run | (1<<b.Run - 1)) << 1
-	b.Seen = min(window, b.Seen+b.Run+1)
-	b.Run = 0
-	return *b != before
+	return proven
 }
 
-// Fail records a failure that speaks of the provider's health, and reports whether that changed anything.
-func (b *Breaker) Fail(pass Pass, now clock.Instant, cause class.Class, rules plan.Breaker) bool {
-	if pass.generation != b.Generation {
-		return false
+// Succeed records a success.
+func (b *Breaker) Succeed(p Permit, now clock.Instant) {
+	b.Prove(p)
+	b.History.succeed(p, now)
+}
+
+// Fail records a failure that speaks of the provider's health.
+func (b *Breaker) Fail(p Permit, now clock.Instant, cause class.Class, rules plan.Breaker) {
+	if p.serial <= b.ChangedAfter {
+		b.Release(p)
+		return
 	}
-	if b.Open {
-		b.Release(pass)
+	b.History.fail(p, now)
+	switch {
+	case b.Open:
+		b.endLease(p)
 		b.ResetAt = now.Add(rules.Reset)
-		return true
-	}
-	b.Run++
-	if int(b.Run) >= rules.Threshold && !b.couldBeLuck() {
+	case b.History.showsOutage(now, rules):
 		b.Trip(now, now.Add(rules.Reset), cause)
+	default:
+		return
 	}
-	return true
+	b.Hung = cause == class.Timeout && now.Sub(p.sentAt) >= UrgentEvery // unlike a 504 that comes at once
 }
 
-// Release gives back the lease of a probe that proved nothing, and reports whether that changed anything.
-func (b *Breaker) Release(pass Pass) bool {
-	if pass.generation != b.Generation || !pass.Probe() || pass.lease != b.LeaseUntil {
-		return false
+// Release records an attempt that showed nothing of the provider's health.
+func (b *Breaker) Release(p Permit) {
+	b.History.skip(p)
+	b.endLease(p)
+}
+
+func (b *Breaker) endLease(p Permit) {
+	if p.lease == b.LeaseUntil {
+		b.LeaseUntil = 0
 	}
-	b.LeaseUntil = 0
-	return true
 }
 
 // Trip opens the breaker, with its first ordinary probe due at resetAt.
 func (b *Breaker) Trip(now, resetAt clock.Instant, cause class.Class) {
-	*b = Breaker{Generation: b.Generation + 1, Open: true, Cause: cause, OpenedAt: now, TriedAt: now, ResetAt: resetAt}
-}
-
-// Close closes the breaker and forgets the results before it.
-func (b *Breaker) Close() { *b = Breaker{Generation: b.Generation + 1} }
-
-// couldBeLuck reports whether a brownout explains the run. Opening then would turn a provider that serves
-// most calls into one that serves none.
-func (b *Breaker) couldBeLuck() bool {
-	return b.Run < convincing && math.Pow(b.failureShare(), float64(b.Run)) >= chanceOfLuck
-}
-
-func (b *Breaker) failureShare() float64 {
-	if b.Seen < enough {
-		return 0
+	*b = Breaker{
+		History: b.History, ChangedAfter: b.History.Sent,
+		Open: true, Hung: cause == class.Timeout, Cause: cause, OpenedAt: now, TriedAt: now, ResetAt: resetAt,
 	}
-	return float64(bits.OnesCount64(b.Recent)) / float64(b.Seen)
+}
+
+// Close closes the breaker. The outage is forgotten, but not the share of failures before it.
+func (b *Breaker) Close() {
+	*b = Breaker{History: b.History, ChangedAfter: b.History.Sent}
+	b.History.Run = Run{}
 }

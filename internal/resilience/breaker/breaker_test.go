@@ -11,50 +11,77 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/resilience/breaker"
 )
 
-const (
-	ordinary = false
-	urgent   = true
-)
-
-var rules = plan.Breaker{Threshold: 5, Reset: 30 * time.Second}
+const alice, bob breaker.Caller = 1, 2
 
 func at(seconds float64) clock.Instant { return clock.Instant(time.Hour).Add(clock.Seconds(seconds)) }
 
-// play gives the breaker results at time 0: x for a failure, and a dot for a success.
-func play(b *breaker.Breaker, rules plan.Breaker, results string) {
+// subject is a breaker with its rules. Times are in seconds.
+type subject struct {
+	breaker.Breaker
+	t     *testing.T
+	rules plan.Breaker
+}
+
+func newSubject(t *testing.T) *subject {
+	return &subject{t: t, rules: plan.Breaker{Threshold: 5, Reset: 30 * time.Second}}
+}
+
+// play sends a caller's attempts: x fails at once, a dot succeeds at once, - shows nothing, and ? goes on running.
+func (b *subject) play(now float64, caller breaker.Caller, results string) (running []breaker.Permit) {
+	b.t.Helper()
 	for _, result := range results {
-		if pass, _ := b.Admit(at(0), rules, ordinary); result == 'x' {
-			b.Fail(pass, at(0), class.Overloaded, rules)
-		} else {
-			b.Succeed(pass)
+		permit, admitted := b.Admit(at(now), b.rules, caller, breaker.Ordinary)
+		if !admitted {
+			b.t.Fatalf("at %v s it opened within %s", now, results)
+		}
+		switch result {
+		case 'x':
+			b.Fail(permit, at(now), class.Overloaded, b.rules)
+		case '.':
+			b.Succeed(permit, at(now))
+		case '-':
+			b.Release(permit)
+		default:
+			running = append(running, permit)
 		}
 	}
+	return running
 }
 
-// opened returns a breaker that opened at time 0.
-func opened(cause class.Class) *breaker.Breaker {
-	var b breaker.Breaker
-	for range rules.Threshold {
-		pass, _ := b.Admit(at(0), rules, ordinary)
-		b.Fail(pass, at(0), cause, rules)
+func (b *subject) fail(now float64, cause class.Class, permits ...breaker.Permit) {
+	for _, permit := range permits {
+		b.Fail(permit, at(now), cause, b.rules)
 	}
-	return &b
 }
 
-func probe(t *testing.T, b *breaker.Breaker, seconds float64, urgent bool) breaker.Pass {
-	t.Helper()
-	pass, admitted := b.Admit(at(seconds), rules, urgent)
-	if !admitted || !pass.Probe() {
-		t.Fatalf("at %v s: admitted %t and probe %t, want a probe", seconds, admitted, pass.Probe())
+func (b *subject) wantOpen(open bool) {
+	b.t.Helper()
+	if b.Open != open {
+		b.t.Fatalf("open is %t: %+v", b.Open, b.Breaker)
 	}
-	return pass
 }
 
-func refused(t *testing.T, b *breaker.Breaker, seconds float64, urgent bool) {
-	t.Helper()
-	before := *b
-	if _, admitted := b.Admit(at(seconds), rules, urgent); admitted || *b != before || !b.Blocks(at(seconds)) {
-		t.Fatalf("at %v s: admitted %t, want a refusal that changes nothing", seconds, admitted)
+// opened returns a breaker that Alice's failures opened at time 0.
+func opened(t *testing.T) *subject {
+	b := newSubject(t)
+	b.play(0, alice, "xxxxx")
+	return b
+}
+
+func (b *subject) probe(now float64, need breaker.Need) breaker.Permit {
+	b.t.Helper()
+	permit, admitted := b.Admit(at(now), b.rules, alice, need)
+	if !admitted || !permit.Probe() {
+		b.t.Fatalf("at %v s: admitted %t and probe %t, want a probe", now, admitted, permit.Probe())
+	}
+	return permit
+}
+
+func (b *subject) refuses(now float64, need breaker.Need) {
+	b.t.Helper()
+	before := b.Breaker
+	if _, admitted := b.Admit(at(now), b.rules, alice, need); admitted || b.Breaker != before || !b.Blocks(at(now)) {
+		b.t.Fatalf("at %v s: admitted %t, want a refusal that changes nothing", now, admitted)
 	}
 }
 
@@ -65,6 +92,7 @@ func TestTheRunThatOpensIt(t *testing.T) {
 	}{
 		{"at first", "", 5, 5},
 		{"a success ends a run", "xxxx.xxxx.", 5, 5},
+		{"a result that shows nothing does not", "x--x-", 5, 3},
 		{"healthy", strings.Repeat(".", 100), 5, 5},
 		{"a threshold of one", "...", 1, 1},
 		{"19 results are too few for a share", strings.Repeat("x.", 9) + ".", 5, 5},
@@ -76,17 +104,73 @@ func TestTheRunThatOpensIt(t *testing.T) {
 		{"a brownout long past", strings.Repeat("x.", 20) + strings.Repeat(".", 64), 5, 5},
 		{"a threshold above 20", strings.Repeat("x.", 10), 30, 30},
 		{"a run longer than the window", strings.Repeat("x", 99) + ".", 100, 100},
+		{"an attempt that never ends only delays it", "x?", 5, 19},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			var b breaker.Breaker
-			rules := plan.Breaker{Threshold: c.threshold, Reset: time.Second}
-			if play(&b, rules, c.before+strings.Repeat("x", c.run-1)); b.Open {
-				t.Fatalf("it opened before a run of %d", c.run)
-			}
-			if play(&b, rules, "x"); !b.Open || b.Cause != class.Overloaded {
-				t.Fatalf("after a run of %d: %+v", c.run, b)
+			b := newSubject(t)
+			b.rules.Threshold = c.threshold
+			b.play(0, alice, c.before)
+			b.play(10, alice, strings.Repeat("x", c.run))
+			if b.wantOpen(true); b.Cause != class.Overloaded {
+				t.Errorf("the cause is %v", b.Cause)
 			}
 		})
+	}
+}
+
+func TestFailuresThatComeBackFirstAreNoRun(t *testing.T) {
+	b := newSubject(t)
+	running := b.play(0, alice, strings.Repeat("x??", 30))
+	b.wantOpen(false)
+	b.fail(60, class.Timeout, running...)
+	b.wantOpen(true)
+}
+
+func TestLateFailuresOfAttemptsThatOthersOvertookAreNoRun(t *testing.T) {
+	b := newSubject(t)
+	b.fail(60, class.Timeout, b.play(0, alice, "??????.")...)
+	b.wantOpen(false)
+}
+
+func TestASuccessFromBeforeTheRunDoesNotEndIt(t *testing.T) {
+	b := newSubject(t)
+	b.Succeed(b.play(0, alice, "?xxxx")[0], at(1))
+	b.play(4, alice, "x")
+	b.wantOpen(true)
+}
+
+func TestOneCallersFailuresOpenNothingWhileOthersAreServed(t *testing.T) {
+	b := newSubject(t)
+	b.play(0, bob, ".")
+	b.play(5, alice, strings.Repeat("x", 50))
+	b.play(20, alice, "xx")
+	b.wantOpen(false)
+
+	another, alone := *b, *b
+	another.play(21, bob, "x")
+	another.wantOpen(true)
+	alone.play(30, alice, "x")
+	alone.wantOpen(true)
+}
+
+func TestABurstOpensNothingOnATargetThatShowsLife(t *testing.T) {
+	for _, life := range []string{"?", "."} {
+		b := newSubject(t)
+		b.play(0, alice, life+strings.Repeat("x", 30))
+		b.wantOpen(false)
+		b.play(3, alice, "x")
+		b.wantOpen(true)
+	}
+}
+
+func TestAnotherCallerMayProbeWhatOneCallerOpened(t *testing.T) {
+	b := opened(t)
+	permit, admitted := b.Admit(at(0.1), b.rules, bob, breaker.Urgent)
+	if !admitted {
+		t.Fatal("Bob was refused for Alice's failures")
+	}
+	if b.fail(0.2, class.Overloaded, permit); b.ProbeAt(bob, breaker.Urgent) != at(1.1) {
+		t.Error("once Bob has failed too, he must wait his turn")
 	}
 }
 
@@ -97,114 +181,117 @@ func TestItIsBrownedWhileMostAttemptsFail(t *testing.T) {
 		strings.Repeat("x.", 20):                            false,
 		strings.Repeat("xx.", 30) + strings.Repeat(".", 32): false,
 	} {
-		var b breaker.Breaker
-		if play(&b, rules, results); b.Browned() != want {
+		b := newSubject(t)
+		if b.play(0, alice, results); b.History.Browned() != want {
 			t.Errorf("after %s: browned is %t", results, !want)
 		}
 	}
 }
 
-func TestClosingForgetsTheBrownout(t *testing.T) {
-	var b breaker.Breaker
-	play(&b, rules, strings.Repeat("xx.", 7)+strings.Repeat("x", 20))
-	b.Succeed(probe(t, &b, 30, ordinary))
-	if play(&b, rules, "xxxxx"); !b.Open {
-		t.Error("five failures did not open it again")
-	}
-}
-
-func TestAHealthyBreakerNeedsNoWrites(t *testing.T) {
-	var b breaker.Breaker
-	play(&b, rules, "x"+strings.Repeat(".", 64))
-	before := b
-	if pass, admitted := b.Admit(at(1), rules, ordinary); !admitted || pass.Probe() || b.Succeed(pass) || b.Release(pass) || b != before {
-		t.Errorf("a success changed %+v to %+v", before, b)
-	}
+func TestABrownoutIsRememberedThroughAnOutage(t *testing.T) {
+	b := newSubject(t)
+	b.play(0, alice, strings.Repeat("xx.", 7))
+	b.play(10, alice, strings.Repeat("x", 20))
+	b.Succeed(b.probe(40, breaker.Ordinary), at(40))
+	b.play(50, alice, strings.Repeat("x", 19))
+	b.wantOpen(false)
 }
 
 func TestOneProbeGoesAfterTheResetAndItsSuccessCloses(t *testing.T) {
-	b := opened(class.Overloaded)
-	refused(t, b, 29.9, ordinary)
-	pass := probe(t, b, 30, ordinary)
-	refused(t, b, 30, ordinary)
-	if !b.Probing(at(31)) || !b.Succeed(pass) || b.Open || b.Blocks(at(31)) || b.Probing(at(31)) {
-		t.Errorf("after a good probe: %+v", b)
+	b := opened(t)
+	b.refuses(29.9, breaker.Ordinary)
+	permit := b.probe(30, breaker.Ordinary)
+	b.refuses(30, breaker.Ordinary)
+	if !b.Probing(at(31)) || !b.WorthWaiting(at(31)) || permit.ProvenAt != at(35) {
+		t.Errorf("while the probe %+v is out: %+v", permit, b.Breaker)
 	}
+	b.Succeed(permit, at(31))
+	b.wantOpen(false)
 }
 
 func TestAFailedProbeStartsTheResetAgain(t *testing.T) {
-	b := opened(class.Overloaded)
-	b.Fail(probe(t, b, 30, ordinary), at(32), class.ServerError, rules)
-	if b.InBlip(at(32)) || b.Probing(at(32)) {
-		t.Errorf("it looks like a new outage, or like a probe that is still out: %+v", b)
+	b := opened(t)
+	b.fail(32, class.ServerError, b.probe(30, breaker.Ordinary))
+	if b.WorthWaiting(at(32)) {
+		t.Errorf("it looks like a new outage, or like a probe that is still out: %+v", b.Breaker)
 	}
-	refused(t, b, 61.9, ordinary)
-	probe(t, b, 62, ordinary)
+	b.refuses(61.9, breaker.Ordinary)
+	b.probe(62, breaker.Ordinary)
 }
 
 func TestACancelGivesTheLeaseBack(t *testing.T) {
-	b := opened(class.Overloaded)
-	b.Release(probe(t, b, 30, ordinary))
-	probe(t, b, 30.1, ordinary)
+	b := opened(t)
+	b.Release(b.probe(30, breaker.Ordinary))
+	b.probe(30.1, breaker.Ordinary)
 }
 
 func TestTheLeaseOfALostProbeRunsOut(t *testing.T) {
-	b := opened(class.Overloaded)
-	lost := probe(t, b, 30, ordinary)
-	refused(t, b, 59.9, ordinary)
-	probe(t, b, 60, ordinary)
-	if b.Release(lost) {
-		t.Error("the old probe gave back the new one's lease")
-	}
-	refused(t, b, 61, ordinary)
+	b := opened(t)
+	lost := b.probe(30, breaker.Ordinary)
+	b.refuses(59.9, breaker.Ordinary)
+	b.probe(60, breaker.Ordinary)
+	b.Release(lost)
+	b.refuses(61, breaker.Ordinary)
 }
 
-func TestFiveQuietSecondsProveAProbeUnlessTimeoutsOpenedIt(t *testing.T) {
-	for cause, want := range map[class.Class]clock.Instant{class.Overloaded: at(35), class.Connection: at(35), class.Timeout: clock.Never} {
-		if got := probe(t, opened(cause), 30, ordinary).ProvenAt; got != want {
-			t.Errorf("opened by %v: proven at %d, want %d", cause, got, want)
+func TestATargetThatHungRefusesNoCallThatHasNoOther(t *testing.T) {
+	b := newSubject(t)
+	b.fail(20, class.Timeout, b.play(0, alice, "?????")...)
+	b.refuses(21, breaker.Ordinary)
+	for range 3 {
+		if b.probe(21, breaker.Urgent).ProvenAt != clock.Never {
+			t.Error("silence would prove the probe, although silence was the fault")
 		}
 	}
 }
 
-func TestResultsFromBeforeAChangeOfStateAreIgnored(t *testing.T) {
-	var b breaker.Breaker
-	early, _ := b.Admit(at(0), rules, ordinary)
-	ignored := func(pass breaker.Pass) {
-		t.Helper()
-		before := b
-		if b.Succeed(pass) || b.Fail(pass, at(40), class.Timeout, rules) || b.Release(pass) || b != before {
-			t.Fatalf("an old result changed %+v to %+v", before, b)
-		}
+func TestResultsFromBeforeAChangeOfStateDoNotChangeItAgain(t *testing.T) {
+	b := newSubject(t)
+	early := b.play(0, alice, "??????xxxxx")
+	b.play(3, alice, "x")
+	b.Succeed(early[0], at(4))
+	b.wantOpen(true)
+	b.Succeed(b.probe(4, breaker.Urgent), at(4))
+	b.fail(40, class.Timeout, early[1:]...)
+	if b.wantOpen(false); b.History.Running != 0 {
+		t.Errorf("%d attempts count as running", b.History.Running)
 	}
-	play(&b, rules, "xxxxx")
-	ignored(early)
-	slow := probe(t, &b, 1, urgent)
-	b.Succeed(probe(t, &b, 2, urgent))
-	ignored(early)
-	ignored(slow)
 }
 
 func TestUrgentCallsProbeEverySecond(t *testing.T) {
-	b := opened(class.Overloaded)
-	refused(t, b, 0.9, urgent)
-	first := probe(t, b, 1, urgent)
-	b.Fail(first, at(1.1), class.Overloaded, rules)
-	refused(t, b, 1.9, urgent)
-	probe(t, b, 2, urgent)
-	if got := b.UrgentAt(); got != at(3) {
-		t.Errorf("the next is due after %v, want 1s", got.Sub(at(2)))
-	}
-	probe(t, b, 3, urgent) // although the last still hangs
-	refused(t, b, 4, ordinary)
-	if !b.InBlip(at(4.9)) || b.InBlip(at(5)) {
+	b := opened(t)
+	b.refuses(0.9, breaker.Urgent)
+	b.fail(1.1, class.Overloaded, b.probe(1, breaker.Urgent))
+	b.refuses(1.9, breaker.Urgent)
+	if !b.WorthWaiting(at(4.9)) || b.WorthWaiting(at(5)) {
 		t.Error("the blip is not the first five seconds")
+	}
+	b.probe(2, breaker.Urgent)
+	b.probe(3, breaker.Urgent) // although the last still hangs
+	b.refuses(4, breaker.Ordinary)
+}
+
+func TestCallsThatWaitOutProbeOneAtATimeAtGrowingGaps(t *testing.T) {
+	b := opened(t)
+	for _, now := range []float64{1, 2, 3, 4.5, 6.75} {
+		b.refuses(now-0.01, breaker.WaitingOut)
+		b.fail(now, class.Overloaded, b.probe(now, breaker.WaitingOut))
+	}
+	b.probe(11, breaker.WaitingOut)
+	b.refuses(25, breaker.WaitingOut)
+}
+
+func TestRetryAfterGrowsWithTheOutage(t *testing.T) {
+	for now, want := range map[float64]float64{0: 1, 6: 12, 25: 50, 600: 630} {
+		if got := opened(t).RetryAt(at(now)); got != at(want) {
+			t.Errorf("at %v s it is %v", now, got.Sub(at(now)))
+		}
 	}
 }
 
 func TestAResetUnderASecondServesUrgentCallsToo(t *testing.T) {
-	var b breaker.Breaker
-	if play(&b, plan.Breaker{Threshold: 1, Reset: 250 * time.Millisecond}, "x"); b.UrgentAt() != at(0.25) {
-		t.Errorf("an urgent probe is due after %v", b.UrgentAt().Sub(at(0)))
-	}
+	b := newSubject(t)
+	b.rules = plan.Breaker{Threshold: 1, Reset: 250 * time.Millisecond}
+	b.play(0, alice, "x")
+	b.probe(0.25, breaker.Urgent)
 }

@@ -183,23 +183,23 @@ type caller struct {
 func (e *envoy) call() {
 	c := &caller{envoy: e}
 	c.timer.Ringer = c
-	c.call = e.worker.Begin(e.now, e.route, c, scheduler.Terms{Deadline: clock.Never})
+	c.call = e.worker.Begin(e.now, e.route, c, scheduler.Terms{Terms: policy.Terms{Deadline: clock.Never}})
 	c.Ring(e.now)
 }
 
 func (c *caller) Ring(now clock.Instant) {
-	switch d := c.call.Next(now); d.Action {
+	switch d, permit := c.call.Next(now); d.Action {
 	case policy.Wait:
 		c.timers.RingBy(&c.timer, d.Review)
 	case policy.Send:
 		c.book()
 		outcome := c.outcome(c.envoy)
 		if outcome.Class == class.OK {
-			c.call.Commit(now)
+			permit.Alive(now)
 		}
 		end := func() {
 			c.open--
-			c.call.End(c.now, &outcome)
+			permit.End(c.now, &outcome)
 		}
 		if c.length == 0 {
 			end()
@@ -219,6 +219,7 @@ func (e *envoy) book() {
 	e.mostOpen, e.mostOwed = max(e.mostOpen, e.open), max(e.mostOwed, e.owed)
 }
 
+func (*caller) HasRoom(int) bool                { return true }
 func (*caller) Eligible(int) bool               { return true }
 func (*caller) Repeatable() bool                { return true }
 func (*caller) HasResort() bool                 { return false }

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/outrigger-dev/outrigger/internal/core/class"
 	"github.com/outrigger-dev/outrigger/internal/core/clock"
 )
 
@@ -205,7 +206,7 @@ func TestAPauseIsLengthenedAndNeverShortened(t *testing.T) {
 
 func TestOneCallAMinuteTestsALongPause(t *testing.T) {
 	for name, hold := range map[string]func(*timeline){
-		"parked": func(l *timeline) { l.Pause.Park(l.now) },
+		"parked": func(l *timeline) { l.Pause.Park(l.now, class.QuotaExhausted) },
 		"paused": func(l *timeline) {
 			first, second := l.send(), l.send()
 			l.hear(first, Requests, Reading{Limit: 50, Reset: 24 * time.Hour})

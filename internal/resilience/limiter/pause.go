@@ -3,6 +3,7 @@ package limiter
 import (
 	"time"
 
+	"github.com/outrigger-dev/outrigger/internal/core/class"
 	"github.com/outrigger-dev/outrigger/internal/core/clock"
 )
 
@@ -15,6 +16,7 @@ const TestEvery = time.Minute
 type Pause struct {
 	Until  clock.Instant
 	Parked bool
+	Cause  class.Class   // if Parked: why
 	TestAt clock.Instant // zero: the pause is too short for tests
 }
 
@@ -33,7 +35,25 @@ func (p *Pause) Extend(now, until clock.Instant) {
 }
 
 // Park holds the target until a test succeeds.
-func (p *Pause) Park(now clock.Instant) { p.Parked, p.TestAt = true, now.Add(TestEvery) }
+func (p *Pause) Park(now clock.Instant, cause class.Class) {
+	p.Parked, p.Cause, p.TestAt = true, cause, now.Add(TestEvery)
+}
+
+// UrgentAt returns when a call with no other target may test a parked one. With no gateway it would be sent, so it
+// always may, except that one test a second is enough to notice that a bill has been paid.
+func (p *Pause) UrgentAt() clock.Instant {
+	if p.Cause == class.QuotaExhausted {
+		return p.TestAt.Add(time.Second - TestEvery)
+	}
+	return 0
+}
+
+// Hasten makes a test due now for such a call, if it may have one.
+func (p *Pause) Hasten(now clock.Instant) {
+	if p.Parked && now >= p.UrgentAt() {
+		p.TestAt = now
+	}
+}
 
 func (p *Pause) testDue(now clock.Instant) bool {
 	return p.TestAt != 0 && p.TestAt <= now && p.Holds(now)

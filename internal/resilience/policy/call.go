@@ -14,10 +14,10 @@ import (
 
 // Call is the history of one client request. Targets are numbered through all stages of the route, from 0.
 type Call struct {
-	rules    *plan.Policy
-	targets  []target
-	stages   int
-	deadline clock.Instant
+	rules   *plan.Policy
+	targets []target
+	stages  int
+	terms   Terms
 
 	attempts  int
 	primary   int           // the first stage that can take the request, or unsettled
@@ -31,8 +31,16 @@ type Call struct {
 	cause      class.Class // the failure that the client would get; OK before any
 	causeFrom  int         // its target
 	justFailed bool        // it has neither waited nor sent since the latest failure
-	abandoned  bool        // the latest attempt was dropped for another target
 	mayHaveRun bool
+
+	waitOutUntil clock.Instant // zero until the call begins to wait out an outage
+}
+
+// Terms are what a call begins with.
+type Terms struct {
+	Deadline    clock.Instant // for its commit
+	Spent       int           // attempts that it may have made before its history was lost, as when a new module takes over
+	ClientRetry bool          // it is a client's own retry of an earlier call
 }
 
 const unsettled = -1
@@ -40,6 +48,8 @@ const unsettled = -1
 type target struct {
 	stage     int
 	attempts  int
+	running   bool          // an attempt is under way
+	used      bool          // it has had the one attempt that a client's retry gets
 	notBefore clock.Instant // the end of its backoff or named wait; Never once it has refused this call
 
 	outlook Outlook // if asked: what the current view was told
@@ -53,7 +63,9 @@ type Failure struct {
 	HasWait    bool
 	MayHaveRun bool // the provider may have acted on the request
 	UnknownID  bool // the provider does not know an id that the request refers to
-	Abandoned  bool // for its slow first token
+	NoRetry    bool // the provider forbids another attempt
+	Stale      bool // a pooled connection was reset, and a new one may work at once
+	GatewayKey bool // the attempt carried the gateway's key, and not the client's
 }
 
 // Fate is what becomes of a failed attempt's answer.
@@ -66,12 +78,11 @@ const (
 	PassedOver             // a fallback's own refusal: the call goes on, and the client never sees it
 )
 
-// Begin starts a call on a route. Spent is the attempts that it may have made before its history was lost, as it
-// is when a new module takes over.
-func Begin(route *plan.Route, now, deadline clock.Instant, spent int) Call {
+// Begin starts a call on a route.
+func Begin(route *plan.Route, now clock.Instant, terms Terms) Call {
 	c := Call{
-		rules: &route.Policy, stages: len(route.Stages), attempts: spent, mayHaveRun: spent > 0,
-		deadline: deadline, primary: unsettled, lead: NoTarget, arrivedAt: now,
+		rules: &route.Policy, stages: len(route.Stages), attempts: terms.Spent, mayHaveRun: terms.Spent > 0,
+		terms: terms, primary: unsettled, lead: NoTarget, arrivedAt: now,
 	}
 	c.targets = make([]target, 0, c.stages)
 	for stage, equals := range route.Stages {
@@ -79,7 +90,7 @@ func Begin(route *plan.Route, now, deadline clock.Instant, spent int) Call {
 			c.targets = append(c.targets, target{stage: stage})
 		}
 	}
-	c.targets[0].attempts = spent // the likeliest, and so one is still kept back for each fallback
+	c.targets[0].attempts = terms.Spent // the likeliest, and so one is still kept back for each fallback
 	return c
 }
 
@@ -90,13 +101,17 @@ func (c *Call) Attempts() int { return c.attempts }
 func (c *Call) AttemptsOn(target int) int { return c.targets[target].attempts }
 
 // Deadline returns when the call must have committed.
-func (c *Call) Deadline() clock.Instant { return c.deadline }
+func (c *Call) Deadline() clock.Instant { return c.terms.Deadline }
+
+// MayHaveRun reports whether a provider may have acted on a failed attempt.
+func (c *Call) MayHaveRun() bool { return c.mayHaveRun }
 
 // Sent records that an attempt went to the target.
 func (c *Call) Sent(target int) {
 	c.attempts++
 	c.justFailed = false
 	c.targets[target].attempts++
+	c.targets[target].running = true
 	if c.lead == NoTarget && c.targets[target].stage == c.primary {
 		c.lead = target
 	}
@@ -105,7 +120,7 @@ func (c *Call) Sent(target int) {
 // Fail records the failure of the attempt on a target. Jitter is a random number from 0 up to 1.
 func (c *Call) Fail(now clock.Instant, target int, f Failure, jitter float64) Fate {
 	t := &c.targets[target]
-	c.justFailed, c.abandoned = true, f.Abandoned
+	c.justFailed, t.running, t.used = true, false, c.terms.ClientRetry && !f.Stale
 	c.mayHaveRun = c.mayHaveRun || f.MayHaveRun
 	t.notBefore = clock.Never
 
@@ -115,11 +130,15 @@ func (c *Call) Fail(now clock.Instant, target int, f Failure, jitter float64) Fa
 	}
 	switch {
 	case f.Class.Transient():
-		t.notBefore = now.Add(c.delay(now, t.attempts, f, jitter))
+		if !f.NoRetry {
+			t.notBefore = now.Add(c.delay(now, t.attempts, f, jitter))
+		}
 	case target != c.lead:
 		return PassedOver
-	case seeking, f.Class == class.QuotaExhausted, f.Class == class.TooLargeForLimit:
-	case c.rules.FallbackOn.Has(f.Class):
+	case seeking, f.Class == class.TooLargeForLimit, f.Class == class.NotFound && c.rules.FallbackOn.Has(f.Class):
+	case f.Class == class.QuotaExhausted, f.Class == class.Unavailable, f.Class == class.Auth && f.GatewayKey:
+		c.lead = NoTarget // it has not looked at the request, so the verdict of an equal counts
+	case f.Class != class.Auth && c.rules.FallbackOn.Has(f.Class):
 		c.closeStage(t.stage) // the request is at fault, and equals would say the same
 	default:
 		return Final
@@ -130,13 +149,19 @@ func (c *Call) Fail(now clock.Instant, target int, f Failure, jitter float64) Fa
 
 // delay returns the wait before a target's nth retry.
 func (c *Call) delay(now clock.Instant, n int, f Failure, jitter float64) time.Duration {
+	if f.Stale {
+		return 0
+	}
 	if f.HasWait {
 		// Jitter spreads the callers that were told the same time, but must not be why a wait does not fit.
-		room := min(c.rules.Retry.MaxWait-c.waited-f.Wait, (c.deadline.Sub(now)-f.Wait)/2)
+		room := min(c.rules.Retry.MaxWait-c.waited-f.Wait, (c.Deadline().Sub(now)-f.Wait)/2)
 		spread := min(f.Wait/12+100*time.Millisecond, max(0, room))
 		return f.Wait + time.Duration(jitter*float64(spread))
 	}
-	ceiling := min(float64(c.rules.Retry.Max), float64(c.rules.Retry.Base)*float64(uint64(1)<<(n-1)))
+	ceiling := min(float64(c.rules.Retry.Max), float64(c.rules.Retry.Base)*float64(uint64(1)<<min(n-1, 62)))
+	if c.waitOutUntil != 0 { // max_attempts no longer bounds the attempts, so time must
+		return max(time.Second, time.Duration(ceiling*(1+jitter)/2))
+	}
 	return time.Duration(jitter * ceiling)
 }
 
@@ -159,5 +184,5 @@ func (c *Call) tried(stage int) bool {
 
 // fits reports whether the call can afford to wait until then.
 func (c *Call) fits(now, until clock.Instant) bool {
-	return until <= now || (until < c.deadline && until.Sub(now) <= c.rules.Retry.MaxWait-c.waited)
+	return until <= now || (until < c.Deadline() && until.Sub(now) <= c.rules.Retry.MaxWait-c.waited)
 }

@@ -1,8 +1,6 @@
 package policy
 
 import (
-	"slices"
-
 	"github.com/outrigger-dev/outrigger/internal/core/class"
 	"github.com/outrigger-dev/outrigger/internal/core/clock"
 )
@@ -25,10 +23,12 @@ type Outlook struct {
 	Why     class.Class   // what holds the call back, if anything does
 	Appeal  float64       // among ready equals, the highest wins
 	Browned bool          // most of its recent attempts failed
+	Stalled bool          // the call is a client's retry, and an attempt has just timed out there
 
-	Down    bool          // its breaker is open, and no ordinary probe is due
+	Down    bool          // it is parked or its breaker is open, and no ordinary probe is due
 	ProbeAt clock.Instant // if Down: when a call with nothing else ready may probe
-	InBlip  bool          // if Down: the outage is young enough to wait for that
+	InBlip  bool          // if Down: it may be back soon enough to wait for that
+	RetryAt clock.Instant // if Down: when a refused client should come back; Never if waiting will not help
 }
 
 // Action is the kind of a decision.
@@ -70,13 +70,22 @@ func (c *Call) Next(now clock.Instant, s Situation) Decision {
 		c.waitingSince = 0
 	}
 	v := c.view(now, s)
+	d := v.decide()
+	if d.Action == GiveUp && c.rules.Retry.WaitOut > 0 {
+		return v.waitOut(d)
+	}
+	return d
+}
+
+func (v view) decide() Decision {
+	c, now, s := v.Call, v.now, v.Situation
 	if c.attempts >= c.rules.Retry.MaxAttempts || (c.mayHaveRun && !s.Repeatable()) {
 		return c.giveUp(v.lastReason())
 	}
 	if !c.settle(now, s) {
 		return c.stop(class.BadRequest)
 	}
-	if now >= c.deadline {
+	if now >= c.Deadline() {
 		return c.stop(class.Timeout)
 	}
 
@@ -99,21 +108,45 @@ func (c *Call) Next(now clock.Instant, s Situation) Decision {
 	return c.giveUp(v.best(c.primary, hopeless))
 }
 
-// OtherReady reports whether the call could go elsewhere at once if it dropped its slow attempt. A target that has
-// already failed it is no reason to drop one that is merely slow.
-func (c *Call) OtherReady(now clock.Instant, s Situation) bool {
-	if c.attempts >= c.rules.Retry.MaxAttempts {
-		return false
+// waitOut keeps a call that passing failures would end, for as long as retry.wait_out allows. Its attempts then
+// come on top of max_attempts, and are spaced by its backoff and by the breaker.
+func (v view) waitOut(giveUp Decision) Decision {
+	if v.waitOutUntil == 0 {
+		v.waitOutUntil = min(v.Deadline(), v.now.Add(v.rules.Retry.WaitOut))
 	}
-	after := *c
-	after.targets, after.cause = slices.Clone(c.targets), class.Timeout
-	for i := range after.targets {
-		if after.targets[i].attempts > 0 {
-			after.targets[i].notBefore = clock.Never
+	if v.primary == unsettled || (v.mayHaveRun && !v.Repeatable()) || v.HasResort() {
+		return giveUp
+	}
+	soonest := nothing
+	for target, t := range v.targets {
+		if o := v.option(target, patient); o.at < soonest.at && v.reaches(t.stage) {
+			soonest = o
 		}
 	}
-	v := after.view(now, s)
-	return ((v.best(c.stage, calm).at <= now && v.affords(c.stage)) || v.nextReady().open()) && s.Repeatable()
+	if soonest.at >= v.waitOutUntil {
+		return giveUp
+	}
+	d := v.choose(v.now, soonest)
+	d.Review = v.waitOutUntil
+	return d
+}
+
+// Race picks a target to race the attempts under way, which are overdue. It reports false if none is ready now.
+// Once it has sent one, the caller calls Sent as after Next.
+func (c *Call) Race(now clock.Instant, s Situation) (target int, ready bool) {
+	if c.attempts >= c.rules.Retry.MaxAttempts || now >= c.Deadline() || !s.Repeatable() {
+		return NoTarget, false
+	}
+	v := c.view(now, s)
+	for step := range c.stages {
+		stage := c.primary + step
+		if stage == c.primary || c.rules.FallbackOn.Has(class.Timeout) {
+			if o := v.best(stage, calm); o.at <= now && v.affords(stage) {
+				return o.target, true
+			}
+		}
+	}
+	return NoTarget, false
 }
 
 // settle finds the primary stage, and reports whether there is one.
@@ -140,7 +173,7 @@ func (c *Call) choose(now clock.Instant, o option) Decision {
 		return Decision{Action: Send, Target: o.target, Urgent: o.Down, At: now}
 	}
 	c.waitingSince, c.justFailed = now, false
-	review := min(c.deadline, now.Add(c.rules.Retry.MaxWait-c.waited))
+	review := min(c.Deadline(), now.Add(c.rules.Retry.MaxWait-c.waited))
 	if impatientAt := c.arrivedAt.Add(c.rules.Retry.Patience); impatientAt > now {
 		review = min(review, impatientAt)
 	}

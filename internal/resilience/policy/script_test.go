@@ -28,6 +28,7 @@ type script struct {
 	jitter    float64
 	spent     int
 	creates   bool
+	retries   bool
 	resort    bool
 	losesRace bool
 
@@ -35,6 +36,7 @@ type script struct {
 	asked    []string // whose outlooks the latest decision asked for
 	askedAt  clock.Instant
 	last     policy.Decision
+	running  []int
 }
 
 func newScript(t *testing.T) *script {
@@ -43,7 +45,7 @@ func newScript(t *testing.T) *script {
 		route: plan.Route{Policy: plan.Policy{
 			Retry: plan.Retry{MaxAttempts: 4, Base: 500 * time.Millisecond, Max: 30 * time.Second, Patience: 2 * time.Second, MaxWait: time.Minute},
 			FallbackOn: class.SetOf(class.RateLimited, class.Overloaded, class.ServerError, class.Timeout, class.Connection,
-				class.QuotaExhausted, class.TooLargeForLimit),
+				class.QuotaExhausted, class.TooLargeForLimit, class.Unavailable),
 		}},
 	}
 }
@@ -76,11 +78,15 @@ func (s *script) do(words []string) string {
 		return s.next()
 	case "fail":
 		return s.fail(rest)
-	case "race":
+	case "contended":
 		s.losesRace = true
-	case "other":
+	case "race":
 		s.asked = nil
-		return strconv.FormatBool(s.call.OtherReady(s.now, s))
+		target, ready := s.call.Race(s.now, s)
+		if !ready {
+			return "nobody"
+		}
+		return s.send(target, "race")
 	case "asked":
 		return strings.Join(s.asked, " ")
 	case "review":
@@ -103,7 +109,7 @@ func (s *script) setRoute(stages []string) {
 
 func (s *script) set(name string, values []string) {
 	retry := &s.route.Policy.Retry
-	durations := map[string]*time.Duration{"max": &retry.Max, "patience": &retry.Patience, "max_wait": &retry.MaxWait, "total": &s.total}
+	durations := map[string]*time.Duration{"max": &retry.Max, "patience": &retry.Patience, "max_wait": &retry.MaxWait, "total": &s.total, "wait_out": &retry.WaitOut}
 	switch name {
 	case "max_attempts":
 		retry.MaxAttempts = int(s.number(values[0]))
@@ -113,6 +119,8 @@ func (s *script) set(name string, values []string) {
 		s.jitter = s.number(values[0])
 	case "creates":
 		s.creates = true
+	case "client_retry":
+		s.retries = true
 	case "resort":
 		s.resort = true
 	case "fallback_on":
@@ -138,6 +146,13 @@ func (s *script) setOutlook(name string, words []string) {
 		o.ReadyAt, o.Why = clock.Never, s.class(words[1])
 	case "down", "blip":
 		o.Down, o.InBlip, o.Why, o.ProbeAt = true, words[0] == "blip", s.class(words[1]), s.instant(words[2])
+		if len(words) > 3 {
+			o.RetryAt = s.instant(words[3])
+		}
+	case "parked":
+		o.Down, o.Why, o.RetryAt = true, s.class(words[1]), clock.Never
+	case "stalled":
+		o.Stalled, o.Why = true, class.Timeout
 	case "browned":
 		o.Browned = true
 	case "appeal":
@@ -152,7 +167,7 @@ func (s *script) setOutlook(name string, words []string) {
 
 func (s *script) started() *policy.Call {
 	if s.call == nil {
-		call := policy.Begin(&s.route, s.now, s.now.Add(s.total), s.spent)
+		call := policy.Begin(&s.route, s.now, policy.Terms{Deadline: s.now.Add(s.total), Spent: s.spent, ClientRetry: s.retries})
 		s.call = &call
 	}
 	return s.call
@@ -171,8 +186,7 @@ func (s *script) next() string {
 	}
 	switch d.Action {
 	case policy.Send:
-		s.call.Sent(d.Target)
-		return fmt.Sprintf("%s %s #%d", map[bool]string{false: "send", true: "probe"}[d.Urgent], s.names[d.Target], s.call.Attempts())
+		return s.send(d.Target, map[bool]string{false: "send", true: "probe"}[d.Urgent])
 	case policy.Wait:
 		return fmt.Sprintf("%s %s until %v", map[bool]string{false: "wait for", true: "back off"}[d.Backoff], s.names[d.Target], d.At.Sub(start))
 	case policy.GiveUp:
@@ -187,19 +201,30 @@ func (s *script) next() string {
 	return text
 }
 
-// fail fails the attempt under way, and unless that is final asks what follows.
+func (s *script) send(target int, verb string) string {
+	s.call.Sent(target)
+	s.running = append(s.running, target)
+	return fmt.Sprintf("%s %s #%d", verb, s.names[target], s.call.Attempts())
+}
+
+// fail fails the newest attempt, and unless that is final or another is under way, asks what follows.
 func (s *script) fail(words []string) string {
 	f := policy.Failure{
-		Class: s.class(words[0]), Abandoned: slices.Contains(words, "abandoned"), UnknownID: slices.Contains(words, "unknown_id"),
+		Class: s.class(words[0]), UnknownID: slices.Contains(words, "unknown_id"), NoRetry: slices.Contains(words, "no_retry"),
+		Stale: slices.Contains(words, "stale"), GatewayKey: slices.Contains(words, "gateway_key"),
 	}
 	f.MayHaveRun = f.Class.Outage() && !slices.Contains(words, "unsent")
 	if i := slices.Index(words, "wait"); i >= 0 {
 		f.Wait, f.HasWait = s.duration(words[i+1]), true
 	}
-	switch s.call.Fail(s.now, s.last.Target, f, s.jitter) {
-	case policy.Final:
+	newest := len(s.running) - 1
+	fate := s.call.Fail(s.now, s.running[newest], f, s.jitter)
+	switch s.running = s.running[:newest]; {
+	case fate == policy.Final:
 		return "final after " + strconv.Itoa(s.call.Attempts())
-	case policy.PassedOver:
+	case len(s.running) > 0:
+		return "goes on"
+	case fate == policy.PassedOver:
 		return "passed over, " + s.next()
 	default:
 		return s.next()

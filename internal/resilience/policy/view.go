@@ -36,12 +36,13 @@ type mood uint8
 const (
 	calm     mood = iota // as closed to the call
 	urgent               // as ready at its next probe, if the call may wait for that
-	hopeless             // as ready at its next probe: for telling the client when to come back
+	patient              // as ready at its next probe, if the failure is one that passes: for waiting out an outage
+	hopeless             // as ready when a refused client should come back
 )
 
 func (v view) option(target int, m mood) option {
 	t := &v.targets[target]
-	if t.notBefore == clock.Never || !v.Eligible(target) {
+	if t.notBefore == clock.Never || t.running || (t.used && m != patient) || !v.Eligible(target) {
 		return nothing
 	}
 	if !t.asked {
@@ -50,8 +51,11 @@ func (v view) option(target int, m mood) option {
 	o := option{Outlook: t.outlook, target: target, at: max(v.now, t.notBefore, t.outlook.ReadyAt)}
 	if o.Down {
 		o.at = max(o.at, o.ProbeAt)
-		if m == calm || (m == urgent && o.at > v.now && (!o.InBlip || v.HasResort())) {
+		switch {
+		case m == calm, m == urgent && o.at > v.now && (!o.InBlip || v.HasResort()), m == patient && !o.Why.Transient():
 			o.at = clock.Never
+		case m == hopeless:
+			o.at = max(o.at, o.RetryAt)
 		}
 	}
 	return o
@@ -72,8 +76,14 @@ func (v view) best(stage int, m mood) option {
 }
 
 func (v view) better(a, b option) bool {
+	if refused := a.Why == class.Auth; refused != (b.Why == class.Auth) {
+		return !refused // a key that never worked says nothing of how its stage is doing
+	}
 	if a.at != b.at {
 		return a.at < b.at
+	}
+	if a.Stalled != b.Stalled {
+		return b.Stalled
 	}
 	if tries, others := v.targets[a.target].attempts, v.targets[b.target].attempts; tries != others {
 		return tries < others
@@ -84,7 +94,7 @@ func (v view) better(a, b option) bool {
 // content reports whether the call stays with this option of its own stage even if another stage is ready.
 func (v view) content(o option) bool {
 	retry := v.justFailed && v.targets[o.target].attempts > 0
-	if retry && (v.abandoned || o.Browned) {
+	if (retry && o.Browned) || o.Stalled {
 		return false
 	}
 	if o.at <= v.now && !retry {
@@ -94,17 +104,22 @@ func (v view) content(o option) bool {
 }
 
 // nextReady returns the first other stage that is ready now: the later ones in order, then the earlier ones.
+// A stalled one comes last.
 func (v view) nextReady() option {
+	stalled := nothing
 	for step := 1; step < v.stages; step++ {
 		stage := (v.stage + step) % v.stages
 		if !v.reaches(stage) {
 			continue
 		}
 		if o := v.best(stage, calm); o.at <= v.now && v.affords(stage) {
-			return o
+			if !o.Stalled {
+				return o
+			}
+			stalled = o
 		}
 	}
-	return nothing
+	return stalled
 }
 
 func (v view) soonest(m mood) option {
@@ -137,7 +152,7 @@ func (v view) reaches(stage int) bool {
 		return true
 	}
 	cause := v.cause
-	if cause == class.OK {
+	if cause == class.OK || (cause == class.Auth && !v.rules.FallbackOn.Has(cause)) {
 		cause = v.best(v.primary, hopeless).Why
 	}
 	return stage > v.primary && v.rules.FallbackOn.Has(cause)

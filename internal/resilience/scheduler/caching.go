@@ -54,7 +54,7 @@ func (c *Call) reservation(s *station, d Demand) limiter.Load {
 
 // settleCaching notes what the provider read from its cache. If it has reported nothing, the input's estimate
 // stands in for the use, and is cut as the reservation was.
-func (p *permit) settleCaching(now clock.Instant, use *limiter.Use) {
+func (p *Permit) settleCaching(now clock.Instant, use *limiter.Use) {
 	if p.cacheReads == nil {
 		return
 	}

@@ -25,7 +25,7 @@ func newCachingRig(t *testing.T) *rig {
 
 func (c *caller) reserves(want float64) *caller {
 	c.rig.t.Helper()
-	if got := c.sends(0).Reserved().Tokens; got != want {
+	if got := c.sends(0).permit.Reserved().Tokens; got != want {
 		c.rig.t.Fatalf("it reserved %v tokens, want %v", got, want)
 	}
 	return c

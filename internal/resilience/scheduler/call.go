@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/outrigger-dev/outrigger/internal/core/clock"
+	"github.com/outrigger-dev/outrigger/internal/resilience/breaker"
 	"github.com/outrigger-dev/outrigger/internal/resilience/limiter"
 	"github.com/outrigger-dev/outrigger/internal/resilience/policy"
 	"github.com/outrigger-dev/outrigger/internal/state/store"
@@ -16,8 +17,8 @@ const (
 	slowPoll  = time.Second           // anywhere else: another target may have become ready
 )
 
-// maxRaces is how many permits a call may lose to other workers before it steps back for a moment.
-const maxRaces = 3
+// maxTries is how many permits a call may lose to other workers before it steps back for a moment.
+const maxTries = 3
 
 // Request is what dispatch needs to know of a call's request.
 type Request interface {
@@ -27,6 +28,8 @@ type Request interface {
 	Repeatable() bool
 	// HasResort reports whether an answer that needs no provider is at hand.
 	HasResort() bool
+	// HasRoom reports whether the gateway can afford to hold the request for the target.
+	HasRoom(target int) bool
 	// Demand returns what an attempt on the target would ask of it.
 	Demand(target int) Demand
 	// Conversation returns a number that is the same on every turn of one conversation.
@@ -45,11 +48,12 @@ type Demand struct {
 	CacheReadsFree bool // the provider does not count input that it reads from its prompt cache
 }
 
-// Terms are what a caller asks for.
+// Terms are what a call begins with.
 type Terms struct {
-	Deadline clock.Instant
+	policy.Terms
+	Caller   breaker.Caller
 	Priority limiter.Priority
-	Spent    int // attempts made before the call's state was lost
+	Streams  bool
 }
 
 // Call is one client request on its way through a route.
@@ -57,13 +61,13 @@ type Call struct {
 	policy.Call
 	Route *Route
 
-	worker   *Worker
-	request  Request
-	since    clock.Instant
-	priority limiter.Priority
+	worker  *Worker
+	request Request
+	since   clock.Instant
+	terms   Terms
 
 	waiter      *waiter           // its place in a queue, if it has one
-	permit      permit            // of the attempt under way
+	running     []*Permit         // of the attempts under way, oldest first
 	throttledOn store.Fingerprint // the lane of its latest rate_limited reply
 	now         clock.Instant
 }
@@ -71,32 +75,37 @@ type Call struct {
 // Begin starts a call. It holds nothing until Next is called.
 func (w *Worker) Begin(now clock.Instant, route *Route, request Request, terms Terms) *Call {
 	return &Call{
-		Call:  policy.Begin(route.Route, now, terms.Deadline, terms.Spent),
-		Route: route, worker: w, request: request, since: now, priority: terms.Priority,
+		Call:  policy.Begin(route.Route, now, terms.Terms),
+		Route: route, worker: w, request: request, since: now, terms: terms,
 	}
 }
 
-// Next decides what the call does now. After Send it holds a permit, and End must follow. After Wait it may hold
-// a place in a queue, and Next must follow by the decision's Review, unless Leave does.
-func (c *Call) Next(now clock.Instant) policy.Decision {
+// Next decides what the call does now. With Send comes a permit, whose End must follow. After Wait the call may hold
+// a place in a queue, and Next must follow by the decision's Review, unless Leave does. While attempts are under
+// way it never gives up, and Send starts a race.
+func (c *Call) Next(now clock.Instant) (policy.Decision, *Permit) {
 	c.now = now
-	for range maxRaces {
-		decision := c.Call.Next(now, situation{c})
+	if len(c.running) > 0 {
+		return c.race()
+	}
+	var decision policy.Decision
+	for range maxTries {
+		var permit *Permit
+		decision = c.Call.Next(now, situation{c})
 		switch decision.Action {
 		case policy.Wait:
 			decision.Review = min(decision.Review, c.wait(decision))
-			return decision
+			return decision, nil
 		case policy.Send:
-			if !c.take(decision) {
+			if permit = c.take(decision.Target, decision.Urgent); permit == nil {
 				continue // another worker was quicker
 			}
-			c.Sent(decision.Target)
 		case policy.GiveUp:
 		}
 		c.Leave(now)
-		return decision
+		return decision, permit
 	}
-	return policy.Decision{Action: policy.Wait, Target: c.permit.target, At: now, Review: min(c.Deadline(), now.Add(limiter.Soon))}
+	return policy.Decision{Action: policy.Wait, Target: decision.Target, At: now, Review: min(c.Deadline(), now.Add(limiter.Soon))}, nil
 }
 
 // Leave gives up the call's place in a queue, if it has one.
@@ -107,15 +116,17 @@ func (c *Call) Leave(now clock.Instant) {
 	}
 }
 
-// Fail records that the attempt, which has Ended, failed before the commit.
-func (c *Call) Fail(now clock.Instant, failure policy.Failure) policy.Fate {
-	return c.Call.Fail(now, c.permit.target, failure, c.worker.dice.Float64())
+// Fail records that the attempt on a target, which has ended, failed before the commit.
+func (c *Call) Fail(now clock.Instant, target int, failure policy.Failure) policy.Fate {
+	return c.Call.Fail(now, target, failure, c.worker.dice.Float64())
 }
 
-// OtherReady reports whether the call could go elsewhere at once if it dropped the attempt under way.
-func (c *Call) OtherReady(now clock.Instant) bool {
-	c.now = now
-	return c.Call.OtherReady(now, situation{c})
+// need returns how badly the call needs a target that is down, once no other is ready.
+func (c *Call) need() breaker.Need {
+	if c.Route.Policy.Retry.WaitOut > 0 {
+		return breaker.WaitingOut
+	}
+	return breaker.Urgent
 }
 
 // Lane identifies the key and model that the call uses on a target.
@@ -174,7 +185,7 @@ func (c *Call) approach(target int) (*station, Demand, limiter.Claim) {
 	demand := c.request.Demand(target)
 	s := c.worker.station(c.now, &c.Route.Targets[target], demand)
 	return s, demand, limiter.Claim{
-		Load: c.reservation(s, demand), Priority: c.priority, Since: c.since,
+		Load: c.reservation(s, demand), Priority: c.terms.Priority, Since: c.since,
 		Queued: c.waiter != nil && c.waiter.target == target, Fits: c.throttledOn == s.lane.id,
 	}
 }

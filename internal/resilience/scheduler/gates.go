@@ -39,8 +39,11 @@ func (l *lane) readyAt(now clock.Instant, claim limiter.Claim) clock.Instant {
 	return r.State.ReadyAt(now, r.Seats, claim)
 }
 
-func (l *lane) take(now clock.Instant, claim limiter.Claim, receipt *limiter.Receipt) bool {
+func (l *lane) take(now clock.Instant, claim limiter.Claim, urgent bool, receipt *limiter.Receipt) bool {
 	return l.entry.Update(now, func(r *laneRecord) bool {
+		if urgent {
+			r.State.Pause.Hasten(now)
+		}
 		if r.State.ReadyAt(now, r.Seats, claim) > now {
 			return false
 		}

@@ -21,11 +21,14 @@ func (s situation) Repeatable() bool { return s.request.Repeatable() }
 func (s situation) HasResort() bool { return s.request.HasResort() }
 
 func (s situation) Outlook(target int) policy.Outlook {
+	if !s.request.HasRoom(target) {
+		return policy.Outlook{ReadyAt: clock.Never, Why: class.Overloaded}
+	}
 	station, _, claim := s.approach(target)
 	o := policy.Outlook{ReadyAt: station.lane.readyAt(s.now, claim), Why: class.RateLimited}
 	if o.ReadyAt == clock.Never {
-		o.Why = class.QuotaExhausted
-		return o
+		parked := &station.lane.entry.Read(s.now).State.Pause
+		o = policy.Outlook{Down: true, Why: parked.Cause, ProbeAt: parked.UrgentAt(), RetryAt: clock.Never}
 	}
 	for _, q := range station.quotas {
 		if q.limits.TPM > 0 && claim.Tokens > float64(q.limits.TPM) {
@@ -34,10 +37,16 @@ func (s situation) Outlook(target int) policy.Outlook {
 		o.ReadyAt = max(o.ReadyAt, q.readyAt(s.now, claim))
 	}
 
-	b := &station.breaker.Read(s.now).State
-	o.Browned = b.Browned()
-	if b.Blocks(s.now) {
-		o.Down, o.Why, o.ProbeAt, o.InBlip = true, b.Cause, b.UrgentAt(), b.InBlip(s.now)
+	h := &station.breaker.Read(s.now).State
+	o.Browned, o.Stalled = h.Breaker.History.Browned(), s.terms.ClientRetry && h.Hedge.JustTimedOut(s.now)
+	switch b := &h.Breaker; {
+	case b.Blocks(s.now):
+		if !o.Down {
+			o.Down, o.Why, o.InBlip, o.RetryAt = true, b.Cause, b.WorthWaiting(s.now), b.RetryAt(s.now)
+		}
+		o.ProbeAt = max(o.ProbeAt, b.ProbeAt(s.terms.Caller, s.need()))
+	case o.Stalled && !o.Down && o.ReadyAt <= s.now:
+		o.Why = class.Timeout
 	}
 	if t := &s.Route.Targets[target]; len(s.Route.Stages[t.Stage]) > 1 {
 		o.Appeal = s.appeal(t, station.headroom(s.now))
@@ -48,7 +57,7 @@ func (s situation) Outlook(target int) policy.Outlook {
 // appeal is weighted rendezvous hashing. Every worker and every Envoy sends a conversation to the same member with
 // no state to share, and a member that runs short sheds conversations in proportion.
 func (s situation) appeal(t *Target, headroom float64) float64 {
-	draw := (float64(s.request.Conversation().Mix(t.self).Spread()>>11) + 0.5) / (1 << 53)
+	draw := (float64(s.request.Conversation().Mix(t.member).Spread()>>11) + 0.5) / (1 << 53)
 	return float64(t.Weight) * min(1, 0.01+headroom/comfortable) / -math.Log(draw)
 }
 

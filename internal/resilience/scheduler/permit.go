@@ -1,36 +1,42 @@
 package scheduler
 
 import (
+	"slices"
 	"time"
 
 	"github.com/outrigger-dev/outrigger/internal/core/class"
 	"github.com/outrigger-dev/outrigger/internal/core/clock"
 	"github.com/outrigger-dev/outrigger/internal/resilience/breaker"
 	"github.com/outrigger-dev/outrigger/internal/resilience/limiter"
-	"github.com/outrigger-dev/outrigger/internal/resilience/policy"
 	"github.com/outrigger-dev/outrigger/internal/state/store"
 )
 
-// permit is everything that one attempt took, and must give back or settle.
-type permit struct {
-	target  int
+// Permit is everything that one attempt took, and must give back or settle.
+type Permit struct {
+	Target int
+
+	call    *Call
 	station *station
-	pass    breaker.Pass
+	breaker breaker.Permit
 	holds   [2]hold // the provider's quota and the target's
 	receipt limiter.Receipt
 	apart   bool // the lane meters input and output apart
 
 	cacheReads *store.Entry[*cacheRead] // nil where they do not matter
 	discount   float64                  // tokens left out of the reservation as cached
+
+	alive bool          // it has shown life
+	delay time.Duration // the silence after which it was found overdue; zero while it is not
 }
 
 // Outcome is how an attempt ended.
 type Outcome struct {
-	Class     class.Class
-	Blameless bool             // it says nothing of the provider's health, as with a cancel
-	Wait      time.Duration    // that the provider named
-	Readings  limiter.Readings // from the reply's headers, unless Hear had them
-	Use       limiter.Use
+	Class       class.Class
+	Blameless   bool             // it says nothing of the provider's health, as with a cancel
+	RequestOnly bool             // the provider refused this one request, so other calls are not held back
+	Wait        time.Duration    // that the provider named
+	Readings    limiter.Readings // from the reply's headers, unless Hear had them
+	Use         limiter.Use
 }
 
 // Shift is a change of a breaker's state that an attempt brought about.
@@ -43,125 +49,166 @@ const (
 	Closed
 )
 
-// take passes the breaker and every gate, or none of them.
-func (c *Call) take(d policy.Decision) bool {
-	s, demand, claim := c.approach(d.Target)
-	c.permit = permit{target: d.Target, station: s}
-	p := &c.permit
-
-	admitted := false
-	stored := s.breaker.Update(c.now, func(r *breakerRecord) bool {
-		p.pass, admitted = r.State.Admit(c.now, c.Route.Policy.Breaker, d.Urgent)
-		return p.pass.Probe()
-	})
-	admitted = admitted && stored == p.pass.Probe()
+// take passes the breaker and every gate, or none of them, in which case it returns nil.
+func (c *Call) take(target int, urgent bool) *Permit {
+	s, demand, claim := c.approach(target)
+	p := &Permit{Target: target, call: c, station: s}
+	if !p.passBreaker(c.now, urgent) {
+		return nil
+	}
+	admitted := true
 	for i := 0; admitted && i < len(s.quotas); i++ {
 		var h hold
 		if h, admitted = s.quotas[i].take(c.now, claim); admitted {
 			p.holds[i] = h
 		}
 	}
-	if admitted && s.lane.take(c.now, claim, &p.receipt) {
+	if admitted && s.lane.take(c.now, claim, urgent, &p.receipt) {
 		p.apart = s.lane.entry.Value.State.MetersApart()
 		p.cacheReads, p.discount = c.cacheReads(s, demand), demand.Load.Tokens-claim.Tokens
-		return true
+		c.running = append(c.running, p)
+		c.Sent(target)
+		return p
 	}
 
-	c.tellBreaker(c.now, func(b *breaker.Breaker) bool { return b.Release(p.pass) })
+	p.updateHealth(c.now, func(h *health) { h.Breaker.Release(p.breaker) })
 	for _, h := range p.holds {
 		if h.quota != nil {
 			h.release(c.now, func(q *limiter.Quota) { q.Return(c.now, claim.Load) })
 		}
 	}
-	return false
+	return nil
+}
+
+func (p *Permit) passBreaker(now clock.Instant, urgent bool) bool {
+	c, need := p.call, breaker.Ordinary
+	if urgent {
+		need = c.need()
+	}
+	p.receipt.At = now
+	return p.station.breaker.Update(now, func(r *breakerRecord) (admitted bool) {
+		h, rules := &r.State, &c.Route.Policy
+		p.breaker, admitted = h.Breaker.Admit(now, rules.Breaker, c.terms.Caller, need)
+		if p.breaker.Probe() && h.Breaker.Hung && !rules.Hedge.Off { // it is the one probe until it is raced
+			h.Breaker.Lease(&p.breaker, now.Add(max(rules.Breaker.Reset, h.Hedge.Delay(p.attempt(), rules.Hedge))))
+		}
+		return admitted
+	})
 }
 
 // Hear passes on what a reply's headers say of the provider's limits, without waiting for the reply's end.
-func (c *Call) Hear(now clock.Instant, readings *limiter.Readings) {
-	if p := &c.permit; *readings != (limiter.Readings{}) {
+func (p *Permit) Hear(now clock.Instant, readings *limiter.Readings) {
+	if *readings != (limiter.Readings{}) {
 		p.station.lane.change(now, func(l *limiter.Lane) { l.Hear(now, &p.receipt, readings) })
 		p.apart = p.station.lane.entry.Value.State.MetersApart()
 	}
 }
 
-// Reserved returns the load that the attempt's permit was taken for.
-func (c *Call) Reserved() limiter.Load { return c.permit.receipt.Load }
+// Reserved returns the load that the permit was taken for.
+func (p *Permit) Reserved() limiter.Load { return p.receipt.Load }
 
 // ProvenAt returns when the attempt, if it is a probe and has not failed by then, should Prove its target.
-func (c *Call) ProvenAt() clock.Instant { return c.permit.pass.ProvenAt }
+func (p *Permit) ProvenAt() clock.Instant { return p.breaker.ProvenAt }
 
-// Prove records that the target serves again, if the attempt is a probe. Other attempts are judged at their end.
-func (c *Call) Prove(now clock.Instant) Shift {
-	pass := &c.permit.pass
-	pass.ProvenAt = clock.Never
-	if !pass.Probe() {
+// Prove closes the breaker if the attempt is a probe. Other attempts are judged at their end.
+func (p *Permit) Prove(now clock.Instant) Shift {
+	if p.breaker.ProvenAt = clock.Never; !p.breaker.Probe() {
 		return Steady
 	}
-	return c.tellBreaker(now, func(b *breaker.Breaker) bool { return b.Succeed(*pass) })
+	return p.updateHealth(now, func(h *health) { h.Breaker.Prove(p.breaker) })
 }
 
-// Commit records that the attempt's answer is good enough to go to the client.
-func (c *Call) Commit(now clock.Instant) Shift {
-	if p := &c.permit; p.receipt.Test {
+// Alive records that the attempt has shown life: a token, open thinking or a whole answer. It is then never raced.
+func (p *Permit) Alive(now clock.Instant) Shift {
+	if p.alive {
+		return Steady
+	}
+	p.noteLife(now)
+	return p.updateHealth(now, func(h *health) {
+		h.Hedge.Answered(p.attempt(), now)
+		h.Breaker.Prove(p.breaker)
+	})
+}
+
+func (p *Permit) noteLife(now clock.Instant) {
+	p.alive, p.breaker.ProvenAt = true, clock.Never
+	p.noteKeyWorks(now)
+	if p.receipt.Test {
 		p.receipt.Test = false
 		p.station.lane.change(now, func(l *limiter.Lane) { l.Free(&p.receipt) })
 	}
-	return c.Prove(now)
 }
 
-// End settles the attempt's permit, and gives the breaker its one result.
-func (c *Call) End(now clock.Instant, o *Outcome) Shift {
-	p := &c.permit
+// End settles the permit, and gives the breaker its one result. A success implies Alive.
+func (p *Permit) End(now clock.Instant, o *Outcome) Shift {
+	c := p.call
+	c.running = slices.DeleteFunc(c.running, func(other *Permit) bool { return other == p })
 	p.settleCaching(now, &o.Use)
 	for _, h := range p.holds {
 		if h.slot || (h.quota != nil && h.quota.limits.TPM > 0) {
 			h.release(now, func(q *limiter.Quota) { q.Settle(now, p.receipt.At, p.receipt.Load.Tokens, o.Use.Input+o.Use.Output) })
 		}
 	}
-	if o.Class == class.RateLimited {
-		c.throttledOn = p.station.lane.id
+	counts := !o.Blameless && !o.RequestOnly
+	firstLife := o.Class == class.OK && counts && !p.alive
+	if firstLife {
+		p.noteLife(now)
 	}
-	c.tellLane(now, o)
-	return c.tellBreaker(now, func(b *breaker.Breaker) bool {
-		switch {
-		case o.Class == class.OK && !o.Blameless:
-			return b.Succeed(p.pass)
-		case o.Class.Outage() && !o.Blameless:
-			return b.Fail(p.pass, now, o.Class, c.Route.Policy.Breaker)
+	p.tellLane(now, o)
+	return p.updateHealth(now, func(h *health) {
+		if firstLife {
+			h.Hedge.Answered(p.attempt(), now)
 		}
-		return b.Release(p.pass)
+		if o.Class == class.Timeout && !p.alive {
+			h.Hedge.Unanswered(now, p.delay)
+		}
+		switch {
+		case o.Class == class.OK && counts:
+			h.Breaker.Succeed(p.breaker, now)
+		case o.Class.Outage() && counts:
+			h.Breaker.Fail(p.breaker, now, o.Class, c.Route.Policy.Breaker)
+		default:
+			h.Breaker.Release(p.breaker)
+		}
 	})
 }
 
-func (c *Call) tellLane(now clock.Instant, o *Outcome) {
-	p := &c.permit
-	if !p.apart && o.Readings == (limiter.Readings{}) && o.Class != class.RateLimited && o.Class != class.QuotaExhausted {
+func (p *Permit) tellLane(now clock.Instant, o *Outcome) {
+	throttled := o.Class == class.RateLimited && !o.RequestOnly
+	parks := (o.Class == class.QuotaExhausted || o.Class == class.Unavailable || o.Class == class.Auth) && !o.RequestOnly
+	if o.Class == class.RateLimited {
+		p.call.throttledOn = p.station.lane.id
+	}
+	if o.RequestOnly {
+		o.Readings = limiter.Readings{} // they may be those of its own tier
+	}
+	if !p.apart && o.Readings == (limiter.Readings{}) && !throttled && !parks {
 		return
 	}
 	p.station.lane.change(now, func(l *limiter.Lane) {
 		l.Settle(now, &p.receipt, o.Use)
 		l.Hear(now, &p.receipt, &o.Readings)
-		if o.Class == class.RateLimited {
+		if throttled {
 			l.Throttled(now, &p.receipt, &o.Readings, o.Wait)
 		}
-		if o.Class == class.QuotaExhausted {
-			l.Pause.Park(now)
+		if parks {
+			l.Pause.Park(now, o.Class)
 		}
 	})
 }
 
-func (c *Call) tellBreaker(now clock.Instant, change func(*breaker.Breaker) bool) Shift {
+func (p *Permit) updateHealth(now clock.Instant, change func(*health)) Shift {
 	var was, is bool
-	stored := c.permit.station.breaker.Update(now, func(r *breakerRecord) bool {
-		was = r.State.Open
-		changed := change(&r.State)
-		is = r.State.Open
-		return changed
+	stored := p.station.breaker.Update(now, func(r *breakerRecord) bool {
+		was = r.State.Breaker.Open
+		change(&r.State)
+		is = r.State.Breaker.Open
+		return true
 	})
 	if !stored || was == is {
 		return Steady
 	}
-	c.worker.tellShift(now, c.permit.station)
+	p.call.worker.tellShift(now, p.station)
 	if is {
 		return Opened
 	}

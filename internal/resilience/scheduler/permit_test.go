@@ -95,14 +95,14 @@ func TestAStreamThatBreaksAfterItsCommitIsOneFailure(t *testing.T) {
 	r := newRig(t, unlimited)
 	for _, want := range []Shift{Steady, Opened} {
 		c := r.call(0, ask{})
-		if c.Commit(r.tick()) != Steady || c.ends(Outcome{Class: class.ServerError}) != want {
+		if c.permit.Alive(r.tick()) != Steady || c.ends(Outcome{Class: class.ServerError}) != want {
 			t.Fatalf("want the shift %v, and only at the end", want)
 		}
 	}
 }
 
 func TestAProbeClosesTheBreakerAtItsCommitOrWhenProven(t *testing.T) {
-	for name, prove := range map[string]func(*Call, clock.Instant) Shift{"commit": (*Call).Commit, "prove": (*Call).Prove} {
+	for name, prove := range map[string]func(*Permit, clock.Instant) Shift{"commit": (*Permit).Alive, "prove": (*Permit).Prove} {
 		r := newRig(t, unlimited, unlimited)
 		r.trip(ask{})
 		r.call(0, ask{}).sends(1)
@@ -110,7 +110,7 @@ func TestAProbeClosesTheBreakerAtItsCommitOrWhenProven(t *testing.T) {
 		r.call(0, ask{}).sends(0).ends(Outcome{Blameless: true})
 		probe := r.call(1, ask{}).sends(0)
 		r.call(0, ask{}).sends(1)
-		if probe.ProvenAt() == clock.Never || prove(probe.Call, r.tick()) != Closed || probe.ProvenAt() != clock.Never {
+		if probe.permit.ProvenAt() == clock.Never || prove(probe.permit, r.tick()) != Closed || probe.permit.ProvenAt() != clock.Never {
 			t.Errorf("%s did not close it once and for all", name)
 		}
 		r.call(0, ask{}).sends(0)
@@ -156,19 +156,40 @@ func TestAWaitNamedWithAnOutagePausesNobodyElse(t *testing.T) {
 	r.call(0, ask{}).sends(0)
 }
 
+func TestACallWithNoOtherTargetTestsAParkedOne(t *testing.T) {
+	r := newRig(t, unlimited)
+	r.call(0, ask{}).ends(Outcome{Class: class.QuotaExhausted})
+	r.call(1, ask{}).givesUp(class.QuotaExhausted)
+	r.runTo(after(1))
+	r.call(1, ask{}).sends(0).ends(Outcome{Class: class.Unavailable})
+	r.call(0, ask{}).sends(0).succeeds()
+	if status := r.workers[0].Survey(r.tick(), nil)["p0"]; status != (Status{}) {
+		t.Errorf("after a success it stands at %+v", status)
+	}
+}
+
+func TestARefusalOfOneRequestHoldsNobodyBack(t *testing.T) {
+	for _, c := range []class.Class{class.QuotaExhausted, class.RateLimited, class.Overloaded, class.Auth} {
+		r := newRig(t, unlimited, unlimited)
+		for range 5 {
+			r.call(0, ask{}).sends(0).ends(Outcome{Class: c, Wait: time.Hour, RequestOnly: true})
+		}
+	}
+}
+
 func TestAParkedOrLongPausedTargetIsTestedOnceAMinute(t *testing.T) {
 	for _, refusal := range []Outcome{{Class: class.QuotaExhausted}, {Class: class.RateLimited, Wait: time.Hour}} {
-		r := newRig(t, unlimited)
+		r := newRig(t, unlimited, unlimited)
 		r.call(0, ask{}).ends(refusal)
 		r.runTo(59 * time.Second)
-		r.call(1, ask{}).givesUp(refusal.Class) // no call waits for the test
+		r.call(1, ask{}).sends(1) // no call waits for the test
 
 		r.runTo(after(60))
 		test := r.call(1, ask{}).sends(0)
-		r.call(0, ask{}).givesUp(refusal.Class)
+		r.call(0, ask{}).sends(1)
 		test.ends(refusal)
 		r.runTo(119 * time.Second)
-		r.call(0, ask{}).givesUp(refusal.Class)
+		r.call(0, ask{}).sends(1)
 
 		r.runTo(after(121))
 		r.call(0, ask{}).sends(0).succeeds()
@@ -193,7 +214,7 @@ func TestACallThatCanNeverFitMovesOnOrIsRefused(t *testing.T) {
 
 func TestHeadersPaceCallsBeforeTheirReplyEnds(t *testing.T) {
 	r := newRig(t, unlimited, unlimited)
-	r.call(0, ask{}).Hear(r.tick(), &limiter.Readings{limiter.Requests: {Limit: 3, Reset: time.Minute}})
+	r.call(0, ask{}).permit.Hear(r.tick(), &limiter.Readings{limiter.Requests: {Limit: 3, Reset: time.Minute}})
 	r.call(1, ask{}).sends(1)
 }
 
@@ -232,6 +253,7 @@ func TestOnceTheProviderTellsItToWaitItWaitsForAFullBucket(t *testing.T) {
 	r.call(0, ask{}).ends(Outcome{Readings: tokenReadings(limiter.Tokens, 20_001)})
 	large := r.call(0, ask{tokens: 31_000}).sends(0)
 	large.ends(Outcome{Class: class.RateLimited, Readings: tokenReadings(limiter.Tokens, 20_001)})
+	large.Fail(r.tick(), 0, policy.Failure{Class: class.RateLimited})
 	large.next()
 	large.waitsUntil(19_998 * time.Millisecond)
 }

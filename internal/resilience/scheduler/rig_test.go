@@ -89,11 +89,13 @@ type caller struct {
 	*Call
 	ask
 	policy.Decision
-	rig *rig
+	rig    *rig
+	permit *Permit // of its latest attempt
 }
 
 func (*caller) Eligible(int) bool                 { return true }
 func (*caller) Repeatable() bool                  { return true }
+func (*caller) HasRoom(int) bool                  { return true }
 func (*caller) HasResort() bool                   { return false }
 func (c *caller) Conversation() store.Fingerprint { return c.conversation }
 func (c *caller) ReusesCache() bool               { return c.reusesCache }
@@ -109,7 +111,7 @@ func (c *caller) Demand(int) Demand {
 // call begins a call on a worker, and takes its first decision.
 func (r *rig) call(worker int, a ask) *caller {
 	c := &caller{ask: a, rig: r}
-	c.Call = r.workers[worker].Begin(r.tick(), r.route, c, Terms{Deadline: clock.Never, Priority: a.priority})
+	c.Call = r.workers[worker].Begin(r.tick(), r.route, c, Terms{Terms: policy.Terms{Deadline: clock.Never}, Priority: a.priority})
 	if c.next(); c.Action == policy.Wait {
 		r.waiting = append(r.waiting, c)
 	}
@@ -117,7 +119,9 @@ func (r *rig) call(worker int, a ask) *caller {
 }
 
 func (c *caller) next() {
-	if c.Decision = c.Next(c.rig.tick()); c.Action == policy.Send {
+	var permit *Permit
+	if c.Decision, permit = c.Next(c.rig.tick()); permit != nil {
+		c.permit = permit
 		c.rig.served = append(c.rig.served, c.name)
 	}
 }
@@ -178,10 +182,10 @@ func (c *caller) givesUp(why class.Class) {
 	}
 }
 
-func (c *caller) ends(o Outcome) Shift { return c.End(c.rig.tick(), &o) }
+func (c *caller) ends(o Outcome) Shift { return c.permit.End(c.rig.tick(), &o) }
 
 func (c *caller) succeeds() {
-	c.Commit(c.rig.tick())
+	c.permit.Alive(c.rig.tick())
 	c.ends(Outcome{})
 }
 

@@ -26,6 +26,9 @@ type Target struct {
 	provider store.Fingerprint // name and address
 	account  store.Fingerprint // Key
 	self     store.Fingerprint // provider, model and limits
+	member   store.Fingerprint // provider and model: conversations stay with it through a change of its limits
+
+	keyWorked bool // this worker has noted in shared data that Key has worked
 }
 
 // NewRoute prepares a route of the plan. Keys are looked up with getenv.
@@ -39,7 +42,8 @@ func NewRoute(p *plan.Plan, route *plan.Route, getenv func(string) string) *Rout
 			}
 			t.provider = store.FingerprintOf(t.Server.Name).With(t.Server.Host).With(t.Server.Bases[0].Path)
 			t.account = store.FingerprintOf(t.Key)
-			t.self = t.provider.With(t.Model).With(string(store.Append(nil, &target.Limits)))
+			t.member = t.provider.With(t.Model)
+			t.self = t.member.With(string(store.Append(nil, &target.Limits)))
 			if t.Model == "" {
 				t.named = modelsNamed(p, t.Provider)
 			}

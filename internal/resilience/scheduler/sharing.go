@@ -79,11 +79,12 @@ func (w *Worker) TakeNews(now clock.Instant) (news []News) {
 func (w *Worker) Learn(now clock.Instant, n News) {
 	if n.What >= Tripped {
 		w.openBreaker(n.ID, n.Configured).Update(now, func(r *breakerRecord) bool {
-			if r.State.Open == (n.What == Tripped) {
+			b := &r.State.Breaker
+			if b.Open == (n.What == Tripped) {
 				return false
 			}
-			if r.State.Close(); n.What == Tripped {
-				r.State.Trip(now, n.Until, n.Cause)
+			if b.Close(); n.What == Tripped {
+				b.Trip(now, n.Until, n.Cause)
 			}
 			return true
 		})
@@ -94,7 +95,7 @@ func (w *Worker) Learn(now clock.Instant, n News) {
 		case Paused:
 			pause.Extend(now, n.Until)
 		case Parked:
-			pause.Park(now)
+			pause.Park(now, class.QuotaExhausted)
 		default:
 			if !pause.Holds(now) {
 				return false
@@ -109,7 +110,7 @@ func (w *Worker) Learn(now clock.Instant, n News) {
 func (l *lane) tellPause(now clock.Instant, was, is limiter.Pause) {
 	news := News{ID: l.id, Configured: l.configured}
 	switch {
-	case is == was:
+	case is == was, is.Parked && is.Cause != class.QuotaExhausted: // a provider may refuse one Envoy's address alone
 		return
 	case is.Parked:
 		news.What, news.Until = Parked, is.TestAt
@@ -126,7 +127,7 @@ func (l *lane) tellPause(now clock.Instant, was, is limiter.Pause) {
 // tellShift passes on that a station's breaker has just opened or closed.
 func (w *Worker) tellShift(now clock.Instant, s *station) {
 	news := News{What: Healed, ID: s.breakerID, Configured: s.configured, Until: now.Add(keepInformed)}
-	if b := &s.breaker.Value.State; b.Open {
+	if b := &s.breaker.Value.State.Breaker; b.Open {
 		news.What, news.Cause, news.Until = Tripped, b.Cause, b.ResetAt
 	}
 	w.Tell(now, news)

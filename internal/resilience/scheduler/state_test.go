@@ -75,14 +75,14 @@ func TestAHealthyCallCostsLittle(t *testing.T) {
 		limits     plan.Limits
 		gets, sets int
 	}{
-		{unlimited, 3, 1},
-		{plan.Limits{RPM: 1e6, Burst: 1e6}, 4, 2},
-		{plan.Limits{RPM: 1e6, Burst: 1e6, TPM: 1e6}, 5, 3},
+		{unlimited, 3, 3},
+		{plan.Limits{RPM: 1e6, Burst: 1e6}, 4, 4},
+		{plan.Limits{RPM: 1e6, Burst: 1e6, TPM: 1e6}, 5, 5},
 	} {
 		r := newRig(t, c.limits, unlimited)
 		for range 100 {
 			r.shared.gets, r.shared.sets = 0, 0
-			r.call(0, ask{tokens: 1}).succeeds()
+			r.call(0, ask{tokens: 1}).ends(Outcome{})
 		}
 		if r.shared.gets > c.gets || r.shared.sets > c.sets {
 			t.Errorf("with %+v: %d reads and %d writes, want at most %d and %d", c.limits, r.shared.gets, r.shared.sets, c.gets, c.sets)

@@ -4,6 +4,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/outrigger-dev/outrigger/internal/core/class"
 	"github.com/outrigger-dev/outrigger/internal/core/clock"
 	"github.com/outrigger-dev/outrigger/internal/resilience/limiter"
 )
@@ -11,7 +12,8 @@ import (
 // Status is how a target stands. The zero value is a healthy target with no known limit.
 type Status struct {
 	Breaker  BreakerState
-	Parked   int64 // 1 if it is
+	Parked   int64 // 1 if its quota is spent
+	Refused  int64 // 1 if it refuses the gateway or its key
 	Pause    int64 // seconds left
 	Spent    int64 // percent of its scarcest limit
 	Queue    int64
@@ -31,7 +33,7 @@ const (
 // Merge returns the worse of each figure, and the queues together.
 func (s Status) Merge(o Status) Status {
 	return Status{
-		Breaker: max(s.Breaker, o.Breaker), Parked: max(s.Parked, o.Parked),
+		Breaker: max(s.Breaker, o.Breaker), Parked: max(s.Parked, o.Parked), Refused: max(s.Refused, o.Refused),
 		Pause: max(s.Pause, o.Pause), Spent: max(s.Spent, o.Spent), Queue: s.Queue + o.Queue,
 		RPM: limiter.Tighter(s.RPM, o.RPM), TPM: limiter.Tighter(s.TPM, o.TPM),
 	}
@@ -63,7 +65,7 @@ func (w *Worker) Survey(now clock.Instant, routes []*Route) map[string]Status {
 	statuses := map[string]Status{}
 	for _, s := range w.stations {
 		status := s.status(now)
-		s.notable = status.Breaker != BreakerClosed || status.Parked > 0 || status.Pause > 0
+		s.notable = status.Breaker != BreakerClosed || status.Parked+status.Refused > 0 || status.Pause > 0
 		statuses[s.label] = statuses[s.label].Merge(status)
 	}
 	return statuses
@@ -76,15 +78,17 @@ func (s *station) status(now clock.Instant) Status {
 		Spent: int64(math.Round(100 * (1 - s.headroom(now)))),
 		Queue: int64(s.waiting),
 	}
-	if lane.Pause.Parked {
+	if lane.Pause.Parked && lane.Pause.Cause == class.QuotaExhausted {
 		status.Parked = 1
+	} else if lane.Pause.Parked {
+		status.Refused = 1
 	}
 	status.RPM, status.TPM = lane.PerMinute(now)
 	for _, q := range s.quotas {
 		stated := &q.read(now).State
 		status = status.Merge(Status{RPM: 60 * stated.Requests.Rate, TPM: 60 * stated.Tokens.Rate})
 	}
-	if b := &s.breaker.Read(now).State; b.Probing(now) {
+	if b := &s.breaker.Read(now).State.Breaker; b.Probing(now) {
 		status.Breaker = BreakerProbing
 	} else if b.Open {
 		status.Breaker = BreakerOpen

@@ -11,6 +11,7 @@ import (
 	"github.com/outrigger-dev/outrigger/config/plan"
 	"github.com/outrigger-dev/outrigger/internal/core/clock"
 	"github.com/outrigger-dev/outrigger/internal/resilience/breaker"
+	"github.com/outrigger-dev/outrigger/internal/resilience/hedge"
 	"github.com/outrigger-dev/outrigger/internal/resilience/limiter"
 	"github.com/outrigger-dev/outrigger/internal/state/lease"
 	"github.com/outrigger-dev/outrigger/internal/state/store"
@@ -63,7 +64,13 @@ type station struct {
 	notable    bool // the latest survey found it open, paused or parked
 }
 
-type breakerRecord = store.Plain[breaker.Breaker, struct{}]
+// health is what all workers know of one provider and model.
+type health struct {
+	Breaker breaker.Breaker
+	Hedge   hedge.Tracker
+}
+
+type breakerRecord = store.Plain[health, struct{}]
 
 func (w *Worker) station(now clock.Instant, t *Target, d Demand) *station {
 	model, fixed := t.provider.With(d.Model), t.configures(d.Model)
@@ -143,9 +150,12 @@ const (
 	keepInformed = 24 * time.Hour
 )
 
-func keepBreaker(b *breaker.Breaker, now clock.Instant) time.Duration {
-	if b.Open {
-		return max(0, b.ResetAt.Sub(now)) + keepInformed
+func keepBreaker(h *health, now clock.Instant) time.Duration {
+	switch {
+	case h.Breaker.Open:
+		return max(0, h.Breaker.ResetAt.Sub(now)) + 2*keepInformed
+	case h.Hedge.AnsweredAt != 0:
+		return keepInformed
 	}
 	return keepIdle
 }

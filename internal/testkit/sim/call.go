@@ -24,6 +24,7 @@ const (
 // call drives one scheduler.Call as the filter does. Its times are its worker's.
 type call struct {
 	*scheduler.Call
+	*scheduler.Permit
 	request
 	history
 	world  *world
@@ -54,7 +55,7 @@ func (w *world) begin(k *worker, via *route, r request) {
 		c.hangUpAt = k.now.Add(r.hangUpAfter)
 	}
 	c.timer.Ringer = c
-	c.Call = k.Begin(k.now, via.Route, c, scheduler.Terms{Deadline: c.deadline, Priority: r.priority})
+	c.Call = k.Begin(k.now, via.Route, c, scheduler.Terms{Terms: policy.Terms{Deadline: c.deadline}, Priority: r.priority})
 	k.calls = append(k.calls, c)
 	w.open++
 	w.tally[Calls]++
@@ -78,6 +79,9 @@ func (c *call) Ring(now clock.Instant) {
 	}
 }
 
+// HasRoom implements scheduler.Request.
+func (*call) HasRoom(int) bool { return true }
+
 // hurry has the call's next event come now.
 func (c *call) hurry() {
 	if c.reply.after < time.Second {
@@ -91,7 +95,8 @@ func (c *call) ringBy(at clock.Instant) { c.worker.timers.RingBy(&c.timer, min(a
 
 func (c *call) decide(now clock.Instant) {
 	c.look(now)
-	d := c.Next(now)
+	var d policy.Decision
+	d, c.Permit = c.Next(now)
 	c.audit(now, d)
 	switch d.Action {
 	case policy.Wait:
@@ -122,9 +127,6 @@ func (c *call) await(now clock.Instant) {
 		c.fail(now, policy.Failure{Class: c.reply.class, Wait: c.reply.wait, HasWait: c.reply.wait > 0}, false)
 	case now >= min(timeoutAt, c.deadline):
 		c.fail(now, policy.Failure{Class: class.Timeout}, now < timeoutAt)
-	case now >= c.tokenBy && c.OtherReady(now):
-		c.world.tally[Abandoned]++
-		c.fail(now, policy.Failure{Class: class.Timeout, Abandoned: true}, true)
 	default:
 		if now >= c.tokenBy {
 			c.tokenBy = now.Add(c.route.Policy.Timeouts.FirstToken)
@@ -135,7 +137,7 @@ func (c *call) await(now clock.Instant) {
 
 func (c *call) commit(now clock.Instant) {
 	s := c.route.sites[c.target]
-	if tell := func() { c.proved(c.Commit(now)) }; c.mayTest {
+	if tell := func() { c.proved(c.Alive(now)) }; c.mayTest {
 		c.key(s).free(c.sentAt, tell)
 	} else {
 		tell()
@@ -159,7 +161,7 @@ func (c *call) proved(shift scheduler.Shift) {
 func (c *call) fail(now clock.Instant, f policy.Failure, blameless bool) {
 	f.MayHaveRun = outage(f.Class) && !c.reply.unsent
 	c.settle(now, f.Class, blameless)
-	fate := c.Fail(now, f)
+	fate := c.Fail(now, c.target, f)
 	c.auditFate(now, f, fate)
 	if c.phase = waiting; fate == policy.Final {
 		c.end(GaveUp)

@@ -1,0 +1,147 @@
+package breaker
+
+import (
+	"math"
+	"math/bits"
+	"time"
+
+	"github.com/outrigger-dev/outrigger/config/plan"
+	"github.com/outrigger-dev/outrigger/internal/core/clock"
+)
+
+const (
+	window       = 64   // results that Recent holds
+	enough       = 20   // results needed to speak of a share of failures
+	convincing   = 20   // a run this long is no luck, whatever came before it
+	chanceOfLuck = 1e-6 // below this, a run is not put down to a brownout
+
+	// burst is how long a run must last on a target that shows life, so that ordinary calls get a chance to end it.
+	burst = 3 * time.Second
+	// callerMemory is how long a caller counts as one that the target serves.
+	callerMemory = 30 * time.Second
+)
+
+// History is what a target's attempts have shown. Failures come back at once and answers slowly, so each attempt has
+// a serial number, and results are judged in the order of sending.
+type History struct {
+	Sent       uint64 // the serial number of the latest attempt
+	Running    int64  // attempts that have not ended
+	Answered   uint64 // the highest serial number that succeeded
+	AnsweredAt clock.Instant
+
+	Run    Run
+	Recent uint64 // results outside the run, newest in the lowest bit; 1 is a failure
+	Seen   int64  // how many bits of Recent are results
+
+	Callers [2]visit // the latest two that differ, newest first
+}
+
+type visit struct {
+	Caller Caller
+	At     clock.Instant
+}
+
+// Run is the failures among the attempts that were sent after the last one that succeeded.
+type Run struct {
+	Failures    int64
+	Skipped     int64  // attempts within it that showed nothing
+	First, Last uint64 // the serial numbers of its failures lie between these
+	Since       clock.Instant
+	Caller      Caller // of its first failure
+	Mixed       bool   // other callers have failed too
+}
+
+// blamesAnother reports whether all failures are those of one caller, who is not the given one.
+func (r *Run) blamesAnother(caller Caller) bool {
+	return r.Failures > 0 && !r.Mixed && r.Caller != caller
+}
+
+// runningUpTo returns how many attempts from the run's first to the given one have not ended.
+func (r *Run) runningUpTo(serial uint64) int64 {
+	return int64(serial-r.First+1) - r.Failures - r.Skipped
+}
+
+// Browned reports whether most recent attempts failed, so that a retry here is a worse bet than another target.
+func (h *History) Browned() bool { return h.failureShare() > 0.5 }
+
+// ServesOthers reports whether anyone but the given caller has lately sent an attempt.
+func (h *History) ServesOthers(now clock.Instant, caller Caller) bool {
+	other := h.Callers[0]
+	if other.Caller == caller {
+		other = h.Callers[1]
+	}
+	return other.At != 0 && now.Sub(other.At) < callerMemory
+}
+
+func (h *History) send(now clock.Instant, caller Caller) (serial uint64) {
+	if h.Callers[0].Caller != caller {
+		h.Callers[1] = h.Callers[0]
+	}
+	h.Callers[0] = visit{caller, now}
+	h.Running++
+	h.Sent++
+	return h.Sent
+}
+
+func (h *History) succeed(p Permit, now clock.Instant) {
+	h.Running--
+	h.Answered, h.AnsweredAt = max(h.Answered, p.serial), now
+	if p.serial > h.Run.First {
+		h.note(h.Run.Failures, true)
+		h.Run = Run{}
+	}
+	h.note(1, false)
+}
+
+func (h *History) fail(p Permit, now clock.Instant) {
+	h.Running--
+	if p.serial < h.Answered {
+		h.note(1, true)
+		return
+	}
+	r := &h.Run
+	if r.Failures == 0 {
+		*r = Run{First: p.serial, Since: now, Caller: p.caller}
+	}
+	r.Failures++
+	r.First, r.Last = min(r.First, p.serial), max(r.Last, p.serial)
+	r.Mixed = r.Mixed || p.caller != r.Caller
+}
+
+func (h *History) skip(p Permit) {
+	if h.Running--; h.Run.Failures > 0 && p.serial > h.Run.First {
+		h.Run.Skipped++
+	}
+}
+
+func (h *History) note(results int64, failed bool) {
+	if h.Recent <<= results; failed {
+		h.Recent |= 1<<results - 1
+	}
+	h.Seen = min(window, h.Seen+results)
+}
+
+// showsOutage reports whether the run is evidence about the target, and not about one caller, one burst, a brownout,
+// or which results came back first.
+func (h *History) showsOutage(now clock.Instant, rules plan.Breaker) bool {
+	r := &h.Run
+	showsLife := h.Running > r.runningUpTo(h.Sent) || now.Sub(h.AnsweredAt) < burst
+	switch {
+	case r.Failures < int64(rules.Threshold):
+		return false
+	case r.runningUpTo(r.Last) > r.Failures/convincing: // attempts between its failures may yet succeed
+		return false
+	case !r.Mixed && h.ServesOthers(now, r.Caller):
+		return false
+	case !r.Mixed && showsLife && now.Sub(r.Since) < burst: // callers that share a key look like one
+		return false
+	}
+	return r.Failures >= convincing || math.Pow(h.failureShare(), float64(r.Failures)) < chanceOfLuck
+}
+
+func (h *History) failureShare() float64 {
+	if h.Seen < enough {
+		return 0
+	}
+	return float64(bits.OnesCount64(h.Recent)) / float64(h.Seen)
+}

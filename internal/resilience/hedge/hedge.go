@@ -1,0 +1,123 @@
+// Package hedge decides when an attempt has been silent for so long that another target should race it.
+//
+// It is plain data that is told the time. The zero Tracker knows nothing of its target.
+package hedge
+
+import (
+	"time"
+
+	"github.com/outrigger-dev/outrigger/config/plan"
+	"github.com/outrigger-dev/outrigger/internal/core/clock"
+)
+
+const (
+	minDelay    = 15 * time.Second // of a learned delay
+	streamDelay = 30 * time.Second // leaves the race 15 s before a silent stream must commit
+
+	enoughAnswers = 10 // to trust the peak
+	peakDecay     = 32 // each answer takes this fraction off the peak
+
+	// The budget: each answer pays for a share of a race, and a few races may be owed.
+	budgetShare = 0.02
+	budgetDebt  = 3
+
+	// hungAfter is how long a caller must have waited, on a target with no history, for its giving up to count.
+	hungAfter = 20 * time.Second
+	// retryWithin is longer than an SDK's longest backoff.
+	retryWithin = 10 * time.Second
+)
+
+// Tracker follows how long one target takes to show life, and what races have cost it.
+type Tracker struct {
+	Whole, Stream latency
+	AnsweredAt    clock.Instant
+	TimedOutAt    clock.Instant // when an attempt last ended with no life shown
+	Debt          float64       // races that answers have not yet paid for
+
+	// Since the last answer:
+	Overdue   int64         // attempts that passed their delay
+	LostAfter time.Duration // the longest delay of one that lost its race
+}
+
+// latency is a slowly fading maximum. Answers vary a hundredfold with their length, so a mean would say little.
+type latency struct {
+	Peak    time.Duration
+	Answers int64
+}
+
+// Attempt is what the tracker needs to know of an attempt.
+type Attempt struct {
+	SentAt   clock.Instant
+	Deadline clock.Instant // of its call
+	Streams  bool
+	Probe    bool // it tests an open breaker
+}
+
+func (t *Tracker) latency(a Attempt) *latency {
+	if a.Streams {
+		return &t.Stream
+	}
+	return &t.Whole
+}
+
+// Answered records that the attempt has shown life.
+func (t *Tracker) Answered(a Attempt, now clock.Instant) {
+	l := t.latency(a)
+	l.Peak, l.Answers = max(l.Peak-l.Peak/peakDecay, now.Sub(a.SentAt)), l.Answers+1
+	t.AnsweredAt, t.Overdue, t.LostAfter, t.Debt = now, 0, 0, max(0, t.Debt-budgetShare)
+}
+
+// Delay returns how long the attempt may show no life before it is raced. The setting must not be off.
+func (t *Tracker) Delay(a Attempt, setting plan.Hedge) time.Duration {
+	half := a.Deadline.Sub(a.SentAt) / 2
+	delay := setting.After
+	if delay == 0 {
+		delay = t.latency(a).delay(half, a.Streams)
+	}
+	if a.Probe { // a target that has only become slow must get to finish an answer
+		return max(delay, min(2*t.LostAfter, half))
+	}
+	return delay
+}
+
+func (l *latency) delay(half time.Duration, streams bool) time.Duration {
+	if streams {
+		half = min(half, streamDelay)
+	}
+	cautious := max(half, l.Peak+l.Peak/2)
+	if l.Answers < enoughAnswers {
+		return cautious
+	}
+	return max(minDelay, min(3*l.Peak, cautious))
+}
+
+// Affords reports whether an attempt that has passed its delay may be raced now. A race doubles a call's cost, so
+// there is a budget for them, except on a target that answers nothing. One slow call alone does not show that.
+func (t *Tracker) Affords(a Attempt, now clock.Instant, delay time.Duration) bool {
+	answersNothing := now.Sub(t.AnsweredAt) >= delay && (t.Overdue >= budgetDebt || now.Sub(a.SentAt) >= 4*delay)
+	return a.Probe || answersNothing || t.Debt+1 <= budgetDebt
+}
+
+// Raced charges the budget for a race.
+func (t *Tracker) Raced() { t.Debt = min(t.Debt+1, budgetDebt) }
+
+// Unanswered records that an attempt timed out, lost its race or was given up before it showed life. The delay is
+// the one that it had passed, if any.
+func (t *Tracker) Unanswered(now clock.Instant, delay time.Duration) {
+	t.TimedOutAt, t.LostAfter = now, max(t.LostAfter, delay)
+}
+
+// Hung reports whether an attempt that its caller gives up on was silent for long enough to blame the target.
+// Without this, a target that hangs would never open its breaker under callers with short deadlines.
+func (t *Tracker) Hung(a Attempt, now clock.Instant) bool {
+	l, usual := t.latency(a), hungAfter
+	if l.Answers >= enoughAnswers {
+		usual = minDelay / 3
+	}
+	return t.AnsweredAt < a.SentAt && now.Sub(a.SentAt) >= max(usual, 3*l.Peak)
+}
+
+// JustTimedOut reports whether a client's retry may be that of an attempt that got no answer here.
+func (t *Tracker) JustTimedOut(now clock.Instant) bool {
+	return t.TimedOutAt != 0 && now.Sub(t.TimedOutAt) < retryWithin
+}

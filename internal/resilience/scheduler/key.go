@@ -1,0 +1,59 @@
+package scheduler
+
+import (
+	"time"
+
+	"github.com/outrigger-dev/outrigger/internal/core/class"
+	"github.com/outrigger-dev/outrigger/internal/core/clock"
+	"github.com/outrigger-dev/outrigger/internal/resilience/breaker"
+	"github.com/outrigger-dev/outrigger/internal/state/store"
+)
+
+// keyHistory is how a provider has answered one of the gateway's keys.
+type keyHistory struct {
+	Worked bool
+
+	// The latest refusal that may have been about its request alone.
+	RefusedAt     clock.Instant
+	RefusedCaller breaker.Caller
+}
+
+type keyRecord = store.Plain[keyHistory, struct{}]
+
+func (p *Permit) updateKey(now clock.Instant, change func(*keyHistory)) {
+	const year = 365 * 24 * time.Hour
+	t := &p.call.Route.Targets[p.Target]
+	keep := func(*keyHistory, clock.Instant) time.Duration { return year }
+	store.Open(p.call.worker.shared, store.Own("key", t.provider.Mix(t.account)), &keyRecord{Keep: keep}).Update(now, func(r *keyRecord) bool {
+		change(&r.State)
+		return true
+	})
+}
+
+func (p *Permit) noteKeyWorks(now clock.Instant) {
+	if t := &p.call.Route.Targets[p.Target]; !t.keyWorked && t.Key != "" {
+		t.keyWorked = true
+		p.updateKey(now, func(k *keyHistory) { k.Worked = true })
+	}
+}
+
+// ClassifyRefusal says what a provider's refusal of the gateway's key means. A key that has worked is unavailable
+// now. One that never has is a mistake in the configuration, and stays auth.
+//
+// Unless it is certain, a refusal may be about one request, such as its beta feature. It then concerns other calls
+// only if it is the second with no answer between, and not merely one caller's while others are served.
+func (p *Permit) ClassifyRefusal(now clock.Instant, certain bool) (c class.Class, requestOnly bool) {
+	var before keyHistory
+	caller := p.call.terms.Caller
+	p.updateKey(now, func(k *keyHistory) { before, k.RefusedAt, k.RefusedCaller = *k, now, caller })
+	h := &p.station.breaker.Read(now).State
+	repeated := before.RefusedAt > h.Hedge.AnsweredAt &&
+		(before.RefusedCaller != caller || !h.Breaker.History.ServesOthers(now, caller))
+	switch {
+	case !before.Worked:
+		return class.Auth, !certain && !repeated
+	case !certain && h.Hedge.AnsweredAt == 0: // the key works, but not for this model
+		return class.Auth, true
+	}
+	return class.Unavailable, !certain && !repeated
+}
