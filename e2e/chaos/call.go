@@ -78,10 +78,7 @@ func (c *call) suits(f fault) bool {
 }
 
 func (c *call) expected() outcome {
-	switch {
-	case c.fault.breaks == fake.EarlyEnd && !c.stream && c.lane.primary == c.lane.client:
-		return garbled
-	case c.fault.then == broken && (!c.stream || c.held):
+	if c.fault.then == broken && (!c.stream || c.held) {
 		return served // nothing reaches the client before the end
 	}
 	return c.fault.then
@@ -152,14 +149,14 @@ func (c *call) judge(reply harness.Reply, checksum uint32) error {
 		return fmt.Errorf("it made %d attempts", hits)
 	case c.hungUp(reply):
 		return nil
-	case errors.Is(reply.Err, harness.ErrUnfinished), errors.Is(reply.Err, context.DeadlineExceeded), want == served:
+	case errors.Is(reply.Err, harness.ErrUnfinished), errors.Is(reply.Err, harness.ErrNotJSON),
+		errors.Is(reply.Err, context.DeadlineExceeded), want == served:
 		return reply.Err
 	case reply.Err == nil:
 		return errors.New("it succeeded, after a fault that is final")
 	case hits > 1:
 		return fmt.Errorf("it was sent again after a fault that is final: %w", reply.Err)
 	case want == broken && reply.Text == "",
-		want == garbled && !errors.Is(reply.Err, harness.ErrNotJSON),
 		want == rejected && reply.Status/100 != 4:
 		return fmt.Errorf("it failed in the wrong way: %w", reply.Err)
 	}

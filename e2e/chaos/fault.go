@@ -14,7 +14,6 @@ type outcome uint8
 const (
 	served   outcome = iota // the whole answer
 	broken                  // the start of the answer, and then an error
-	garbled                 // the primary's half of a JSON reply, which is classed by its status
 	rejected                // the primary's own 4xx
 
 	outcomes = iota
@@ -39,15 +38,18 @@ var faults = func() []fault {
 		{name: "no_headers", step: always(fake.Hang), stalls: true},
 		{name: "proxy_page", step: always(fake.HTML(http.StatusBadGateway))},
 		{name: "empty_200", step: always(fake.Raw(http.StatusOK, "application/json", ""))},
+		{name: "web_page_200", step: always(fake.HTML(http.StatusOK))},
+		{name: "empty_object_200", step: always(fake.Raw(http.StatusOK, "application/json", "{}"))},
+		{name: "stale_connection", step: func(good fake.Answer) fake.Step { return fake.Stale(0, good) }},
 		{name: "gzipped_error", step: always(fake.Gzipped(fake.Fail(class.Overloaded)))},
 		{name: "trickled_error", step: always(fake.Trickled(16, fake.Fail(class.ServerError)))},
 		{name: "error_with_trailer", step: always(fake.WithTrailer(fake.Fail(class.ServerError), "X-Done", "1"))},
 		{name: "empty_bucket", step: emptyBucket, pauses: true},
 		{name: "trickled_answer", step: func(good fake.Answer) fake.Step { return fake.Trickled(40+len(good.Text), good) }},
-		{name: "slow_answer", step: func(good fake.Answer) fake.Step { return fake.Delay(50*time.Millisecond, good) }},
 	}
-	for c := class.RateLimited; c < class.Count; c++ {
-		f := fault{name: c.String(), step: always(fake.Fail(c)), pauses: c == class.RateLimited || c == class.QuotaExhausted}
+	// Unavailable is left out: it would park the primary for every caller.
+	for c := class.RateLimited; c < class.Unavailable; c++ {
+		f := fault{name: c.String(), step: always(fake.Fail(c)), pauses: c == class.RateLimited || c == class.QuotaExhausted || c == class.Auth}
 		if !c.Transient() && c != class.QuotaExhausted && c != class.TooLargeForLimit {
 			f.then = rejected
 		}

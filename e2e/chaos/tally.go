@@ -89,13 +89,12 @@ func (t *Tally) String() string {
 %8d served by the primary
 %8d served by the backup (%d without trying the primary)
 %8d ended in an error, after a fault that followed their first token
-%8d got the primary's 200 with half of its JSON
 %8d got the primary's 4xx
 %8d hung up
 %8d wrong
 %d calls were translated, and %d met one of %d faults`,
 		t.calls, t.attempts, t.took.Round(time.Second), t.reloads, t.restarts, t.rejoined,
-		t.ended[served], t.byBackup, t.spared, t.ended[broken], t.ended[garbled], t.ended[rejected], t.hungUp, t.wrong,
+		t.ended[served], t.byBackup, t.spared, t.ended[broken], t.ended[rejected], t.hungUp, t.wrong,
 		t.translated, t.faulted(), len(faults))
 }
 

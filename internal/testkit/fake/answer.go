@@ -11,12 +11,16 @@ import (
 
 // Answer is the Step that replies 200: whole, or as a stream if the request asks. Its zero value succeeds at once.
 type Answer struct {
-	Text  string     // streamed a word to a token; empty, with no Tools: the provider's Greeting
-	Tools []ToolCall // Chat and Messages only; each streams as three tokens
-	Usage Usage      // a zero field is counted from the request or the text
+	Text   string     // streamed a word to a token; empty, with no Tools: the provider's Greeting
+	Tools  []ToolCall // Chat and Messages only; each streams as three tokens
+	Finish string     // Chat only: the finish reason, in place of the usual one
+	Usage  Usage      // a zero field is counted from the request or the text
 
-	Gap  time.Duration   // after each token
-	Gate <-chan struct{} // if set, a stream stops after each token until it can receive from this
+	// Think is the time before the first token. A whole reply is silent for it. A stream sends keep-alives, inside
+	// an open thinking block or reasoning item where its API has them.
+	Think time.Duration
+	Gap   time.Duration   // after each token
+	Gate  <-chan struct{} // if set, a stream stops after each token until it can receive from this
 
 	Fault Fault       // how the answer breaks off
 	After int         // the tokens that a stream sends before its Fault
@@ -67,7 +71,7 @@ func (a Answer) Play(x *Exchange) {
 	a.Class = cmp.Or(a.Class, class.Overloaded)
 	if x.format.stream != nil && x.streamed() {
 		a.playStream(x)
-	} else {
+	} else if x.Sleep(a.Think) {
 		a.playWhole(x)
 	}
 }
@@ -96,6 +100,12 @@ func (a Answer) playStream(x *Exchange) {
 	}
 	x.Begin(http.StatusOK, streamType)
 	x.Write(events.preamble)
+	for end := time.Now().Add(a.Think); time.Now().Before(end); x.Write(x.format.ping) {
+		if !x.Sleep(min(time.Until(end), max(pingInterval, a.Think/20))) {
+			return
+		}
+	}
+	x.Write(events.afterThinking)
 	for _, token := range events.tokens {
 		x.Write(token)
 		if a.Gate != nil && !x.Await(a.Gate) || !x.Sleep(a.Gap) {

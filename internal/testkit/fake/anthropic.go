@@ -40,14 +40,21 @@ func messageStream(hit Hit, a Answer) events {
 		index++
 	}
 
+	opening := &e.preamble
+	if a.Think > 0 {
+		e.preamble += start(object{"type": "thinking", "thinking": "", "signature": ""})
+		e.afterThinking = delta(object{"type": "signature_delta", "signature": "c2lnbmVk"})
+		closeBlock()
+		e.afterThinking, stop, opening = e.afterThinking+stop, "", &e.afterThinking
+	}
 	if a.Text != "" {
-		e.preamble += start(textBlock(""))
+		*opening += start(textBlock(""))
 		for _, word := range a.words() {
 			e.tokens = append(e.tokens, delta(object{"type": "text_delta", "text": word}))
 		}
 		closeBlock()
 	}
-	e.preamble += named("ping", object{})
+	*opening += named("ping", object{})
 	for _, call := range a.Tools {
 		e.tokens = append(e.tokens, stop+start(toolBlock(call, "{}")))
 		for _, half := range call.halves() {

@@ -19,6 +19,7 @@ type Hit struct {
 	ServerName                string // what TLS asked for
 	Header                    http.Header
 	Body                      []byte
+	Idle                      time.Duration // for which its connection had been unused; zero on a new one
 
 	// These are recorded when the step has ended.
 	Status  int  // zero: no headers were sent

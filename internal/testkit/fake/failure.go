@@ -78,6 +78,7 @@ var openAI = vendor{
 		class.Auth:             {401, "invalid_request_error", "invalid_api_key", "Incorrect API key provided."},
 		class.BadRequest:       {400, "invalid_request_error", "", "Invalid value for 'messages'."},
 		class.NotFound:         {404, "invalid_request_error", "model_not_found", "The model does not exist."},
+		class.Unavailable:      {403, "request_forbidden", "unsupported_country_region_territory", "Country, region, or territory not supported"},
 	},
 }
 
@@ -97,6 +98,7 @@ var anthropic = vendor{
 		class.Auth:             {401, "authentication_error", "", "invalid x-api-key"},
 		class.BadRequest:       {400, "invalid_request_error", "", "messages: Field required"},
 		class.NotFound:         {404, "not_found_error", "", "model: not found"},
+		class.Unavailable:      {403, "forbidden", "", "Request not allowed"},
 	},
 }
 
@@ -112,6 +114,7 @@ var google = vendor{
 		class.Auth:           {403, "PERMISSION_DENIED", "", "The caller does not have permission."},
 		class.BadRequest:     {400, "INVALID_ARGUMENT", "", "Request contains an invalid argument."},
 		class.NotFound:       {404, "NOT_FOUND", "", "The model is not found."},
+		class.Unavailable:    {400, "FAILED_PRECONDITION", "", "User location is not supported for the API use."},
 	},
 }
 

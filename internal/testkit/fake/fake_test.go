@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/outrigger-dev/outrigger/internal/core/class"
 	"github.com/outrigger-dev/outrigger/internal/testkit/fake"
@@ -62,6 +63,7 @@ func TestScripts(t *testing.T) {
 		"[500 200 200 200]": fake.Sequence(down, fake.OK),
 		"[500 200 500 200]": fake.Cycle(down, fake.OK),
 		"[500 500 500 200]": fake.Times(3, down, fake.OK),
+		"[500 500 500 500]": fake.For(time.Hour, fake.When("max_tokens", down, fake.OK), fake.OK),
 		"[200 200 429 429]": fake.Meter(fake.Limits{RPM: 1, Burst: 2}, fake.OK),
 		"[200 429 429 429]": fake.Meter(fake.Limits{TPM: 150, Headers: fake.OpenAIHeaders}, fake.OK),
 		"[200 200 200 200]": fake.Meter(fake.Limits{TPM: 150, Headers: fake.AnthropicHeaders}, fake.OK),
@@ -74,6 +76,48 @@ func TestScripts(t *testing.T) {
 		}
 		if fmt.Sprint(statuses) != want || len(p.Hits()) != 4 {
 			t.Errorf("got %v in %d hits, want %s", statuses, len(p.Hits()), want)
+		}
+	}
+}
+
+func TestThinkingComesInsideItsBlockAndBeforeTheFirstToken(t *testing.T) {
+	for path, order := range map[string][]string{
+		"/v1/messages":  {`"type":"thinking"`, "event: ping", "signature_delta", "content_block_stop", `"index":1`, "alpha"},
+		"/v1/responses": {`"type":"reasoning"`, "event: keepalive", "output_item.done", `"output_index":1`, "alpha"},
+	} {
+		_, _, rest := post(t, start(t, fake.Answer{Text: "alpha", Think: 50 * time.Millisecond}), path, `{"stream":true}`)
+		for _, next := range order {
+			var found bool
+			if _, rest, found = strings.Cut(rest, next); !found {
+				t.Fatalf("%s: %s is missing or too early", path, next)
+			}
+		}
+	}
+}
+
+func TestFlakyFailsItsShareAndTheSameRequestsInEveryRun(t *testing.T) {
+	run := func() (statuses string) {
+		p := start(t, fake.Flaky(0.3, fake.Fail(class.ServerError), fake.OK))
+		for n := range 200 {
+			status, _, _ := post(t, p, "/v1/chat/completions", fmt.Sprint(n/2))
+			statuses += fmt.Sprint(status / 100)
+		}
+		return statuses
+	}
+	if first, second := run(), run(); first != second || strings.Count(first, "5") < 40 || strings.Count(first, "5") > 80 {
+		t.Errorf("want about 60 failures, twice the same:\n%s\n%s", first, second)
+	}
+}
+
+func TestOnlyAReusedConnectionIsStale(t *testing.T) {
+	p := start(t, fake.Stale(0, fake.OK))
+	for n, works := range []bool{true, false, true} {
+		response, err := http.Post(p.URL()+"/v1/messages", "application/json", strings.NewReader("{}"))
+		if (err == nil) != works {
+			t.Fatalf("request %d: %v", n, err)
+		} else if works {
+			_, _ = io.Copy(io.Discard, response.Body)
+			response.Body.Close()
 		}
 	}
 }

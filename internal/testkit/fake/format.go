@@ -14,9 +14,10 @@ type format struct {
 
 // events is a stream, cut where an Answer may pause or break.
 type events struct {
-	preamble string
-	tokens   []string
-	end      string
+	preamble      string
+	afterThinking string
+	tokens        []string
+	end           string
 }
 
 func formatOf(path string) format {

@@ -1,5 +1,7 @@
 package fake
 
+import "cmp"
+
 const created = 1767225600
 
 var chat = format{
@@ -64,9 +66,9 @@ func chatToolCall(call ToolCall, arguments string) object {
 
 func finishReason(a Answer) string {
 	if len(a.Tools) > 0 {
-		return "tool_calls"
+		return cmp.Or(a.Finish, "tool_calls")
 	}
-	return "stop"
+	return cmp.Or(a.Finish, "stop")
 }
 
 func chatUsage(u Usage) object {
@@ -107,19 +109,26 @@ func completedResponse(hit Hit, a Answer) object {
 }
 
 func responseStream(hit Hit, a Answer) events {
+	index := 0
+	item := func(name string, item object) string {
+		return named("response.output_item."+name, object{"output_index": index, "item": item})
+	}
 	part := func(name, key string, value any) string {
-		return named(name, object{"item_id": "msg_fake", "output_index": 0, "content_index": 0, key: value})
+		return named(name, object{"item_id": "msg_fake", "output_index": index, "content_index": 0, key: value})
 	}
-	e := events{
-		preamble: named("response.created", object{"response": openResponse(hit)}) +
-			named("response.in_progress", object{"response": openResponse(hit)}) +
-			named("response.output_item.added", object{"output_index": 0, "item": outputMessage("in_progress", list{})}) +
-			part("response.content_part.added", "part", outputText("")),
-		end: part("response.output_text.done", "text", a.Text) +
-			part("response.content_part.done", "part", outputText(a.Text)) +
-			named("response.output_item.done", object{"output_index": 0, "item": outputMessage("completed", list{outputText(a.Text)})}) +
-			named("response.completed", object{"response": completedResponse(hit, a)}),
+	e := events{preamble: named("response.created", object{"response": openResponse(hit)}) +
+		named("response.in_progress", object{"response": openResponse(hit)})}
+	opening := &e.preamble
+	if a.Think > 0 {
+		reasoning := object{"id": "rs_fake", "type": "reasoning", "summary": list{}}
+		e.preamble += item("added", reasoning)
+		e.afterThinking, opening = item("done", reasoning), &e.afterThinking
+		index++
 	}
+	*opening += item("added", outputMessage("in_progress", list{})) + part("response.content_part.added", "part", outputText(""))
+	e.end = part("response.output_text.done", "text", a.Text) + part("response.content_part.done", "part", outputText(a.Text)) +
+		item("done", outputMessage("completed", list{outputText(a.Text)})) +
+		named("response.completed", object{"response": completedResponse(hit, a)})
 	for _, word := range a.words() {
 		e.tokens = append(e.tokens, part("response.output_text.delta", "delta", word))
 	}

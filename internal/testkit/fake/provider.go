@@ -6,6 +6,7 @@
 package fake
 
 import (
+	"context"
 	"crypto/tls"
 	"fmt"
 	"io"
@@ -13,6 +14,7 @@ import (
 	"net"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -47,7 +49,10 @@ func Start(options Options) (*Provider, error) {
 		p.step = OK
 	}
 	p.server = &http.Server{
-		Handler:           http.HandlerFunc(p.serve),
+		Handler: http.HandlerFunc(p.serve),
+		ConnContext: func(ctx context.Context, _ net.Conn) context.Context {
+			return context.WithValue(ctx, lastUseKey{}, new(atomic.Pointer[time.Time]))
+		},
 		ReadHeaderTimeout: time.Minute,
 		ErrorLog:          slog.NewLogLogger(slog.DiscardHandler, slog.LevelError), // peers hang up on purpose
 	}
@@ -113,12 +118,20 @@ func (p *Provider) read(counter *int) int {
 	return *counter
 }
 
+// lastUseKey finds, in a request's context, when its connection last ended a request.
+type lastUseKey struct{}
+
 func (p *Provider) serve(w http.ResponseWriter, r *http.Request) {
+	lastUse := r.Context().Value(lastUseKey{}).(*atomic.Pointer[time.Time])
+	defer func() { lastUse.Store(new(time.Now())) }()
 	body, err := io.ReadAll(r.Body)
 	if err != nil {
 		panic(http.ErrAbortHandler) // half a request is no hit
 	}
 	hit := newHit(r, body)
+	if at := lastUse.Load(); at != nil {
+		hit.Idle = time.Since(*at)
+	}
 	step := p.begin(hit)
 	x := &Exchange{Hit: *hit, Writer: w, Request: r, provider: p.options.Name, format: formatOf(hit.Path)}
 	defer p.end(hit, x)

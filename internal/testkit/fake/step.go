@@ -1,11 +1,16 @@
 package fake
 
 import (
+	"bytes"
 	"compress/gzip"
 	"fmt"
+	"hash/crc32"
 	"maps"
+	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
+	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 )
@@ -51,6 +56,42 @@ func Times(n int, first, then Step) Step {
 			return first
 		}
 		return then
+	})
+}
+
+// For plays first for that long from its first request, and then for all later ones.
+func For(d time.Duration, first, then Step) Step {
+	end := sync.OnceValue(func() time.Time { return time.Now().Add(d) })
+	return either(func(*Exchange) bool { return time.Now().Before(end()) }, first, then)
+}
+
+// When plays then for the requests whose body holds the text, and otherwise for the rest.
+func When(text string, then, otherwise Step) Step {
+	return either(func(x *Exchange) bool { return bytes.Contains(x.Body, []byte(text)) }, then, otherwise)
+}
+
+// Flaky plays bad for a share of the requests, from 0 to 1. The nth request with one body has the same luck in every run.
+func Flaky(share float64, bad, good Step) Step {
+	var played sync.Map
+	return either(func(x *Exchange) bool {
+		body := crc32.ChecksumIEEE(x.Body)
+		count, _ := played.LoadOrStore(body, new(atomic.Uint64))
+		return rand.New(rand.NewPCG(uint64(body), count.(*atomic.Uint64).Add(1))).Float64() < share
+	}, bad, good)
+}
+
+// Stale resets each connection that has been idle for longer than d at its next use, as a NAT that has forgotten it does.
+func Stale(d time.Duration, step Step) Step {
+	return either(func(x *Exchange) bool { return x.Idle > d }, Reset, step)
+}
+
+func either(holds func(*Exchange) bool, then, otherwise Step) Step {
+	return Func(func(x *Exchange) {
+		if holds(x) {
+			then.Play(x)
+		} else {
+			otherwise.Play(x)
+		}
 	})
 }
 
@@ -105,6 +146,18 @@ func Raw(status int, contentType, body string) Step {
 func HTML(status int) Step {
 	title := fmt.Sprint(status, " ", http.StatusText(status))
 	return Raw(status, "text/html", "<html><head><title>"+title+"</title></head><body><h1>"+title+"</h1></body></html>\n")
+}
+
+// Flood streams about that many bytes of Chat's tokens, as fast as the caller reads them, and holds none in memory.
+func Flood(size int) Step {
+	return Func(func(x *Exchange) {
+		events := chatStream(x.Hit, Answer{Text: strings.Repeat("x", 16<<10)})
+		x.Begin(http.StatusOK, streamType)
+		for sent := 0; sent < size && x.Request.Context().Err() == nil; sent += len(events.tokens[0]) {
+			x.Write(events.tokens[0])
+		}
+		x.Write(events.end)
+	})
 }
 
 // Gzipped compresses the step's reply, whatever the request accepts.

@@ -8,8 +8,10 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"net"
 	"net/http"
 	"strings"
+	"testing"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -70,6 +72,18 @@ func Get(url string) Reply { return Fetch(http.MethodGet, url, "") }
 func Fetch(method, url, body string) Reply {
 	request := Request{Method: method, Header: http.Header{"Content-Type": {"application/json"}}, Body: []byte(body)}
 	return newClient(url, &http.Transport{DisableKeepAlives: true}).Do(context.Background(), request, nil)
+}
+
+// Stall sends a request's headers and that many bytes of its body, and from then on neither writes nor reads.
+// The connection is closed when the test ends.
+func Stall(t testing.TB, addr string, r Request, sent int) net.Conn {
+	conn := Must(net.Dial("tcp", addr))
+	t.Cleanup(func() { _ = conn.Close() })
+	var head bytes.Buffer
+	fmt.Fprintf(&head, "%s %s HTTP/1.1\r\nHost: %s\r\nContent-Length: %d\r\n", r.Method, r.Path, addr, len(r.Body))
+	_ = r.Header.Write(&head) // a buffer takes it all
+	Must(fmt.Fprintf(conn, "%s\r\n%s", &head, r.Body[:sent]))
+	return conn
 }
 
 // Do sends a request. If onToken is set, it is called as each token of a stream arrives.
