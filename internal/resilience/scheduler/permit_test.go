@@ -8,6 +8,7 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/core/class"
 	"github.com/outrigger-dev/outrigger/internal/core/clock"
 	"github.com/outrigger-dev/outrigger/internal/resilience/limiter"
+	"github.com/outrigger-dev/outrigger/internal/resilience/policy"
 )
 
 func (r *rig) trip(a ask) {
