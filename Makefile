@@ -60,10 +60,6 @@ bench-fleet: build ## Measure how much of one rpm a fleet uses: three real Envoy
 	ENVOY_PATH="$(ENVOY)" go test -count=1 -tags bench -run Measure -v ./e2e/fleet
 	go test -count=1 -parallel 1 -run 'UsesOneLimit$$/^200' -v ./internal/resilience/fleet
 
-.PHONY: sabotage
-sabotage: ## Break each rule in turn, and check that the simulation notices; ARGS picks faults by name
-	@go run ./internal/testkit/sim/sabotage $(ARGS)
-
 .PHONY: fuzz
 fuzz: ## Run every fuzz target for FUZZ_TIME, by default 1m
 	@grep -rH --include='*_test.go' -o '^func Fuzz[A-Za-z]*' . | sed 's|/[^/]*:func | |' | while read -r dir name; do \
