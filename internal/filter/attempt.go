@@ -97,7 +97,7 @@ func (a *Attempt) interrupted(cut bool) {
 		a.endCommitted(cut)
 	case cut:
 		// Envoy skips the response callbacks, and marks a reply of its own. The next attempt decides.
-		if f, fate := a.record(a.cutVerdict(), nil); fate == policy.Final {
+		if f, disposition := a.record(a.cutVerdict(), nil); disposition == policy.Final {
 			reply := c.lastWord(f, c.name(a.target), 0)
 			c.final = &reply
 		}

@@ -73,13 +73,13 @@ func (a *Attempt) failOrKeep(v llm.Verdict, body []byte) (flow Flow, final bool)
 	if a.refusedInProse(v) && !a.movesOnRefusal() {
 		return Continue, true
 	}
-	f, fate := a.record(v, body)
-	if fate == policy.Final && a.exchange == nil {
+	f, disposition := a.record(v, body)
+	if disposition == policy.Final && a.exchange == nil {
 		a.call.say(journal.GiveUp, "", nil)
 		a.call.decideFor(a)
 		return Continue, true
 	}
-	return a.sendFailure(f, fate), false
+	return a.sendFailure(f, disposition), false
 }
 
 // fail ends an attempt that has no reply worth passing on.
@@ -87,10 +87,10 @@ func (a *Attempt) fail(v llm.Verdict) Flow { return a.sendFailure(a.record(v, ni
 
 // sendFailure asks Envoy for the next attempt, which has the request's body and so can decide. The reply that
 // asks must also do as the last word, since Envoy may have no retry left.
-func (a *Attempt) sendFailure(f *failure, fate policy.Fate) Flow {
+func (a *Attempt) sendFailure(f *failure, disposition policy.Disposition) Flow {
 	c := a.call
 	reply := c.lastWord(f, c.name(a.target), 0)
-	if fate == policy.Final {
+	if disposition == policy.Final {
 		return a.end(reply, metrics.Rejected)
 	}
 	if c.upload {
@@ -102,7 +102,7 @@ func (a *Attempt) sendFailure(f *failure, fate policy.Fate) Flow {
 }
 
 // record settles a failed attempt, and tells the policy.
-func (a *Attempt) record(v llm.Verdict, body []byte) (*failure, policy.Fate) {
+func (a *Attempt) record(v llm.Verdict, body []byte) (*failure, policy.Disposition) {
 	w, c := a.worker, a.call
 	v.Message = string(a.redact([]byte(v.Message)))
 	for i, field := range a.replyHeaders {
@@ -114,25 +114,25 @@ func (a *Attempt) record(v llm.Verdict, body []byte) (*failure, policy.Fate) {
 	c.trail = append(c.trail, step{target: c.name(a.target), result: v.Class.String()})
 
 	refused := v.Code == codeUnreachable || a.status == 429 || (a.status >= 400 && !v.Class.Outage())
-	fate := c.dispatch.Fail(w.now, a.target, policy.Failure{
+	disposition := c.dispatch.Fail(w.now, a.target, policy.Failure{
 		Class: v.Class, Wait: v.Wait + v.Margin, HasWait: v.HasWait,
 		MayHaveRun: !refused, UnknownID: v.UnknownID, NoRetry: v.NoRetry, Stale: a.stale,
 		GatewayKey: c.route.Targets[a.target].Server.KeyEnv != "",
 	})
-	if v.UnknownID && fate != policy.Final {
-		c.strangers, c.sought = append(c.strangers, a.target), c.sought || fate == policy.Kept
+	if v.UnknownID && disposition != policy.Final {
+		c.strangers, c.sought = append(c.strangers, a.target), c.sought || disposition == policy.Kept
 	}
 	f := &failure{answer: a.inClientFormat(v, body), class: v.Class}
 	if v.HasWait {
 		f.retryAt = w.now.Add(v.Wait)
 	}
-	if fate == policy.Kept {
+	if disposition == policy.Kept {
 		c.failure = f
 	}
 	if v.Class == class.QuotaExhausted && !v.RequestOnly {
 		c.keepParkingError(a.target, v, f.answer)
 	}
-	return f, fate
+	return f, disposition
 }
 
 // concerning adds to a failure what only the gateway knows: whose key was refused, who named the model, and so

@@ -52,8 +52,8 @@ type target struct {
 	used      bool          // it has had the one attempt that a client's retry gets
 	notBefore clock.Instant // the end of its backoff or named wait; Never once it has refused this call
 
-	outlook Outlook // if asked: what the current view was told
-	asked   bool
+	availability Availability // if asked: what the current selector was told
+	asked        bool
 }
 
 // Failure is how an attempt failed before the commit.
@@ -68,14 +68,14 @@ type Failure struct {
 	GatewayKey bool // the attempt carried the gateway's key, and not the client's
 }
 
-// Fate is what becomes of a failed attempt's answer.
-type Fate uint8
+// Disposition is what becomes of a failed attempt's answer.
+type Disposition uint8
 
-// The fates.
+// The dispositions.
 const (
-	Final      Fate = iota // it goes to the client now, as it is
-	Kept                   // the call goes on, and this is its error if nothing better comes
-	PassedOver             // a fallback's own refusal: the call goes on, and the client never sees it
+	Final      Disposition = iota // it goes to the client now, as it is
+	Kept                          // the call goes on, and this is its error if nothing better comes
+	PassedOver                    // a fallback's own refusal: the call goes on, and the client never sees it
 )
 
 // Begin starts a call on a route.
@@ -118,7 +118,7 @@ func (c *Call) Sent(target int) {
 }
 
 // Fail records the failure of the attempt on a target. Jitter is a random number from 0 up to 1.
-func (c *Call) Fail(now clock.Instant, target int, f Failure, jitter float64) Fate {
+func (c *Call) Fail(now clock.Instant, target int, f Failure, jitter float64) Disposition {
 	t := &c.targets[target]
 	c.justFailed, t.running, t.used = true, false, c.terms.ClientRetry && !f.Stale
 	c.mayHaveRun = c.mayHaveRun || f.MayHaveRun

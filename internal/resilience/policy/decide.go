@@ -13,15 +13,15 @@ type Situation interface {
 	Repeatable() bool
 	// HasResort reports whether an answer that needs no provider is at hand.
 	HasResort() bool
-	// Outlook says how an eligible target stands now.
-	Outlook(target int) Outlook
+	// Availability says how an eligible target stands now.
+	Availability(target int) Availability
 }
 
-// Outlook is how a target stands for one call.
-type Outlook struct {
+// Availability is how a target stands for one call.
+type Availability struct {
 	ReadyAt clock.Instant // when its pauses and limits would let the call through; Never if they will not
 	Why     class.Class   // what holds the call back, if anything does
-	Appeal  float64       // among ready equals, the highest wins
+	Score   float64       // among ready equals, the highest wins
 	Browned bool          // most of its recent attempts failed
 	Stalled bool          // the call is a client's retry, and an attempt has just timed out there
 
@@ -64,84 +64,84 @@ type Decision struct {
 const NoTarget = -1
 
 // Next decides what the call does now. It is asked first, after each failure that is not final, and after each wait.
-func (c *Call) Next(now clock.Instant, s Situation) Decision {
+func (c *Call) Next(now clock.Instant, state Situation) Decision {
 	if c.waitingSince != 0 {
 		c.waited += max(0, now.Sub(c.waitingSince))
 		c.waitingSince = 0
 	}
-	v := c.view(now, s)
-	d := v.decide()
+	s := c.selector(now, state)
+	d := s.decide()
 	if d.Action == GiveUp && c.rules.Retry.WaitOut > 0 {
-		return v.waitOut(d)
+		return s.waitOut(d)
 	}
 	return d
 }
 
-func (v view) decide() Decision {
-	c, now, s := v.Call, v.now, v.Situation
+func (s selector) decide() Decision {
+	c, now := s.Call, s.now
 	if c.attempts >= c.rules.Retry.MaxAttempts || (c.mayHaveRun && !s.Repeatable()) {
-		return c.giveUp(v.lastReason())
+		return c.giveUp(s.lastReason())
 	}
-	if !c.settle(now, s) {
+	if !c.findPrimary(now, s.Situation) {
 		return c.stop(class.BadRequest)
 	}
 	if now >= c.Deadline() {
 		return c.stop(class.Timeout)
 	}
 
-	here := v.best(c.stage, calm)
-	if here.open() && v.affords(c.stage) && v.content(here) {
+	here := s.best(c.stage, forTraffic)
+	if here.open() && s.affords(c.stage) && s.staysWith(here) {
 		return c.choose(now, here)
 	}
-	if other := v.nextReady(); other.open() {
+	if other := s.nextReady(); other.open() {
 		return c.choose(now, other)
 	}
-	if here.at <= now && v.affords(c.stage) { // better than probing a target that is down
+	if here.at <= now && s.affords(c.stage) { // better than probing a target that is down
 		return c.choose(now, here)
 	}
-	if soonest := v.soonest(urgent); soonest.open() && c.fits(now, soonest.at) {
+	if soonest := s.soonest(forProbe); soonest.open() && c.fits(now, soonest.at) {
 		return c.choose(now, soonest)
 	}
-	if soonest := v.soonest(hopeless); soonest.open() {
+	if soonest := s.soonest(forRetryAfter); soonest.open() {
 		return c.giveUp(soonest)
 	}
-	return c.giveUp(v.best(c.primary, hopeless))
+	return c.giveUp(s.best(c.primary, forRetryAfter))
 }
 
 // waitOut keeps a call that passing failures would end, for as long as retry.wait_out allows. Its attempts then
 // come on top of max_attempts, and are spaced by its backoff and by the breaker.
-func (v view) waitOut(giveUp Decision) Decision {
-	if v.waitOutUntil == 0 {
-		v.waitOutUntil = min(v.Deadline(), v.now.Add(v.rules.Retry.WaitOut))
+func (s selector) waitOut(giveUp Decision) Decision {
+	if s.waitOutUntil == 0 {
+		s.waitOutUntil = min(s.Deadline(), s.now.Add(s.rules.Retry.WaitOut))
 	}
-	if v.primary == unsettled || (v.mayHaveRun && !v.Repeatable()) || v.HasResort() {
+	if s.primary == unsettled || (s.mayHaveRun && !s.Repeatable()) || s.HasResort() {
 		return giveUp
 	}
 	soonest := nothing
-	for target, t := range v.targets {
-		if o := v.option(target, patient); o.at < soonest.at && v.reaches(t.stage) {
+	for target, t := range s.targets {
+		if o := s.option(target, forWaitOut); o.at < soonest.at && s.reaches(t.stage) {
 			soonest = o
 		}
 	}
-	if soonest.at >= v.waitOutUntil {
+	if soonest.at >= s.waitOutUntil {
 		return giveUp
 	}
-	d := v.choose(v.now, soonest)
-	d.Review = v.waitOutUntil
+	d := s.choose(s.now, soonest)
+	d.Review = s.waitOutUntil
 	return d
 }
 
 // Race picks a target to race the attempts under way, which are overdue. It reports false if none is ready now.
 // Once it has sent one, the caller calls Sent as after Next.
-func (c *Call) Race(now clock.Instant, s Situation) (target int, ready bool) {
-	if c.attempts >= c.rules.Retry.MaxAttempts || now >= c.Deadline() || !s.Repeatable() {
+func (c *Call) Race(now clock.Instant, state Situation) (target int, ready bool) {
+	if c.attempts >= c.rules.Retry.MaxAttempts || now >= c.Deadline() || !state.Repeatable() {
 		return NoTarget, false
 	}
-	v := c.view(now, s)
+	s := c.selector(now, state)
 	for step := range c.stages {
 		stage := c.primary + step
 		if stage == c.primary || c.rules.FallbackOn.Has(class.Timeout) {
-			if o := v.best(stage, calm); o.at <= now && v.affords(stage) {
+			if o := s.best(stage, forTraffic); o.at <= now && s.affords(stage) {
 				return o.target, true
 			}
 		}
@@ -149,10 +149,10 @@ func (c *Call) Race(now clock.Instant, s Situation) (target int, ready bool) {
 	return NoTarget, false
 }
 
-// settle finds the primary stage, and reports whether there is one.
-func (c *Call) settle(now clock.Instant, s Situation) bool {
+// findPrimary finds the primary stage, and reports whether there is one.
+func (c *Call) findPrimary(now clock.Instant, state Situation) bool {
 	for i := 0; c.primary == unsettled && i < len(c.targets); i++ {
-		if c.targets[i].notBefore != clock.Never && s.Eligible(i) {
+		if c.targets[i].notBefore != clock.Never && state.Eligible(i) {
 			c.primary = c.targets[i].stage
 			c.moveTo(now, c.primary)
 		}
@@ -182,7 +182,7 @@ func (c *Call) choose(now clock.Instant, o option) Decision {
 
 // stop gives up for a reason that no target is behind.
 func (c *Call) stop(why class.Class) Decision {
-	return c.giveUp(option{target: NoTarget, Outlook: Outlook{Why: why}})
+	return c.giveUp(option{target: NoTarget, Availability: Availability{Why: why}})
 }
 
 func (c *Call) giveUp(o option) Decision {

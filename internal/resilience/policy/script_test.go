@@ -32,16 +32,16 @@ type script struct {
 	resort    bool
 	losesRace bool
 
-	outlooks map[string]policy.Outlook
-	asked    []string // whose outlooks the latest decision asked for
-	askedAt  clock.Instant
-	last     policy.Decision
-	running  []int
+	availabilities map[string]policy.Availability
+	asked          []string // whose availabilities the latest decision asked for
+	askedAt        clock.Instant
+	last           policy.Decision
+	running        []int
 }
 
 func newScript(t *testing.T) *script {
 	return &script{
-		t: t, now: start, total: 15 * time.Minute, jitter: 0.5, outlooks: map[string]policy.Outlook{},
+		t: t, now: start, total: 15 * time.Minute, jitter: 0.5, availabilities: map[string]policy.Availability{},
 		route: plan.Route{Policy: plan.Policy{
 			Retry: plan.Retry{MaxAttempts: 4, Base: 500 * time.Millisecond, Max: 30 * time.Second, Patience: 2 * time.Second, MaxWait: time.Minute},
 			FallbackOn: class.SetOf(class.RateLimited, class.Overloaded, class.ServerError, class.Timeout, class.Connection,
@@ -51,18 +51,18 @@ func newScript(t *testing.T) *script {
 }
 
 // barred stands for a target that cannot take the request.
-var barred = policy.Outlook{Why: class.BadRequest}
+var barred = policy.Availability{Why: class.BadRequest}
 
-func (s *script) Eligible(target int) bool { return s.outlooks[s.names[target]] != barred }
+func (s *script) Eligible(target int) bool { return s.availabilities[s.names[target]] != barred }
 func (s *script) Repeatable() bool         { return !s.creates }
 func (s *script) HasResort() bool          { return s.resort }
 
-func (s *script) Outlook(target int) policy.Outlook {
+func (s *script) Availability(target int) policy.Availability {
 	if !s.Eligible(target) || slices.Contains(s.asked, s.names[target]) {
-		s.t.Errorf("the outlook of %s was asked for in vain", s.names[target])
+		s.t.Errorf("the availability of %s was asked for in vain", s.names[target])
 	}
 	s.asked = append(s.asked, s.names[target])
-	return s.outlooks[s.names[target]]
+	return s.availabilities[s.names[target]]
 }
 
 // do carries out one line, and returns what the policy made of it.
@@ -102,7 +102,7 @@ func (s *script) setRoute(stages []string) {
 		equals := strings.Split(stage, "|")
 		s.route.Stages = append(s.route.Stages, make([]plan.Target, len(equals)))
 		for _, name := range equals {
-			s.names, s.outlooks[name] = append(s.names, name), policy.Outlook{Why: class.RateLimited}
+			s.names, s.availabilities[name] = append(s.names, name), policy.Availability{Why: class.RateLimited}
 		}
 	}
 }
@@ -137,7 +137,7 @@ func (s *script) setOutlook(name string, words []string) {
 	if !slices.Contains(s.names, name) {
 		s.t.Fatalf("%q is no command and no target", name)
 	}
-	o := policy.Outlook{Why: class.RateLimited}
+	o := policy.Availability{Why: class.RateLimited}
 	switch words[0] {
 	case "ready":
 	case "busy":
@@ -155,14 +155,14 @@ func (s *script) setOutlook(name string, words []string) {
 		o.Stalled, o.Why = true, class.Timeout
 	case "browned":
 		o.Browned = true
-	case "appeal":
-		o.Appeal = s.number(words[1])
+	case "score":
+		o.Score = s.number(words[1])
 	case "barred":
 		o = barred
 	default:
 		s.t.Fatalf("%q is no state of a target", words[0])
 	}
-	s.outlooks[name] = o
+	s.availabilities[name] = o
 }
 
 func (s *script) started() *policy.Call {
@@ -218,13 +218,13 @@ func (s *script) fail(words []string) string {
 		f.Wait, f.HasWait = s.duration(words[i+1]), true
 	}
 	newest := len(s.running) - 1
-	fate := s.call.Fail(s.now, s.running[newest], f, s.jitter)
+	disposition := s.call.Fail(s.now, s.running[newest], f, s.jitter)
 	switch s.running = s.running[:newest]; {
-	case fate == policy.Final:
+	case disposition == policy.Final:
 		return "final after " + strconv.Itoa(s.call.Attempts())
 	case len(s.running) > 0:
 		return "goes on"
-	case fate == policy.PassedOver:
+	case disposition == policy.PassedOver:
 		return "passed over, " + s.next()
 	default:
 		return s.next()

@@ -117,7 +117,7 @@ func (c *Call) Leave(now clock.Instant) {
 }
 
 // Fail records that the attempt on a target, which has ended, failed before the commit.
-func (c *Call) Fail(now clock.Instant, target int, failure policy.Failure) policy.Fate {
+func (c *Call) Fail(now clock.Instant, target int, failure policy.Failure) policy.Disposition {
 	return c.Call.Fail(now, target, failure, c.worker.dice.Float64())
 }
 

@@ -161,9 +161,9 @@ func (c *call) proved(shift scheduler.Shift) {
 func (c *call) fail(now clock.Instant, f policy.Failure, blameless bool) {
 	f.MayHaveRun = outage(f.Class) && !c.reply.unsent
 	c.settle(now, f.Class, blameless)
-	fate := c.Fail(now, c.target, f)
-	c.auditFate(now, f, fate)
-	if c.phase = waiting; fate == policy.Final {
+	disposition := c.Fail(now, c.target, f)
+	c.auditFate(now, f, disposition)
+	if c.phase = waiting; disposition == policy.Final {
 		c.end(GaveUp)
 	} else {
 		c.ringBy(now) // Envoy brings the next attempt in a callback of its own

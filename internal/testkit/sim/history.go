@@ -65,7 +65,7 @@ func (c *call) look(now clock.Instant) {
 }
 
 // auditFate books a failure, and checks what the policy made of it.
-func (c *call) auditFate(now clock.Instant, f policy.Failure, got policy.Fate) {
+func (c *call) auditFate(now clock.Instant, f policy.Failure, got policy.Disposition) {
 	v, rules, want := &c.visits[c.target], &c.route.Policy, policy.Kept
 	c.mayHaveRun = c.mayHaveRun || f.MayHaveRun
 	v.refused = f.Class != class.RateLimited && !outage(f.Class)

@@ -20,19 +20,19 @@ func (s situation) Repeatable() bool { return s.request.Repeatable() }
 
 func (s situation) HasResort() bool { return s.request.HasResort() }
 
-func (s situation) Outlook(target int) policy.Outlook {
+func (s situation) Availability(target int) policy.Availability {
 	if !s.request.HasRoom(target) {
-		return policy.Outlook{ReadyAt: clock.Never, Why: class.Overloaded}
+		return policy.Availability{ReadyAt: clock.Never, Why: class.Overloaded}
 	}
 	station, _, claim := s.approach(target)
-	o := policy.Outlook{ReadyAt: station.lane.readyAt(s.now, claim), Why: class.RateLimited}
+	o := policy.Availability{ReadyAt: station.lane.readyAt(s.now, claim), Why: class.RateLimited}
 	if o.ReadyAt == clock.Never {
 		parked := &station.lane.entry.Read(s.now).State.Pause
-		o = policy.Outlook{Down: true, Why: parked.Cause, ProbeAt: parked.UrgentAt(), RetryAt: clock.Never}
+		o = policy.Availability{Down: true, Why: parked.Cause, ProbeAt: parked.UrgentAt(), RetryAt: clock.Never}
 	}
 	for _, q := range station.quotas {
 		if q.limits.TPM > 0 && claim.Tokens > float64(q.limits.TPM) {
-			return policy.Outlook{ReadyAt: clock.Never, Why: class.TooLargeForLimit}
+			return policy.Availability{ReadyAt: clock.Never, Why: class.TooLargeForLimit}
 		}
 		o.ReadyAt = max(o.ReadyAt, q.readyAt(s.now, claim))
 	}
@@ -49,14 +49,14 @@ func (s situation) Outlook(target int) policy.Outlook {
 		o.Why = class.Timeout
 	}
 	if t := &s.Route.Targets[target]; len(s.Route.Stages[t.Stage]) > 1 {
-		o.Appeal = s.appeal(t, station.headroom(s.now))
+		o.Score = s.score(t, station.headroom(s.now))
 	}
 	return o
 }
 
-// appeal is weighted rendezvous hashing. Every worker and every Envoy sends a conversation to the same member with
+// score is weighted rendezvous hashing. Every worker and every Envoy sends a conversation to the same member with
 // no state to share, and a member that runs short sheds conversations in proportion.
-func (s situation) appeal(t *Target, headroom float64) float64 {
+func (s situation) score(t *Target, headroom float64) float64 {
 	draw := (float64(s.request.Conversation().Mix(t.member).Spread()>>11) + 0.5) / (1 << 53)
 	return float64(t.Weight) * min(1, 0.01+headroom/comfortable) / -math.Log(draw)
 }
