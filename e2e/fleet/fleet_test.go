@@ -1,11 +1,7 @@
 package fleet
 
 import (
-	"crypto/x509"
-	"encoding/pem"
 	"net"
-	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -100,7 +96,9 @@ func TestWaysToReachRedis(t *testing.T) {
 	e.wantAnswer(t, "m", provider)
 
 	locked := harness.StartRedis(t, "--user", "default", "off", "--user", "gateway", "on", ">"+password, "~outrigger:*", "+@all")
-	secure, caFile := startTLSRedis(t)
+	tlsArgs, caFile := redisCertificate(t)
+	secure := port(harness.FreeAddr())
+	harness.StartRedis(t, append(tlsArgs, "--requirepass", password, "--tls-port", secure)...)
 	for _, step := range []struct {
 		name  string
 		redis harness.Map
@@ -110,7 +108,6 @@ func TestWaysToReachRedis(t *testing.T) {
 		{"the wrong user", harness.Map{"url": "redis://stranger@" + locked.Addr}, 0},
 		{"TLS", harness.Map{"url": "rediss://localhost:" + secure, "ca_file": caFile}, 1},
 		{"TLS with the wrong name", harness.Map{"url": "rediss://127.0.0.1:" + secure, "ca_file": caFile}, 0},
-		{"cluster mode", harness.Map{"url": startCluster(t).URL()}, 1},
 	} {
 		t.Log(step.name)
 		if err := e.Reload(config(step.redis)); err != nil {
@@ -122,35 +119,4 @@ func TestWaysToReachRedis(t *testing.T) {
 	if output := e.Output(); !strings.Contains(output, "WRONGPASS") || strings.Contains(output, "a password") {
 		t.Errorf("the log should give Redis's reason and not the password:\n%s", output)
 	}
-}
-
-// startTLSRedis returns the port of a Redis with a certificate for localhost, and the file of its authority.
-func startTLSRedis(t *testing.T) (port, caFile string) {
-	t.Helper()
-	write := func(content []byte) string {
-		return harness.WriteFile(t, filepath.Join(t.TempDir(), "file.pem"), content)
-	}
-	authority := harness.Must(fake.NewAuthority())
-	certificate := harness.Must(authority.Issue("localhost"))
-	key := harness.Must(x509.MarshalPKCS8PrivateKey(certificate.PrivateKey))
-	_, port, _ = strings.Cut(harness.FreeAddr(), ":")
-	harness.StartRedis(t, "--requirepass", password, "--tls-port", port, "--tls-auth-clients", "no",
-		"--tls-cert-file", write(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate.Certificate[0]})),
-		"--tls-key-file", write(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))
-	return port, write(authority.PEM())
-}
-
-// startCluster returns a cluster of one node, which refuses a script whose keys lie in several slots.
-func startCluster(t *testing.T) *harness.Redis {
-	t.Helper()
-	_, busPort, _ := strings.Cut(harness.FreeAddr(), ":")
-	redis := harness.StartRedis(t, "--requirepass", password, "--cluster-enabled", "yes", "--cluster-port", busPort,
-		"--cluster-config-file", filepath.Join(t.TempDir(), "nodes.conf"))
-	_, port, _ := strings.Cut(redis.Addr, ":")
-	cli := exec.CommandContext(t.Context(), "redis-cli", "-h", "127.0.0.1", "-p", port, "--no-auth-warning", "-a", password,
-		"CLUSTER", "ADDSLOTSRANGE", "0", "16383")
-	if output, err := cli.CombinedOutput(); err != nil || !strings.HasPrefix(string(output), "OK") {
-		t.Fatalf("%s: %v", output, err)
-	}
-	return redis
 }

@@ -7,26 +7,34 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/core/clock"
 )
 
+const (
+	overtakeTime = 200 * time.Millisecond // about how long it takes to open a connection
+	answerTime   = 30 * time.Second       // about how long an answer takes
+)
+
 // Lane is what a provider has said about one key and model.
 type Lane struct {
 	Pause  Pause
-	Race   race
-	Pace   Pace
+	Pace   AdaptiveRate
 	Meters [Dimensions]Meter
 
 	// Running averages, for providers that meter input and output apart.
-	InputError float64 // counted input over its estimate, less one: cache reads are often free
-	Output     float64 // tokens in one answer
-	Owed       owed
+	InputError float64     // counted input over its estimate, less one: cache reads are often free
+	Output     float64     // tokens in one answer
+	Pending    decayingSum // output tokens that attempts in flight have yet to bring
+
+	// An attempt that finds an open connection can overtake others, and its reading then misses them. It can only have
+	// overtaken those that left just before it and are still unanswered.
+	JustSent, Unanswered decayingSum
 }
 
 // Receipt records the moment when an attempt passed the lane, so that its reply's headers can be brought up to date.
 type Receipt struct {
-	At    clock.Instant
-	Test  bool // it went to a parked or long-paused target, to see whether that still holds
-	Load  Load
-	crowd float64 // attempts that left just before it
-	marks [Dimensions]mark
+	At         clock.Instant
+	Test       bool // it went to a parked or long-paused target, to see whether that still holds
+	Load       Load
+	justBefore float64 // attempts that left just before it
+	marks      [Dimensions]mark
 }
 
 // Use is what an attempt really used, as its provider counts it.
@@ -73,12 +81,13 @@ func (l *Lane) Metered(claim Claim) Load {
 func (l *Lane) Take(now clock.Instant, claim Claim) Receipt {
 	receipt := Receipt{At: now, Test: l.Pause.takeTest(now), Load: claim.Load}
 	l.Pace.take(now, l.ceiling())
-	receipt.crowd = l.Race.join(now)
+	receipt.justBefore = l.JustSent.add(now, now, 1, overtakeTime) - 1
+	l.Unanswered.add(now, now, 1, answerTime)
 	for d, cost := range l.costs(l.Metered(claim)) {
 		receipt.marks[d] = l.Meters[d].spend(now, cost)
 	}
 	if output := &receipt.marks[OutputTokens]; output.cost > 0 {
-		output.pending = l.Owed.add(now, now, output.cost)
+		output.pending = l.Pending.add(now, now, output.cost, answerTime)
 	}
 	return receipt
 }
@@ -88,7 +97,7 @@ func (l *Lane) Hear(now clock.Instant, receipt *Receipt, readings *Readings) {
 	if *readings == (Readings{}) {
 		return
 	}
-	overtaken := min(receipt.crowd, l.Race.finish(now, receipt.At))
+	overtaken := min(receipt.justBefore, l.Unanswered.add(now, receipt.At, -1, answerTime))
 	for d, reading := range readings {
 		if reading.Limit > 0 {
 			l.Meters[d].read(now, Dimension(d), reading, receipt, overtaken)
@@ -99,9 +108,15 @@ func (l *Lane) Hear(now clock.Instant, receipt *Receipt, readings *Readings) {
 // Throttled records a rate_limited reply and the wait that it named, if any.
 func (l *Lane) Throttled(now clock.Instant, receipt *Receipt, readings *Readings, wait time.Duration) {
 	if !receipt.Test && !explains(readings, receipt, wait) {
-		wait = l.Pace.refused(now, receipt.At, wait)
+		wait = l.Pace.refused(now, receipt.At, wait, l.ceiling())
 	}
 	l.Pause.Extend(now, now.Add(wait))
+}
+
+// PauseUntil applies a pause that another Envoy was given. Like its own, it ends in a slow start.
+func (l *Lane) PauseUntil(now, until clock.Instant) {
+	l.Pause.Extend(now, until)
+	l.Pace.resumeAt(now, l.Pause.Until)
 }
 
 // explains reports whether the readings show an empty bucket that a meter can follow. A wait that lasts until the
@@ -121,7 +136,7 @@ func explains(readings *Readings, receipt *Receipt, wait time.Duration) bool {
 
 // Free ends the pause after a test has succeeded. Readings from before the test were part of the same bad news.
 func (l *Lane) Free(test *Receipt) {
-	l.Pause, l.Pace = Pause{}, Pace{}
+	l.Pause, l.Pace = Pause{}, AdaptiveRate{}
 	for d := range l.Meters {
 		if l.Meters[d].AsOf < test.At {
 			l.Meters[d].Bucket = Bucket{}
@@ -138,12 +153,12 @@ func (l *Lane) MetersApart() bool {
 func (l *Lane) Settle(now clock.Instant, receipt *Receipt, use Use) {
 	expected := receipt.marks[OutputTokens].cost
 	l.Meters[OutputTokens].spend(now, use.Output-expected)
-	l.Owed.add(now, receipt.At, -expected)
+	l.Pending.add(now, receipt.At, -expected, answerTime)
 	if use.Reported && receipt.Load.Input > 0 {
 		// It falls slowly, since counting too little draws a 429, and the next reading mends counting too much.
-		drifted := drift(l.InputError, min(4, use.Input/receipt.Load.Input)-1)
+		drifted := movingAverage(l.InputError, min(4, use.Input/receipt.Load.Input)-1)
 		l.InputError = max(drifted, l.InputError+(drifted-l.InputError)/3)
-		l.Output = drift(cmp.Or(l.Output, use.Output), use.Output)
+		l.Output = movingAverage(cmp.Or(l.Output, use.Output), use.Output)
 	}
 }
 
@@ -163,7 +178,7 @@ func (l *Lane) Headroom(now clock.Instant) float64 {
 // PerMinute returns the requests and the tokens a minute that the lane allows, with zero for unknown.
 func (l *Lane) PerMinute(now clock.Instant) (requests, tokens float64) {
 	requests = l.Meters[Requests].Rate
-	if l.Pace.Slowed {
+	if l.Pace.measured().Accepted > 0 {
 		requests = Tighter(requests, l.Pace.rate(now, l.ceiling()))
 	}
 	return 60 * requests, 60 * Tighter(l.Meters[Tokens].Rate, l.Meters[InputTokens].Rate)
@@ -186,9 +201,8 @@ func Tighter(a, b float64) float64 {
 // ceiling returns the highest pace that the provider's headers allow, or zero. Calls that leave evenly at just under
 // a minute's rate pass however the provider slices that minute.
 func (l *Lane) ceiling() float64 {
-	const justUnder = 0.97
 	if m := &l.Meters[Requests]; m.Shape.Refilling <= longReset {
-		return justUnder * m.Rate
+		return undershoot * m.Rate
 	}
 	return 0
 }

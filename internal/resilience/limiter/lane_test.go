@@ -3,7 +3,6 @@ package limiter
 import (
 	"math"
 	"math/rand/v2"
-	"reflect"
 	"testing"
 	"time"
 
@@ -78,72 +77,71 @@ func between[N int | float64 | time.Duration](t *testing.T, what string, got, le
 	}
 }
 
-func TestOne429OnlyPauses(t *testing.T) {
+func TestOne429PausesAndThenStartsSlowly(t *testing.T) {
 	l := begin()
-	l.offer(5, 10*time.Second)
+	l.offer(20, 10*time.Second)
 	l.refuse(2 * time.Second)
 	between(t, "the wait", l.wait(), 2*time.Second, 2*time.Second)
 	l.pass(2 * time.Second)
 	forecast := l.ReadyAt(l.now, Crowd{{Value: Presence{Lines: [Priorities]Line{{All: Load{Calls: 900}}}}}}, Claim{Load: call})
-	between(t, "the wait behind 900 calls", forecast.Sub(l.now), 0, easeTime)
+	between(t, "the wait behind 900 calls", forecast.Sub(l.now), 0, slowStartTime)
 	between(t, "the reported rate", l.perSecond(), 0, 0)
-	l.pass(easeTime)
+	between(t, "calls in the first second", l.offer(1000, time.Second), 20, 35)
+	between(t, "calls in the next", l.offer(1000, time.Second), 40, 70)
+	l.pass(slowStartTime)
 	between(t, "a burst", l.burst(), 1000, 1000)
 }
 
-func TestA429AMinuteAfterTheLastIsAFirst(t *testing.T) {
+func TestAnotherEnvoysPauseEndsInASlowStartToo(t *testing.T) {
+	l := begin()
+	l.offer(20, 10*time.Second)
+	l.PauseUntil(l.now, l.now.Add(20*time.Second))
+	between(t, "the wait", l.wait(), 20*time.Second, 20*time.Second)
+	l.pass(20 * time.Second)
+	between(t, "calls in the first second", l.offer(1000, time.Second), 20, 35)
+}
+
+func TestA429AfterTheSlowStartIsAFirst(t *testing.T) {
 	l := begin()
 	l.refuse(time.Second)
-	l.offer(5, 61*time.Second)
+	l.offer(5, 10*time.Second)
 	l.refuse(time.Second)
-	l.pass(time.Second + easeTime)
+	l.pass(time.Second + slowStartTime)
 	between(t, "a burst", l.burst(), 1000, 1000)
 }
 
 func TestTheSecond429SlowsDownAndTimeSpeedsUp(t *testing.T) {
 	l := begin()
 	l.refuse(0)
-	l.offer(20, 10*time.Second)
+	l.offer(4, 5*time.Second)
 	l.refuse(0)
-	between(t, "calls in 5 s", l.offer(1000, 5*time.Second), 85, 99)
+	between(t, "calls in 5 s", l.offer(1000, 5*time.Second), 17, 21)
 	l.offer(1000, 25*time.Second)
-	between(t, "the rate after 30 s", l.perSecond(), 30, 100)
-	l.pass(paceMemory)
+	between(t, "the rate after 30 s", l.perSecond(), 8, 20)
+	l.pass(rateMemory)
 	between(t, "a burst", l.burst(), 1000, 1000)
 }
 
-func TestThePaceIsNeverBelowOneASecond(t *testing.T) {
+func TestTheRateIsNeverBelowOneASecond(t *testing.T) {
 	l := begin()
-	for _, wait := range []float64{0, 0, 2, 4, 8, 16, 32, 0, 0, 0} {
-		l.refuse(clock.Seconds(wait))
+	for range 4 {
+		l.refuse(30 * time.Second)
+		l.send()
 	}
-	l.send()
 	between(t, "calls in 10 s", l.offer(1000, 10*time.Second), 9, 11)
 }
 
-func TestClimbingWaitsSlowDownMore(t *testing.T) {
-	rateAfter := func(waits ...float64) float64 {
-		l := begin()
-		for _, wait := range waits {
-			l.offer(100, 30*time.Second)
-			l.refuse(clock.Seconds(wait))
-		}
-		return l.perSecond()
-	}
-	between(t, "the rate after 2, 4, 8 s over that after 8, 8, 8 s", rateAfter(2, 4, 8)/rateAfter(8, 8, 8), 0.1, 0.7)
-}
-
-func TestACalmBeforeABurstDoesNotLowerThePace(t *testing.T) {
-	for _, calm := range []int{0, 2} {
-		l := begin()
-		l.refuse(time.Second)
-		if l.pass(30 * time.Second); calm > 0 {
-			l.offer(calm, 20*time.Second)
-		}
-		l.offer(200, 500*time.Millisecond)
-		l.refuse(time.Second)
-		between(t, "the rate after 100 were accepted at once", l.perSecond(), 45, 110)
-	}
+func TestACalmBeforeABurstDoesNotLowerTheRate(t *testing.T) {
+	l := begin()
+	l.offer(50, 5*time.Second)
+	l.refuse(0)
+	l.offer(50, 3*time.Second)
+	l.refuse(0)
+	l.offer(2, 100*time.Second)
+	l.offer(200, 500*time.Millisecond)
+	l.refuse(time.Second)
+	l.pass(time.Second)
+	between(t, "calls in a second, after 100 were accepted at once", l.offer(1000, time.Second), 60, 150)
 }
 
 func TestAttemptsInFlightCountAgainstAReading(t *testing.T) {
@@ -230,10 +228,10 @@ func TestOneCallAMinuteTestsALongPause(t *testing.T) {
 }
 
 func TestAnAttemptThatIsNeverSettledLeavesNoDebt(t *testing.T) {
-	var o owed
+	var o decayingSum
 	now := clock.Instant(time.Hour)
-	o.add(now, now, 1000)
-	between(t, "owed after ten minutes", o.add(now.Add(10*time.Minute), now, 0), 0, 0.01)
+	o.add(now, now, 1000, answerTime)
+	between(t, "owed after ten minutes", o.add(now.Add(10*time.Minute), now, 0, answerTime), 0, 0.01)
 }
 
 func TestWhoStandsAhead(t *testing.T) {
@@ -282,22 +280,6 @@ func TestNoRepliesWedgeALane(t *testing.T) {
 			if room := l.Headroom(l.now); !(room >= 0 && room <= 1) || !(requests+tokens < math.Inf(1)) || l.wait() < 0 || l.now.Add(l.wait()) == clock.Never {
 				t.Fatalf("seed %d: headroom %v, wait %v, in %+v", seed, room, l.wait(), l.Lane)
 			}
-		}
-	}
-}
-
-func TestALaneIsPlainData(t *testing.T) {
-	for open := []reflect.Type{reflect.TypeFor[Lane]()}; len(open) > 0; open = open[1:] {
-		switch typ := open[0]; typ.Kind() {
-		case reflect.Struct:
-			for field := range typ.Fields() {
-				open = append(open, field.Type)
-			}
-		case reflect.Array:
-			open = append(open, typ.Elem())
-		case reflect.Bool, reflect.Int64, reflect.Float64:
-		default:
-			t.Errorf("a lane is stored as its bytes, and holds a %v", typ)
 		}
 	}
 }

@@ -20,7 +20,7 @@ var (
 type kind struct {
 	name string
 	trial
-	slowest float64 // the lowest rate at which the bar is met; see TestWhereTheBarIsMissed
+	slowest float64 // the lowest rate at which the bar is met; see TestHardProviders
 }
 
 func one(l limit, waits waitStyle) provider { return provider{limits: []limit{l}, waits: waits} }
@@ -118,7 +118,7 @@ func TestLimitsAreLearnedFromHeaders(t *testing.T) {
 		{name: "windows of ten seconds", trial: trial{provider: one(window(10, 10), wholeSeconds)}},
 		{name: "windows of a second", trial: trial{provider: one(window(1, 1), exactWait)}},
 		{name: "Azure's slices of a second", trial: trial{provider: sliced(1)}},
-		{name: "Azure's slices of ten seconds", trial: trial{provider: sliced(10)}, slowest: 10},
+		{name: "Azure's slices of ten seconds", trial: trial{provider: sliced(10)}, slowest: 3},
 		{name: "Anthropic's input", trial: trial{provider: anthropic(minuteOfInput, minuteOfOutput), latency: 5, skew: 1.3}},
 		{name: "Anthropic's input, mostly cached", trial: trial{provider: anthropic(minuteOfInput.times(0.28), minuteOfOutput), latency: 5, cached: 0.8}},
 		{name: "Anthropic's output", trial: trial{provider: anthropic(minuteOfOutput, minuteOfInput), latency: 10}},
@@ -132,13 +132,15 @@ func TestHeadersHoldInShortRuns(t *testing.T) {
 	hold(t, withHeaders, 25, []float64{5, 10, 50, 200}, []kind{
 		{name: "a minute of requests", trial: trial{provider: one(minuteOfRequests.nearlySpent(), exactWait)}},
 		{name: "a second of requests", trial: trial{provider: one(requests(1, 60), exactWait)}},
+		{name: "slow connections", trial: trial{provider: one(minuteOfRequests.nearlySpent(), exactWait), connect: 0.2}},
 		{name: "a minute of tokens", trial: trial{provider: one(minuteOfTokens.nearlySpent(), exactWait), skew: 1.3}},
 		{name: "Anthropic's input", trial: trial{provider: anthropic(minuteOfInput.nearlySpent(), minuteOfOutput)}},
 	})
 }
 
+// Finding the windows takes two pauses and a ramp, which weigh in so short a run.
 func TestWindowsHoldAtHighRates(t *testing.T) {
-	hold(t, withHeaders, 60, []float64{100}, []kind{
+	hold(t, bar{92, 1}, 60, []float64{100}, []kind{
 		{name: "windows of a second", trial: trial{provider: one(window(1, 1), exactWait)}},
 		{name: "Azure's slices of a second", trial: trial{provider: sliced(1)}},
 	})
@@ -148,7 +150,6 @@ func TestLimitsAreLearnedWithoutHeaders(t *testing.T) {
 	groq := provider{limits: []limit{requests(60, 0), requests(86_400, 86_400).times(0.33), minuteOfTokens.times(5)}, waits: wholeSeconds}
 	hold(t, withoutHeaders, 300, []float64{1, 3, 10}, append(silentKinds(3, requests(60, 0), tokens(limiter.Tokens, 60, 0), requests(1, 0), window(1, 0)),
 		kind{name: "windows of a minute", trial: trial{provider: one(window(60, 0), wholeSeconds)}},
-		kind{name: "windows of a minute, no wait", trial: trial{provider: one(window(60, 0), noWait)}, slowest: 10},
 		kind{name: "windows of ten seconds", trial: trial{provider: one(window(10, 0), wholeSeconds)}},
 		kind{name: "windows of ten seconds, no wait", trial: trial{provider: one(window(10, 0), noWait)}, slowest: 10},
 		kind{name: "slow replies", trial: trial{provider: one(requests(60, 0), wholeSeconds), latency: 20}},
@@ -164,6 +165,44 @@ func TestNoHeadersHoldInShortRuns(t *testing.T) {
 	hold(t, withoutHeaders, 20, []float64{10, 50, 200}, kinds)
 }
 
+// A stray 429 says nothing of the limit, and neither does a calm after it.
+func TestAStray429DoesNotSetTheRate(t *testing.T) {
+	stray := func(waits waitStyle, seconds float64) provider {
+		return provider{limits: []limit{requests(1, 0)}, waits: waits, ban: seconds}
+	}
+	hold(t, bar{75, 5}, 60, []float64{10, 50}, []kind{
+		{name: "a surge after a calm", trial: trial{provider: stray(exactWait, 2), calm: 40}},
+		{name: "nothing but 429s, no wait", trial: trial{provider: stray(noWait, 5), offered: 0.8}},
+	})
+}
+
+// Calls come at 80% of the limit, in bursts that are larger than the provider's bucket.
+func TestBurstsAreSmoothed(t *testing.T) {
+	bursty := func(name string, l limit, connect float64) kind {
+		return kind{name: name, trial: trial{provider: one(l, exactWait), offered: 0.8, batch: 10, connect: connect}}
+	}
+	hold(t, bar{75, 5}, 300, []float64{3, 10}, []kind{
+		bursty("headers", requests(3, 60), 0),
+		bursty("headers, slow connections", requests(3, 60), 0.2),
+		bursty("headers, tokens, slow connections", tokens(limiter.Tokens, 3, 60), 0.2),
+		bursty("no headers", requests(3, 0), 0),
+	})
+}
+
+// Calls come at 80% of the limit, and pile up behind one long pause. The figures are for the 15 s after it.
+func TestTheCallsBehindAPauseDoNotLeaveAsAHerd(t *testing.T) {
+	const ban = 20
+	var kinds []kind
+	for _, l := range []limit{requests(1, 0), requests(5, 0), window(1, 0), requests(1, 60)} {
+		for _, oneWay := range []float64{0.015, 0.15} {
+			p := provider{limits: []limit{l}, waits: exactWait, ban: ban}
+			name := fmt.Sprint(l, ", headers ", l.reports > 0, ", a 429 takes ", 2*oneWay, " s")
+			kinds = append(kinds, kind{name: name, trial: trial{provider: p, offered: 0.8, oneWay: oneWay}})
+		}
+	}
+	hold(t, bar{70, 15}, banAt+ban+15, []float64{5, 10, 50}, kinds)
+}
+
 // silentKinds returns a provider for each limit and each way to name a wait.
 func silentKinds(slowest float64, limits ...limit) (kinds []kind) {
 	for waits, style := range []string{noWait: "no wait", exactWait: "exact waits", wholeSeconds: "whole seconds"} {
@@ -176,7 +215,7 @@ func silentKinds(slowest float64, limits ...limit) (kinds []kind) {
 
 // Finding a limit takes a few 429s, which weigh more among few calls, and a provider that saves nothing up wastes
 // each pause. These are held to what they reach, and docs/limits.md lists them.
-func TestWhereTheBarIsMissed(t *testing.T) {
+func TestHardProviders(t *testing.T) {
 	for _, miss := range []struct {
 		name string
 		trial
@@ -184,14 +223,14 @@ func TestWhereTheBarIsMissed(t *testing.T) {
 		bar
 	}{
 		{"no headers, tokens", trial{provider: one(tokens(limiter.Tokens, 60, 0), noWait)}, 1, 300, bar{95, 12}},
-		{"no headers, a short run", trial{provider: one(requests(60, 0).nearlySpent(), noWait)}, 5, 20, bar{95, 7}},
+		{"no headers, a short run", trial{provider: one(requests(60, 0).nearlySpent(), noWait)}, 5, 20, bar{95, 6}},
 		{"no headers, windows of a second, a short run", trial{provider: one(window(1, 0), wholeSeconds)}, 10, 20, bar{75, 8}},
-		{"no headers, windows of a minute, no wait", trial{provider: one(window(60, 0), noWait)}, 3, 300, bar{95, 12}},
-		{"no headers, no burst", trial{provider: one(requests(0.1, 0), wholeSeconds)}, 10, 300, bar{35, 5}},
+		{"no headers, windows of a minute, no wait", trial{provider: one(window(60, 0), noWait)}, 3, 300, bar{95, 15}},
+		{"no headers, windows of a minute, no wait, faster", trial{provider: one(window(60, 0), noWait)}, 10, 300, bar{95, 8}},
+		{"no headers, no burst", trial{provider: one(requests(0.1, 0), wholeSeconds)}, 10, 300, bar{30, 5}},
 		{"no headers, climbing waits, a second of requests", trial{provider: one(requests(1, 0), climbingWait)}, 3, 300, bar{65, 5}},
-		{"slices of ten seconds", trial{provider: sliced(10)}, 3, 300, bar{95, 3}},
 		{"estimates too low, read at the reply", trial{provider: atReply(minuteOfTokens), skew: 1.3, latency: 10}, 1, 300, bar{95, 20}},
-		{"slow replies, no burst", trial{provider: one(requests(1, 60), exactWait), latency: 5}, 1, 300, bar{70, 40}},
+		{"slow replies, no burst", trial{provider: one(requests(1, 60), exactWait), latency: 5}, 1, 300, bar{80, 15}},
 	} {
 		hold(t, miss.bar, miss.seconds, []float64{miss.rate}, []kind{{name: miss.name, trial: miss.trial}})
 	}

@@ -49,10 +49,13 @@ func (m *Meter) spend(now clock.Instant, cost float64) mark {
 
 // read takes in a reading from the reply to the attempt with the receipt, which may have overtaken some others.
 func (m *Meter) read(now clock.Instant, d Dimension, r Reading, receipt *Receipt, overtaken float64) {
-	if receipt.At < m.AsOf {
-		return // a slow reply with old news
-	}
 	at := receipt.marks[d]
+	if receipt.At < m.AsOf { // a slow reply: its level is out of date, but it still shows the bucket's size
+		if r.Limit == m.Shape.Limit {
+			m.Shape.fit(r, at.cost)
+		}
+		return
+	}
 	rate, capacity := m.Shape.fit(r, at.cost)
 	since := max(0, m.Spent-at.spent)
 	call := max(at.cost, receipt.Load.Input)
@@ -60,18 +63,18 @@ func (m *Meter) read(now clock.Instant, d Dimension, r Reading, receipt *Receipt
 		call = 0 // it passed unmetered, and is no measure of the calls to come
 	}
 	spare := min(largestSpare*capacity, jitter*rate+leeway(d, r, capacity, since, call))
-	// In a bucket of a second or two, whatever is held back for overtaken attempts would overflow unused.
-	missed := min(overtaken*at.cost, largestSpare*max(0, capacity-2*rate))
 
 	// The reading is as old as the attempt. Since then the bucket has refilled, and later attempts have drawn on it.
-	then := r.Remaining - spare - at.pending - missed
+	then := r.Remaining - spare - at.pending
 	gained := rate*now.Sub(receipt.At).Seconds() - since
-	level := then + min(0, gained)
+	missed := overtaken * at.cost
+	level := then + min(0, gained) - missed
 	if m.Rate != 0 {
 		// The refill may have overflowed, and some providers read their bucket at the reply. So the meter's own
-		// account rises by no more than it was wrong at the time, and not past the reading.
+		// account rises by no more than it was wrong at the time, and not past the reading. What the reading may have
+		// missed does not count as wrong.
 		own := m.levelAt(now)
-		wrong := then - (at.expected + m.Corrected)
+		wrong := then - (at.expected + m.Corrected) - missed
 		level = min(then+gained, own+max(0, min(wrong, then-own)))
 		m.Corrected += level - own
 	}

@@ -67,16 +67,22 @@ type provider struct {
 	waits   waitStyle
 	rounds  bool // remaining tokens to a thousand, and resets to a second
 	noReset bool
-	atReply bool // it reads its buckets when it replies, not when it admits
+	atReply bool    // it reads its buckets when it replies, not when it admits
+	ban     float64 // for this long from banAt it refuses everything
 
 	penalty, penaltyEnds float64
 }
+
+const banAt = 10
 
 // cost is what one request takes of each dimension.
 type cost [limiter.Dimensions]float64
 
 // admit charges a request to every limit or to none. Output is charged as it is generated, by spend.
 func (p *provider) admit(t float64, c cost) (admitted bool, wait time.Duration) {
+	if left := banAt + p.ban - t; t >= banAt && left > 0 {
+		return false, p.name(t, left)
+	}
 	c[limiter.OutputTokens] = 1
 	var longest float64
 	for i := range p.limits {

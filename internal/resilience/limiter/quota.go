@@ -83,7 +83,7 @@ func (q *Quota) Settle(now, takenAt clock.Instant, reserved, used float64) {
 		q.Take(now, Load{Tokens: used - reserved})
 	}
 	if reserved > 0 && used > 0 {
-		q.Unused = drift(q.Unused, max(0, 1-used/reserved))
+		q.Unused = movingAverage(q.Unused, max(0, 1-used/reserved))
 	}
 }
 
@@ -102,6 +102,3 @@ func inFlight(crowd Crowd) (sum int64) {
 	}
 	return sum
 }
-
-// drift moves a running average towards a new sample.
-func drift(average, sample float64) float64 { return average + (sample-average)/8 }

@@ -128,7 +128,7 @@ func (q *Quota) Ask(now clock.Instant, crowd Crowd, limits plan.Limits) Ask {
 		}
 	}
 	if elapsed := now.Sub(s.AskedAt); elapsed > 0 {
-		s.Use += (neededFor(s.Taken, elapsed, limits) - s.Use) * (1 - faded(elapsed, demandTime))
+		s.Use += (neededFor(s.Taken, elapsed, limits) - s.Use) * (1 - decay(elapsed, demandTime))
 		s.Taken, s.AskedAt = Load{}, now
 	}
 	waiting.Tokens += max(0, -q.Tokens.levelAt(now)) // a debt needs a share to pay it

@@ -3,6 +3,7 @@ package limiter_test
 import (
 	"cmp"
 	"container/heap"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -31,6 +32,11 @@ type trial struct {
 	skew    float64 // a prompt's real tokens over their estimate; zero: 1
 	cached  float64 // the share of prompts that are read from the cache, for free
 	stated  plan.Limits
+	offered float64 // times the limit; zero: 2
+	oneWay  float64 // between the gateway and the provider; zero: 0.015
+	calm    float64 // until then only a twentieth of the offered load comes, and the figures start after it
+	connect float64 // more for an attempt that finds no idle connection
+	batch   float64 // calls come in bursts that hold this many seconds of the offered load
 
 	// At changeAt every limit is multiplied by change, and the figures start anew after settling more seconds.
 	changeAt, change, settling float64
@@ -67,18 +73,22 @@ type run struct {
 	dice    *rand.Rand
 	t       float64
 	agenda  agenda
+	idle    int // connections
 	route   *scheduler.Route
 	workers [2]*scheduler.Worker
 }
 
 func (tr trial) run(seed uint64) figures {
 	r := &run{trial: tr, dice: rand.New(rand.NewPCG(seed, 0))}
-	r.connect()
+	r.setUp()
 	r.limits = slices.Clone(r.limits)
 	for i := range r.limits {
 		r.limits[i].level = r.limits[i].size() * (1 - r.limits[i].spent)
 	}
 	r.count()
+	if r.ban > 0 {
+		r.after(max(banAt+r.ban, r.calm), r.count)
+	}
 	if r.change != 0 {
 		r.after(r.changeAt, r.changeLimits)
 	}
@@ -94,11 +104,11 @@ func (tr trial) run(seed uint64) figures {
 	return r.figures
 }
 
-func (r *run) connect() {
+func (r *run) setUp() {
 	// Fast trials have a short queue, which only saves time: it is never empty either way.
 	retry := plan.Retry{
 		MaxAttempts: 4, Base: 500 * time.Millisecond, Max: 30 * time.Second, Patience: 2 * time.Second,
-		MaxWait: clock.Seconds(max(2, min(60, 100/r.calls))),
+		MaxWait: clock.Seconds(max(2, min(60, 100/r.calls), 3*r.ban, 3*r.batch)),
 	}
 	p := &plan.Plan{Providers: []plan.Provider{{Name: "modelled", Bases: []plan.Base{{API: plan.OpenAI}}, Limits: r.stated}}}
 	route := &plan.Route{Stages: [][]plan.Target{{{Weight: 1}}}, Policy: plan.Policy{Retry: retry, Breaker: plan.Breaker{Threshold: 5}}}
@@ -146,25 +156,43 @@ func (r *run) tend() {
 }
 
 func (r *run) arrive() {
+	rate := cmp.Or(r.offered, 2) * r.calls
+	if r.t < r.calm {
+		rate /= 20
+	}
+	if r.batch == 0 {
+		r.begin()
+		r.after(r.dice.ExpFloat64()/rate, r.arrive)
+		return
+	}
+	seconds := r.about(r.batch)
+	for range int(math.Round(seconds * rate)) {
+		r.begin()
+	}
+	r.after(seconds, r.arrive)
+}
+
+func (r *run) begin() {
 	c := &caller{run: r, input: r.about(meanSize), output: r.about(meanSize)}
 	c.estimate = c.input / cmp.Or(r.skew, 1)
 	if r.dice.Float64() < r.cached {
 		c.input /= 10
 	}
-	c.call = r.workers[r.dice.IntN(len(r.workers))].Begin(r.now(), r.route, c, scheduler.Terms{Deadline: clock.Never})
+	c.call = r.workers[r.dice.IntN(len(r.workers))].Begin(r.now(), r.route, c, scheduler.Terms{Terms: policy.Terms{Deadline: clock.Never}})
 	c.next()
-	r.after(r.dice.ExpFloat64()/(2*r.calls), r.arrive)
 }
 
 // caller is one call, and the network between it and the provider.
 type caller struct {
 	*run
 	call                    *scheduler.Call
+	permit                  *scheduler.Permit
 	estimate, input, output float64
 	alarm                   int // only the latest counts
 }
 
 func (*caller) Eligible(int) bool               { return true }
+func (*caller) HasRoom(int) bool                { return true }
 func (*caller) Repeatable() bool                { return true }
 func (*caller) ReusesCache() bool               { return false }
 func (*caller) HasResort() bool                 { return false }
@@ -186,11 +214,19 @@ func (c *caller) wakeIn(seconds float64) {
 }
 
 func (c *caller) next() {
-	const lateness, oneWay = 0.002, 0.015
+	const lateness = 0.002
+	oneWay := cmp.Or(c.oneWay, 0.015)
 	c.alarm++
-	switch d := c.call.Next(c.now()); d.Action {
+	switch d, permit := c.call.Next(c.now()); d.Action {
 	case policy.Send:
-		c.after(c.about(oneWay), func() { c.reach(c.about(oneWay)) })
+		c.permit = permit
+		wayThere := c.about(oneWay)
+		if c.idle > 0 {
+			c.idle--
+		} else {
+			wayThere += c.connect
+		}
+		c.after(wayThere, func() { c.reach(c.about(oneWay)) })
 	case policy.Wait:
 		c.wakeIn(d.Review.Sub(c.now()).Seconds() + c.about(lateness))
 	case policy.GiveUp:
@@ -208,8 +244,9 @@ func (c *caller) reach(wayBack float64) {
 	}
 	c.refused++
 	c.after(wayBack, func() {
-		c.call.End(c.now(), &scheduler.Outcome{Class: class.RateLimited, Wait: wait, Readings: readings})
-		c.call.Fail(c.now(), policy.Failure{Class: class.RateLimited, Wait: wait, HasWait: wait > 0})
+		c.idle++
+		c.permit.End(c.now(), &scheduler.Outcome{Class: class.RateLimited, Wait: wait, Readings: readings})
+		c.call.Fail(c.now(), 0, policy.Failure{Class: class.RateLimited, Wait: wait, HasWait: wait > 0})
 		c.next()
 	})
 }
@@ -228,10 +265,10 @@ func (c *caller) answer(readings limiter.Readings, wayBack float64) {
 		if c.atReply {
 			readings = c.headers(c.t)
 		}
-		c.call.Hear(c.now(), &readings)
+		c.permit.Hear(c.now(), &readings)
 	})
 	c.after(took+wayBack, func() {
-		c.call.Commit(c.now())
-		c.call.End(c.now(), &scheduler.Outcome{Use: limiter.Use{Input: c.input, Output: c.output, Reported: true}})
+		c.idle++
+		c.permit.End(c.now(), &scheduler.Outcome{Use: limiter.Use{Input: c.input, Output: c.output, Reported: true}})
 	})
 }

@@ -93,7 +93,7 @@ func (w *Worker) Learn(now clock.Instant, n News) {
 	w.openLane(n.ID, n.Configured).Update(now, func(r *laneRecord) bool {
 		switch pause := &r.State.Pause; n.What {
 		case Paused:
-			pause.Extend(now, n.Until)
+			r.State.PauseUntil(now, n.Until)
 		case Parked:
 			pause.Park(now, class.QuotaExhausted)
 		default:

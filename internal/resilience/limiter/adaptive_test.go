@@ -25,8 +25,8 @@ func TestASecondOfNothingBut429sDoesNotStrandTheCallsBehindIt(t *testing.T) {
 		}
 		lane.Take(now, one)
 	}
-	if took := now.Sub(refusedAt); took < 2*time.Second || took > time.Second+blindTime {
-		t.Errorf("the 100 calls went out again over %v, want them slowed, and all out within %v of the pause", took, blindTime)
+	if took := now.Sub(refusedAt); took < 2*time.Second || took > time.Second+slowStartTime {
+		t.Errorf("the 100 calls went out again over %v, want them slowed, and all out within %v of the pause", took, slowStartTime)
 	}
 }
 
