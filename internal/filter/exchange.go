@@ -10,7 +10,7 @@ import (
 // exchange times a worker's turns with the fleet.
 type exchange struct {
 	worker *Worker
-	link   *fleet.Link
+	link   *fleet.Syncer
 	up     metrics.Series
 	timer  timer.Timer
 }

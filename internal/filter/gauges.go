@@ -114,9 +114,9 @@ func newBoard[T part[T]](shared store.Shared, kind, name string) board[T] {
 func (b *board[T]) post(now clock.Instant, worker lease.Holder, mine T) (whole T, changed bool) {
 	var nothing T
 	b.entry.Update(now, func(r *store.Plain[struct{}, T]) bool {
-		r.Seats.Put(worker, mine, now)
+		r.Leases.Put(worker, mine, now)
 		whole = nothing
-		for _, seat := range r.Seats {
+		for _, seat := range r.Leases {
 			whole = whole.Merge(seat.Value)
 		}
 		return mine != nothing || b.mine != nothing

@@ -121,7 +121,7 @@ type parking struct {
 
 func (c *call) parkingEntry(target int) *store.Entry[*store.Blob] {
 	const slots = 256
-	return store.Open(c.worker.host, store.Slot("parking", slots, c.dispatch.Lane(target)), &store.Blob{})
+	return store.Open(c.worker.host, store.Slot("parking", slots, c.dispatch.LimitsID(target)), &store.Blob{})
 }
 
 func (c *call) keepParkingError(target int, v llm.Verdict, reply answer) {

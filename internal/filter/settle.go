@@ -34,7 +34,7 @@ func (c *call) parks() bool {
 	return c.endpoint.Kind != endpoint.Create && c.endpoint.Kind != endpoint.Read
 }
 
-func (a *Attempt) use(v llm.Verdict) limiter.Use {
+func (a *Attempt) use(v llm.Verdict) limiter.Usage {
 	counting, input := a.series().counting, a.permit.Reserved().Input
 	output := a.held / request.BytesPerToken
 	if a.relay != nil {
@@ -42,7 +42,7 @@ func (a *Attempt) use(v llm.Verdict) limiter.Use {
 	}
 	switch {
 	case input == 0, v.Code == codeUnreachable:
-		return limiter.Use{}
+		return limiter.Usage{}
 	case a.status >= 400, v.Class != class.OK && v.Class != class.Timeout && output == 0 && a.usage.Input == 0:
 		return counting.Refused(input)
 	}
@@ -52,7 +52,7 @@ func (a *Attempt) use(v llm.Verdict) limiter.Use {
 // hear passes on the limits in the reply's headers now, since its end may be minutes away.
 func (a *Attempt) hear() {
 	if a.permit != nil {
-		a.permit.Hear(a.worker.now, &a.readings)
+		a.permit.ObserveHeaders(a.worker.now, &a.readings)
 		a.readings = limiter.Readings{}
 	}
 }

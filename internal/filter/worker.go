@@ -96,13 +96,13 @@ func (w *Worker) ringDue() {
 func (w *Worker) Ring(now clock.Instant) {
 	w.timers.RingBy(&w.tending, now.Add(tendEvery))
 	w.epoch = w.host.Date().Add(-now.Sub(0))
-	w.dispatch.Tend(now)
+	w.dispatch.Maintain(now)
 	w.budget.Renew(now)
 	w.draining.Renew(now)
 	for _, room := range w.rooms {
 		room.Renew(now)
 	}
-	w.gauges.publish(now, w.dispatch.Survey(now, w.gateway.targets), totals{w.open, int64(len(w.calls)), w.budget.Held()})
+	w.gauges.publish(now, w.dispatch.Snapshot(now, w.gateway.targets), totals{w.open, int64(len(w.calls)), w.budget.Held()})
 }
 
 // Rearm asks for the tick again, as is needed when the host has moved it to another configuration.

@@ -60,7 +60,7 @@ func (b *Budget) Add(now clock.Instant, bytes, limit int64) {
 }
 
 func (b *Budget) leasedByOthers(l *ledger) (bytes int64) {
-	for _, seat := range l.Seats {
+	for _, seat := range l.Leases {
 		if seat.Holder != b.worker {
 			bytes += seat.Value
 		}
@@ -88,7 +88,7 @@ func (b *Budget) lease(now clock.Instant, need, limit int64) bool {
 		if want = min(need+b.spare, limit-b.leasedByOthers(l)); want < need {
 			return false
 		}
-		l.Seats.Put(b.worker, want, now)
+		l.Leases.Put(b.worker, want, now)
 		return true
 	})
 	if granted {
@@ -100,7 +100,7 @@ func (b *Budget) lease(now clock.Instant, need, limit int64) bool {
 func (b *Budget) setLease(now clock.Instant, to int64) {
 	b.leased = to
 	b.ledger.Update(now, func(l *ledger) bool {
-		l.Seats.Put(b.worker, to, now)
+		l.Leases.Put(b.worker, to, now)
 		return true
 	})
 }

@@ -35,7 +35,7 @@ func TestWorkersShareOneLimit(t *testing.T) {
 func TestSmallCallsLeaveSharedDataAlone(t *testing.T) {
 	shared, a, _ := pair()
 	writes := 0
-	shared.Meddle = func() { writes++ }
+	shared.BeforeSet = func() { writes++ }
 	for now := range clock.Instant(1000) {
 		a.Take(now, 500, limit)
 		a.Release(now, 500)
@@ -80,8 +80,8 @@ func TestRacingWorkersStayWithinTheLimit(t *testing.T) {
 		}
 	}
 	for range 5000 {
-		shared.Meddle = func() {
-			shared.Meddle = nil
+		shared.BeforeSet = func() {
+			shared.BeforeSet = nil
 			step(b)
 		}
 		if step(a); a.Held()+b.Held() > limit {

@@ -120,7 +120,7 @@ func TestMediaIsNotItsBase64(t *testing.T) {
 func TestWhatAnAttemptUsed(t *testing.T) {
 	openAI, anthropic := counting("openai", plan.OpenAI), counting("anthropic", plan.Anthropic)
 	cached := llm.Usage{Input: 900, CacheRead: 800, Output: 20, Known: true}
-	for name, use := range map[string][2]limiter.Use{
+	for name, use := range map[string][2]limiter.Usage{
 		"cache reads count":      {openAI.Used(cached, 1000, 50), {Input: 900, Output: 20, Reported: true}},
 		"cache reads are free":   {anthropic.Used(cached, 1000, 50), {Input: 100, FreeInput: 800, Output: 20, Reported: true}},
 		"nothing reported":       {openAI.Used(llm.Usage{}, 1000, 50), {Input: 1000, Output: 50}},

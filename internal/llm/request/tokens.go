@@ -39,8 +39,8 @@ func (s *Summary) Load(c Counting, ceiling int) limiter.Load {
 }
 
 // Used returns what an attempt that the provider accepted has used. The estimates stand in for what it did not report.
-func (c Counting) Used(usage llm.Usage, inputEstimate float64, outputEstimate int) limiter.Use {
-	use := limiter.Use{Input: float64(usage.Input), Output: float64(usage.Output), Reported: usage.Known}
+func (c Counting) Used(usage llm.Usage, inputEstimate float64, outputEstimate int) limiter.Usage {
+	use := limiter.Usage{Input: float64(usage.Input), Output: float64(usage.Output), Reported: usage.Known}
 	if c.Counting.CacheReadsFree {
 		use.FreeInput = min(use.Input, float64(usage.CacheRead))
 		use.Input -= use.FreeInput
@@ -55,9 +55,9 @@ func (c Counting) Used(usage llm.Usage, inputEstimate float64, outputEstimate in
 }
 
 // Refused returns what an attempt that the provider answered with an error status has used.
-func (c Counting) Refused(inputEstimate float64) limiter.Use {
+func (c Counting) Refused(inputEstimate float64) limiter.Usage {
 	if c.FailuresCount {
-		return limiter.Use{Input: inputEstimate}
+		return limiter.Usage{Input: inputEstimate}
 	}
-	return limiter.Use{}
+	return limiter.Usage{}
 }

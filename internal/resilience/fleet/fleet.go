@@ -23,10 +23,10 @@ const (
 	// Timeout is how long Redis has to answer.
 	Timeout = time.Second
 
-	quickest = 250 * time.Millisecond // between two exchanges of one Envoy
-	slowest  = 2 * time.Second
-	perEnvoy = 5 * time.Millisecond // between the two, so that Redis sees 200 exchanges a second
-	lostFrom = 2                    // failures in a row
+	minInterval = 250 * time.Millisecond // between two exchanges of one Envoy
+	maxInterval = 2 * time.Second
+	perEnvoy    = 5 * time.Millisecond // between the two, so that Redis sees 200 exchanges a second
+	lostAfter   = 2                    // failures in a row
 )
 
 // Host is what the exchange needs of Envoy.
@@ -39,8 +39,8 @@ type Host interface {
 	Log(line string)
 }
 
-// Link is one worker's side of the exchange. The workers of an Envoy take turns.
-type Link struct {
+// Syncer is one worker's side of the exchange. The workers of an Envoy take turns.
+type Syncer struct {
 	host     Host
 	redis    *plan.Redis
 	password string
@@ -58,152 +58,152 @@ type state struct {
 	Envoy    uint64 // its name there
 	NextAt   clock.Instant
 	Size     int64
-	Place    float64 // in the news
+	Cursor   float64 // in the news
 	Failures int64   // in a row
 }
 
 type record = store.Plain[state, struct{}]
 
 // Join links a worker to the fleet, for the limits of the given routes.
-func Join(host Host, redis *plan.Redis, password string, worker *scheduler.Worker, routes []*scheduler.Route) *Link {
+func Join(host Host, redis *plan.Redis, password string, worker *scheduler.Worker, routes []*scheduler.Route) *Syncer {
 	keep := func(*state, clock.Instant) time.Duration { return time.Hour }
-	worker.Asks(host.Now(), routes) // from now on the limits wait for their share
-	return &Link{
+	worker.ShareRequests(host.Now(), routes) // from now on the limits wait for their share
+	return &Syncer{
 		host: host, redis: redis, password: password, worker: worker, routes: routes,
 		state: store.Open(host, store.Own("fleet", 1), &record{Keep: keep}),
 	}
 }
 
 // Up reports whether Redis answers.
-func (l *Link) Up(now clock.Instant) bool {
-	s := &l.state.Read(now).State
-	return s.Size > 0 && s.Failures < lostFrom
+func (s *Syncer) Up(now clock.Instant) bool {
+	st := &s.state.Read(now).State
+	return st.Size > 0 && st.Failures < lostAfter
 }
 
 // Poll starts an exchange if one is due and no other worker has, and returns when to poll again.
-func (l *Link) Poll(now clock.Instant) clock.Instant {
-	mine := l.state.Update(now, func(r *record) bool {
+func (s *Syncer) Poll(now clock.Instant) clock.Instant {
+	mine := s.state.Update(now, func(r *record) bool {
 		if now < r.State.NextAt {
 			return false
 		}
 		if r.State.Envoy == 0 {
-			r.State.Envoy = uint64(l.worker.ID())
+			r.State.Envoy = uint64(s.worker.ID())
 		}
-		r.State.NextAt = now.Add(Timeout + quickest) // unless this worker lives to say otherwise
+		r.State.NextAt = now.Add(Timeout + minInterval) // unless this worker lives to say otherwise
 		return true
 	})
-	s := l.state.Value.State
+	st := s.state.Value.State
 	if mine {
-		l.send(now, &message{
-			envoy: s.Envoy, lease: 2*Timeout + 3*s.interval(), place: s.Place,
-			news: l.worker.TakeNews(now), asks: l.worker.Asks(now, l.routes),
+		s.send(now, &syncRequest{
+			envoy: st.Envoy, lease: 2*Timeout + 3*st.interval(), cursor: st.Cursor,
+			events: s.worker.TakeEvents(now), shares: s.worker.ShareRequests(now, s.routes),
 		})
 	}
-	return min(max(s.NextAt, now.Add(time.Millisecond)), now.Add(s.interval()))
+	return min(max(st.NextAt, now.Add(time.Millisecond)), now.Add(st.interval()))
 }
 
-func (s *state) interval() time.Duration {
-	return min(slowest, max(quickest, time.Duration(s.Size)*perEnvoy))
+func (st *state) interval() time.Duration {
+	return min(maxInterval, max(minInterval, time.Duration(st.Size)*perEnvoy))
 }
 
 // send uses a connection of its own, which QUIT closes: that is how Envoy knows that the reply is whole.
-func (l *Link) send(sentAt clock.Instant, m *message) {
+func (s *Syncer) send(sentAt clock.Instant, req *syncRequest) {
 	var commands [][]string
-	if l.redis.User != "" {
-		commands = append(commands, []string{"AUTH", l.redis.User, l.password})
-	} else if l.password != "" {
-		commands = append(commands, []string{"AUTH", l.password})
+	if s.redis.User != "" {
+		commands = append(commands, []string{"AUTH", s.redis.User, s.password})
+	} else if s.password != "" {
+		commands = append(commands, []string{"AUTH", s.password})
 	}
-	if l.redis.Database != 0 {
-		commands = append(commands, []string{"SELECT", strconv.Itoa(l.redis.Database)})
+	if s.redis.Database != 0 {
+		commands = append(commands, []string{"SELECT", strconv.Itoa(s.redis.Database)})
 	}
-	commands = append(commands, m.command(sentAt))
+	commands = append(commands, req.command(sentAt))
 	var request []byte
 	for _, command := range commands {
 		request = redis.Append(request, command...)
 	}
 
-	l.call(redis.Append(request, "QUIT"), len(commands), true, func(text string, err error) {
-		now := l.host.Now()
-		var a answer
+	s.call(redis.Append(request, "QUIT"), len(commands), true, func(text string, err error) {
+		now := s.host.Now()
+		var reply syncReply
 		if err == nil {
-			a, err = readAnswer(now, text, len(m.asks))
+			reply, err = parseReply(now, text, len(req.shares))
 		}
 		if err == nil {
-			l.adopt(now, m, &a)
+			s.apply(now, req, &reply)
 		} else {
-			l.manageWithout(now, m)
+			s.keepShares(now, req)
 		}
-		l.conclude(now, sentAt, &a, err)
+		s.finish(now, sentAt, &reply, err)
 	})
 }
 
-var errSilent = errors.New("no answer")
+var errNoAnswer = errors.New("no answer")
 
 // call sends some commands, and passes on the reply to the last or the first error. It follows one MOVED. ASK is an
 // error like any other: while a slot migrates, no node runs a script that has several keys in it.
-func (l *Link) call(request []byte, commands int, follow bool, done func(string, error)) {
-	cluster, authority := l.redis.Cluster, "redis"
-	if l.node != "" {
-		cluster, authority = cluster+redis.NodesSuffix, l.node
+func (s *Syncer) call(request []byte, commands int, follow bool, done func(string, error)) {
+	cluster, authority := s.redis.Cluster, "redis"
+	if s.node != "" {
+		cluster, authority = cluster+redis.NodesSuffix, s.node
 	}
-	l.host.Post(cluster, authority, request, func(replies []byte) {
+	s.host.Post(cluster, authority, request, func(replies []byte) {
 		var text string
 		var err error
 		if replies == nil {
-			err = errSilent
+			err = errNoAnswer
 		}
 		for i := 0; i < commands && err == nil; i++ {
 			text, replies, err = redis.Read(replies)
 		}
 		if node := redis.MovedTo(err); node != "" {
-			if l.node, l.otherNode = node, ""; follow {
-				l.call(request, commands, false, done)
+			if s.node, s.otherNode = node, ""; follow {
+				s.call(request, commands, false, done)
 				return
 			}
 		} else if err != nil {
-			l.node, l.otherNode = l.otherNode, l.node
+			s.node, s.otherNode = s.otherNode, s.node
 		}
 		done(text, err)
 	})
 }
 
-func (l *Link) adopt(now clock.Instant, m *message, a *answer) {
-	for i, grant := range a.grants {
-		l.worker.Grant(now, m.asks[i].ID, grant)
+func (s *Syncer) apply(now clock.Instant, req *syncRequest, reply *syncReply) {
+	for i, grant := range reply.grants {
+		s.worker.ApplyGrant(now, req.shares[i].ID, grant)
 	}
-	for _, news := range a.news {
-		l.worker.Learn(now, news)
+	for _, news := range reply.events {
+		s.worker.ApplyEvent(now, news)
 	}
 }
 
-func (l *Link) manageWithout(now clock.Instant, m *message) {
-	for _, ask := range m.asks {
-		l.worker.KeepShare(now, ask.ID)
+func (s *Syncer) keepShares(now clock.Instant, req *syncRequest) {
+	for _, ask := range req.shares {
+		s.worker.KeepShare(now, ask.ID)
 	}
-	l.worker.Tell(now, m.news...)
+	s.worker.Publish(now, req.events...)
 }
 
-// conclude sets the next exchange, and logs one line when Redis is lost and one when it is back.
-func (l *Link) conclude(now, sentAt clock.Instant, a *answer, err error) {
+// finish sets the next exchange, and logs one line when Redis is lost and one when it is back.
+func (s *Syncer) finish(now, sentAt clock.Instant, reply *syncReply, err error) {
 	var before int64
-	l.state.Update(now, func(r *record) bool {
-		s := &r.State
-		before = s.Failures
-		if s.Failures++; err == nil {
-			s.Size, s.Place, s.Failures = int64(a.size), a.place, 0
+	s.state.Update(now, func(r *record) bool {
+		st := &r.State
+		before = st.Failures
+		if st.Failures++; err == nil {
+			st.Size, st.Cursor, st.Failures = int64(reply.size), reply.cursor, 0
 		}
-		s.NextAt = sentAt.Add(s.interval())
+		st.NextAt = sentAt.Add(st.interval())
 		return true
 	})
 	switch {
-	case err == nil && before >= lostFrom:
-		l.host.Log(journal.Line{Event: journal.RedisBack}.String())
-	case err != nil && before == lostFrom-1:
+	case err == nil && before >= lostAfter:
+		s.host.Log(journal.Line{Event: journal.RedisBack}.String())
+	case err != nil && before == lostAfter-1:
 		reason := err.Error()
-		if l.password != "" {
-			reason = strings.ReplaceAll(reason, l.password, "***")
+		if s.password != "" {
+			reason = strings.ReplaceAll(reason, s.password, "***")
 		}
-		l.host.Log(journal.Line{Event: journal.RedisLost, Reason: header.Text(reason, 200)}.String())
+		s.host.Log(journal.Line{Event: journal.RedisLost, Reason: header.Text(reason, 200)}.String())
 	}
 }

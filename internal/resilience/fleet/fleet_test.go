@@ -52,9 +52,9 @@ func TestAFleetUsesOneLimit(t *testing.T) {
 				w.run(3 * time.Second)
 				w.offer(2*rate, load)
 				w.run(15 * time.Second)
-				before := w.exchanges
+				before := w.syncs
 				w.wantUse("with Redis", span, rate, 90, 102)
-				t.Logf("Redis: %.0f exchanges a second, %s µs each", float64(w.exchanges-before)/span.Seconds(), w.scriptTime())
+				t.Logf("Redis: %.0f exchanges a second, %s µs each", float64(w.syncs-before)/span.Seconds(), w.scriptTime())
 				w.down = true
 				w.wantUse("without Redis", span, rate, 80, 110)
 				w.restartRedis()
@@ -115,7 +115,7 @@ func TestLosingRedisIsLoggedOnce(t *testing.T) {
 	for _, down := range []bool{false, true, false} {
 		w.down = down
 		w.run(10 * time.Second)
-		ups = append(ups, e.link.Up(w.now))
+		ups = append(ups, e.syncer.Up(w.now))
 	}
 	want := []string{`{"outrigger":"redis_lost","reason":"no answer"}`, `{"outrigger":"redis_back"}`}
 	if !slices.Equal(e.log, want) || !slices.Equal(ups, []bool{true, false, true}) {
@@ -153,7 +153,7 @@ func TestNewsReachesEveryEnvoy(t *testing.T) {
 			w.run(61 * time.Second)
 			first.call()
 			w.run(time.Second)
-			if got := second.worker.Survey(w.now, nil)["a"]; got != (scheduler.Status{}) {
+			if got := second.worker.Snapshot(w.now, nil)["a"]; got != (scheduler.Status{}) {
 				t.Errorf("after one Envoy's test succeeded another shows %+v", got)
 			}
 		})
@@ -184,15 +184,15 @@ func FuzzAnswer(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		a, err := readAnswer(1, text, 1)
+		a, err := parseReply(1, text, 1)
 		if err != nil {
 			return
 		}
 		if part := a.grants[0].Part; !(part > 0 && part < 1.01) || a.size < 1 {
 			t.Errorf("%q grants %v in a fleet of %d", text, part, a.size)
 		}
-		for _, news := range a.news {
-			if news.What >= scheduler.Happenings || news.Cause >= class.Count || news.Until < 1 {
+		for _, news := range a.events {
+			if news.Kind >= scheduler.EventKinds || news.Cause >= class.Count || news.Until < 1 {
 				t.Errorf("%q brings %+v", text, news)
 			}
 		}

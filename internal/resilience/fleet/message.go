@@ -15,50 +15,50 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/state/store"
 )
 
-//go:embed exchange.lua
+//go:embed sync.lua
 var script string
 
 // keyPrefix holds the version of what is stored. The braces put every key in one slot of a Redis Cluster.
 const keyPrefix = "outrigger:{v1}:"
 
-// message is what one exchange tells Redis. exchange.lua describes its form and that of the answer.
-type message struct {
-	envoy uint64
-	lease time.Duration
-	place float64
-	news  []scheduler.News
-	asks  []scheduler.Ask
+// syncRequest is what one exchange tells Redis. sync.lua describes its form and that of the answer.
+type syncRequest struct {
+	envoy  uint64
+	lease  time.Duration
+	cursor float64
+	events []scheduler.Event
+	shares []scheduler.ShareRequest
 }
 
-// answer is what Redis says back.
-type answer struct {
+// syncReply is what Redis says back.
+type syncReply struct {
 	size   int
-	place  float64
+	cursor float64
 	grants []limiter.Grant
-	news   []scheduler.News
+	events []scheduler.Event
 }
 
-func (m *message) command(now clock.Instant) []string {
-	args := []string{"EVAL", script, strconv.Itoa(2 + 4*len(m.asks)), keyPrefix + "roster", keyPrefix + "news"}
-	for _, ask := range m.asks {
+func (r *syncRequest) command(now clock.Instant) []string {
+	args := []string{"EVAL", script, strconv.Itoa(2 + 4*len(r.shares)), keyPrefix + "roster", keyPrefix + "news"}
+	for _, share := range r.shares {
 		for _, kind := range [...]string{"ledger:", "roster:", "token-line:", "slot-line:"} {
-			args = append(args, keyPrefix+kind+ask.ID.String())
+			args = append(args, keyPrefix+kind+share.ID.String())
 		}
 	}
-	args = append(args, strconv.FormatUint(m.envoy, 16))
-	args = appendNumbers(args, float64(m.lease.Milliseconds()), m.place, scheduler.MaxNews, float64(len(m.news)))
-	for _, n := range m.news {
+	args = append(args, strconv.FormatUint(r.envoy, 16))
+	args = appendNumbers(args, float64(r.lease.Milliseconds()), r.cursor, scheduler.MaxEvents, float64(len(r.events)))
+	for _, n := range r.events {
 		configured := byte('0')
 		if n.Configured {
 			configured++
 		}
-		args = append(args, string([]byte{'a' + byte(n.What), 'a' + byte(n.Cause), configured})+n.ID.String())
+		args = append(args, string([]byte{'a' + byte(n.Kind), 'a' + byte(n.Cause), configured})+n.ID.String())
 		args = appendNumbers(args, n.Until.Sub(now).Seconds()*1000)
 	}
-	for _, ask := range m.asks {
-		s := ask.Slots
-		args = appendNumbers(args, ask.Held, ask.Demand, ask.Stock[0], ask.Stock[1], ask.Refill[0], ask.Refill[1], ask.Stuck,
-			float64(s.Limit), float64(s.Held), float64(s.Needed), float64(s.Away), ask.Waited.Seconds()*1000)
+	for _, share := range r.shares {
+		s := share.Slots
+		args = appendNumbers(args, share.Held, share.Demand, share.Permits[0], share.Permits[1], share.Refill[0], share.Refill[1], share.BlockedTokens,
+			float64(s.Limit), float64(s.Held), float64(s.Needed), float64(s.Elsewhere), share.Waited.Seconds()*1000)
 	}
 	return args
 }
@@ -70,55 +70,55 @@ func appendNumbers(args []string, values ...float64) []string {
 	return args
 }
 
-var errAnswer = errors.New("the script's answer cannot be read")
+var errBadReply = errors.New("the script's answer cannot be read")
 
-func readAnswer(now clock.Instant, text string, quotas int) (answer, error) {
-	w := words{rest: strings.Fields(text)}
-	a := answer{size: int(w.number(1, 1e6)), place: w.number(0, math.MaxInt64)}
+func parseReply(now clock.Instant, text string, quotas int) (syncReply, error) {
+	w := wordReader{rest: strings.Fields(text)}
+	reply := syncReply{size: int(w.number(1, 1e6)), cursor: w.number(0, math.MaxInt64)}
 	for range quotas {
-		a.grants = append(a.grants, limiter.Grant{
-			Part: w.number(1e-12, 1.001), Prospect: w.number(0, 1), Stock: [2]float64{w.number(-2, 2), w.number(-2, 2)},
+		reply.grants = append(reply.grants, limiter.Grant{
+			Part: w.number(1e-12, 1.001), Attainable: w.number(0, 1), Permits: [2]float64{w.number(-2, 2), w.number(-2, 2)},
 			Slots: int64(w.number(0, 1<<53)),
 		})
 	}
 	for len(w.rest) > 0 && !w.bad {
 		until := now.Add(clock.Seconds(w.number(0, math.MaxInt64) / 1000))
-		if news, known := readNews(w.next(), until); known {
-			a.news = append(a.news, news)
+		if events, known := parseEvent(w.next(), until); known {
+			reply.events = append(reply.events, events)
 		}
 	}
 	if w.bad {
-		return answer{}, errAnswer
+		return syncReply{}, errBadReply
 	}
-	return a, nil
+	return reply, nil
 }
 
-func readNews(word string, until clock.Instant) (scheduler.News, bool) {
+func parseEvent(word string, until clock.Instant) (scheduler.Event, bool) {
 	if len(word) < 4 {
-		return scheduler.News{}, false
+		return scheduler.Event{}, false
 	}
 	id, err := strconv.ParseUint(word[3:], 16, 64)
-	news := scheduler.News{
-		What: scheduler.Happening(word[0] - 'a'), Cause: class.Class(word[1] - 'a'), Configured: word[2] == '1',
+	events := scheduler.Event{
+		Kind: scheduler.EventKind(word[0] - 'a'), Cause: class.Class(word[1] - 'a'), Configured: word[2] == '1',
 		ID: store.Fingerprint(id), Until: until,
 	}
-	return news, err == nil && news.What < scheduler.Happenings && news.Cause < class.Count
+	return events, err == nil && events.Kind < scheduler.EventKinds && events.Cause < class.Count
 }
 
-// words reads an answer from the front, and remembers whether anything was amiss.
-type words struct {
+// wordReader reads an answer from the front, and remembers whether anything was amiss.
+type wordReader struct {
 	rest []string
 	bad  bool
 }
 
-func (w *words) next() (word string) {
+func (w *wordReader) next() (word string) {
 	if len(w.rest) > 0 {
 		word, w.rest = w.rest[0], w.rest[1:]
 	}
 	return word
 }
 
-func (w *words) number(least, most float64) float64 {
+func (w *wordReader) number(least, most float64) float64 {
 	n, err := strconv.ParseFloat(w.next(), 64)
 	w.bad = w.bad || err != nil || !(least <= n && n <= most)
 	return n

@@ -29,14 +29,14 @@ type world struct {
 	t      *testing.T
 	now    clock.Instant
 	timers timer.Queue
-	dice   *rand.Rand
+	rng    *rand.Rand
 	plan   plan.Plan
 	envoys []*envoy
 
-	conn      net.Conn
-	replies   *bufio.Reader
-	down      bool
-	exchanges int
+	conn    net.Conn
+	replies *bufio.Reader
+	down    bool
+	syncs   int
 
 	length         time.Duration                    // of each attempt
 	outcome        func(e *envoy) scheduler.Outcome // of each attempt
@@ -49,11 +49,11 @@ type world struct {
 func newWorld(t *testing.T, limits plan.Limits, envoys int) *world {
 	t.Helper()
 	redis := harness.StartRedis(t)
-	w := &world{t: t, now: clock.Instant(time.Hour), dice: rand.New(rand.NewPCG(1, 2))}
+	w := &world{t: t, now: clock.Instant(time.Hour), rng: rand.New(rand.NewPCG(1, 2))}
 	w.conn = harness.Must(new(net.Dialer).DialContext(t.Context(), "tcp", redis.Addr))
 	t.Cleanup(func() { _ = w.conn.Close() })
 	w.replies = bufio.NewReader(w.conn)
-	w.outcome = func(e *envoy) scheduler.Outcome { return scheduler.Outcome{Use: limiter.Use{Input: e.tokens}} }
+	w.outcome = func(e *envoy) scheduler.Outcome { return scheduler.Outcome{Use: limiter.Usage{Input: e.tokens}} }
 	w.plan = plan.Plan{
 		Providers: []plan.Provider{{Name: "a", Bases: []plan.Base{{API: plan.OpenAI}}, Limits: limits}},
 		Routes: []plan.Route{{Stages: [][]plan.Target{{{Weight: 1}}}, Policy: plan.Policy{
@@ -119,7 +119,7 @@ type envoy struct {
 	*world
 	worker  *scheduler.Worker
 	route   *scheduler.Route
-	link    *Link
+	syncer  *Syncer
 	offered float64 // calls a second
 	tokens  float64 // of each call
 	served  int
@@ -129,12 +129,12 @@ type envoy struct {
 
 func (w *world) addEnvoy() *envoy {
 	e := &envoy{world: w, route: scheduler.NewRoute(&w.plan, &w.plan.Routes[0], func(string) string { return "" })}
-	e.worker = scheduler.NewWorker(&e.Memory, w.dice)
+	e.worker = scheduler.NewWorker(&e.Memory, w.rng)
 	e.worker.JoinFleet(true)
-	e.link = Join(e, &plan.Redis{}, "", e.worker, []*scheduler.Route{e.route})
-	e.repeat(func() clock.Instant { return e.link.Poll(w.now) })
+	e.syncer = Join(e, &plan.Redis{}, "", e.worker, []*scheduler.Route{e.route})
+	e.repeat(func() clock.Instant { return e.syncer.Poll(w.now) })
 	e.repeat(func() clock.Instant {
-		e.worker.Tend(w.now)
+		e.worker.Maintain(w.now)
 		return w.now.Add(time.Second)
 	})
 	e.repeat(func() clock.Instant {
@@ -142,7 +142,7 @@ func (w *world) addEnvoy() *envoy {
 			return w.now.Add(100 * time.Millisecond)
 		}
 		e.call()
-		return w.now.Add(clock.Seconds(w.dice.ExpFloat64() / e.offered))
+		return w.now.Add(clock.Seconds(w.rng.ExpFloat64() / e.offered))
 	})
 	w.envoys = append(w.envoys, e)
 	return e
@@ -155,7 +155,7 @@ func (e *envoy) repeat(step func() clock.Instant) {
 			e.at(step(), again)
 		}
 	}
-	e.at(e.now.Add(time.Duration(e.dice.Int64N(int64(quickest)))), again)
+	e.at(e.now.Add(time.Duration(e.rng.Int64N(int64(minInterval)))), again)
 }
 
 func (e *envoy) Now() clock.Instant { return e.now }
@@ -165,7 +165,7 @@ func (e *envoy) Log(line string) { e.log = append(e.log, line) }
 func (e *envoy) Post(_, _ string, request []byte, done func([]byte)) {
 	var reply []byte
 	if !e.down {
-		e.exchanges++
+		e.syncs++
 		e.do(redis.Append(nil, "SET", "time", fmt.Sprintf("[%d,%d]", e.now/1e9, e.now%1e9/1e3)))
 		request = bytes.TrimSuffix(request, redis.Append(nil, "QUIT"))
 		reply = e.do(bytes.Replace(request, redis.Append(nil, script)[4:], redis.Append(nil, virtualScript)[4:], 1))
@@ -233,5 +233,5 @@ func (c *caller) Demand(int) scheduler.Demand {
 
 func (e *envoy) status() scheduler.Status {
 	e.call()
-	return e.worker.Survey(e.now, nil)["a"]
+	return e.worker.Snapshot(e.now, nil)["a"]
 }

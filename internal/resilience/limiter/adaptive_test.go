@@ -8,7 +8,7 @@ import (
 )
 
 func TestASecondOfNothingBut429sDoesNotStrandTheCallsBehindIt(t *testing.T) {
-	var lane Lane
+	var lane LearnedLimits
 	now, one := clock.Instant(time.Hour), Claim{Load: Load{Calls: 1}}
 	receipts := make([]Receipt, 100)
 	for i := range receipts {
@@ -32,7 +32,7 @@ func TestASecondOfNothingBut429sDoesNotStrandTheCallsBehindIt(t *testing.T) {
 
 func TestANamedWaitIsNotStretchedByRepeating(t *testing.T) {
 	const wait = 200 * time.Millisecond
-	var lane Lane
+	var lane LearnedLimits
 	now, one := clock.Instant(time.Hour), Claim{Load: Load{Calls: 1}}
 	for n := range 4 {
 		receipt := lane.Take(now, one)
@@ -47,14 +47,14 @@ func TestANamedWaitIsNotStretchedByRepeating(t *testing.T) {
 }
 
 func TestAReadingMayHaveOvertakenAttemptsStillInFlight(t *testing.T) {
-	var lane Lane
+	var lane LearnedLimits
 	now, one := clock.Instant(time.Hour), Claim{Load: Load{Calls: 1}}
 	var last Receipt
 	for range 12 {
 		last = lane.Take(now, one)
 	}
 	// The provider had 20 left, and the last attempt got there first.
-	lane.Hear(now, &last, &Readings{Requests: {Limit: 600, Remaining: 19, Reset: 58100 * time.Millisecond}})
+	lane.ObserveHeaders(now, &last, &Readings{Requests: {Limit: 600, Remaining: 19, Reset: 58100 * time.Millisecond}})
 	more := 0
 	for ; lane.ReadyAt(now, nil, one) == now; more++ {
 		lane.Take(now, one)

@@ -9,11 +9,11 @@ import (
 
 // Part of a provider's bucket is left alone. That delays a burst a little, and costs nothing in rate.
 const (
-	jitter       = 0.03  // seconds of refill, since requests overtake each other
-	margin       = 0.005 // of a bucket of tokens
-	doubt        = 0.45  // of the estimates that no reading covers yet
-	rounding     = 1000  // Anthropic rounds remaining tokens to this
-	largestSpare = 0.25  // of the bucket
+	jitter        = 0.03  // seconds of refill, since requests overtake each other
+	margin        = 0.005 // of a bucket of tokens
+	estimateError = 0.45  // of the estimates that no reading covers yet
+	rounding      = 1000  // Anthropic rounds remaining tokens to this
+	largestSpare  = 0.25  // of the bucket
 )
 
 // longReset is the reset beyond which the window cannot be a minute.
@@ -22,47 +22,47 @@ const longReset = 65 * time.Second
 // Meter follows one of the provider's own buckets, from its headers.
 type Meter struct {
 	Bucket
-	Shape     shape
+	Fit       bucketFit
 	Spent     float64       // all that was ever sent
 	Corrected float64       // all that readings ever added to the level
 	AsOf      clock.Instant // when the attempt behind the latest reading was sent
 }
 
-// mark is how a meter stood just after one attempt, which is the moment that the attempt's reading speaks of.
-type mark struct {
+// checkpoint is how a meter stood just after one attempt, which is the moment that the attempt's reading speaks of.
+type checkpoint struct {
 	cost     float64
 	spent    float64
 	expected float64 // the level, less Corrected
 	pending  float64 // spent by then, but not yet taken from the provider's bucket
 }
 
-func (m *Meter) exceededBy(cost float64) bool { return m.Rate != 0 && cost > m.Shape.Limit }
+func (m *Meter) exceededBy(cost float64) bool { return m.Rate != 0 && cost > m.Fit.Limit }
 
-func (m *Meter) spend(now clock.Instant, cost float64) mark {
+func (m *Meter) spend(now clock.Instant, cost float64) checkpoint {
 	m.Spent += cost
 	if m.Rate == 0 {
-		return mark{cost: cost, spent: m.Spent, expected: math.Inf(-1)}
+		return checkpoint{cost: cost, spent: m.Spent, expected: math.Inf(-1)}
 	}
 	m.take(now, cost)
-	return mark{cost: cost, spent: m.Spent, expected: m.Level - m.Corrected}
+	return checkpoint{cost: cost, spent: m.Spent, expected: m.Level - m.Corrected}
 }
 
-// read takes in a reading from the reply to the attempt with the receipt, which may have overtaken some others.
-func (m *Meter) read(now clock.Instant, d Dimension, r Reading, receipt *Receipt, overtaken float64) {
-	at := receipt.marks[d]
+// observe takes in a reading from the reply to the attempt with the receipt, which may have overtaken some others.
+func (m *Meter) observe(now clock.Instant, d Dimension, r Reading, receipt *Receipt, overtaken float64) {
+	at := receipt.checkpoints[d]
 	if receipt.At < m.AsOf { // a slow reply: its level is out of date, but it still shows the bucket's size
-		if r.Limit == m.Shape.Limit {
-			m.Shape.fit(r, at.cost)
+		if r.Limit == m.Fit.Limit {
+			m.Fit.update(r, at.cost)
 		}
 		return
 	}
-	rate, capacity := m.Shape.fit(r, at.cost)
+	rate, capacity := m.Fit.update(r, at.cost)
 	since := max(0, m.Spent-at.spent)
 	call := max(at.cost, receipt.Load.Input)
 	if call > r.Limit && at.cost == 0 {
 		call = 0 // it passed unmetered, and is no measure of the calls to come
 	}
-	spare := min(largestSpare*capacity, jitter*rate+leeway(d, r, capacity, since, call))
+	spare := min(largestSpare*capacity, jitter*rate+spareTokens(d, r, capacity, since, call))
 
 	// The reading is as old as the attempt. Since then the bucket has refilled, and later attempts have drawn on it.
 	then := r.Remaining - spare - at.pending
@@ -82,16 +82,16 @@ func (m *Meter) read(now clock.Instant, d Dimension, r Reading, receipt *Receipt
 	m.AsOf = receipt.At
 }
 
-// leeway returns the tokens to leave for wrong estimates and rounding. Since is what was sent after the attempt
+// spareTokens returns the tokens to leave for wrong estimates and rounding. Since is what was sent after the attempt
 // behind the reading, and call the size of one call. Up to as much again will go before the next reading.
-func leeway(d Dimension, r Reading, capacity, since, call float64) float64 {
+func spareTokens(d Dimension, r Reading, capacity, since, call float64) float64 {
 	const readingsApart = 8 // calls, at most
 	if d == Requests {
 		return 0
 	}
 	tokens := margin * capacity
 	if d != OutputTokens { // whose mark leaves room already
-		tokens += doubt * (since + min(since, readingsApart*call) + call)
+		tokens += estimateError * (since + min(since, readingsApart*call) + call)
 	}
 	if int64(r.Remaining)%rounding == 0 && r.Limit > rounding {
 		tokens += rounding / 2
@@ -99,21 +99,21 @@ func leeway(d Dimension, r Reading, capacity, since, call float64) float64 {
 	return tokens
 }
 
-// shape works out the bucket behind a provider's readings. Headers name no window, but reset is the time to fill up.
-type shape struct {
-	Limit     float64
-	Most      float64 // that it has held
-	Least     float64
-	Refilling time.Duration // the longest reset
+// bucketFit works out the bucket behind a provider's readings. Headers name no window, but reset is the time to fill up.
+type bucketFit struct {
+	Limit    float64
+	MaxLevel float64 // that it has held
+	MinLevel float64
+	MaxReset time.Duration // the longest reset
 }
 
-// fit takes in a reading that an attempt of the given cost left behind, and returns the bucket's dimensions.
-func (s *shape) fit(r Reading, cost float64) (rate, capacity float64) {
+// update takes in a reading that an attempt of the given cost left behind, and returns the bucket's dimensions.
+func (s *bucketFit) update(r Reading, cost float64) (rate, capacity float64) {
 	if r.Limit != s.Limit {
-		*s = shape{Limit: r.Limit, Least: r.Limit}
+		*s = bucketFit{Limit: r.Limit, MinLevel: r.Limit}
 	}
-	s.Most = min(r.Limit, max(s.Most, r.Remaining+cost))
-	s.Least, s.Refilling = min(s.Least, r.Remaining), max(s.Refilling, r.Reset)
+	s.MaxLevel = min(r.Limit, max(s.MaxLevel, r.Remaining+cost))
+	s.MinLevel, s.MaxReset = min(s.MinLevel, r.Remaining), max(s.MaxReset, r.Reset)
 
 	rate = r.Limit / 60
 	if r.Reset <= 0 {
@@ -122,8 +122,8 @@ func (s *shape) fit(r Reading, cost float64) (rate, capacity float64) {
 	seconds := r.Reset.Seconds()
 	if r.Reset > longReset && r.Remaining < r.Limit {
 		rate = (r.Limit - r.Remaining) / seconds // an hour's or a day's allowance
-	} else if quick := (s.Most - s.Least) / s.Refilling.Seconds(); quick > 1.5*rate {
+	} else if quick := (s.MaxLevel - s.MinLevel) / s.MaxReset.Seconds(); quick > 1.5*rate {
 		rate = quick // a window of a few seconds
 	}
-	return rate, min(r.Limit, max(s.Most, r.Remaining+rate*seconds))
+	return rate, min(r.Limit, max(s.MaxLevel, r.Remaining+rate*seconds))
 }

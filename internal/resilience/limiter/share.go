@@ -12,12 +12,12 @@ import (
 // demandTime is how far back demand is averaged, and how soon an Envoy wants its queue served.
 const demandTime = 2 * time.Second
 
-// stuckTime is how long an Envoy goes on asking for a call that left the line unsent. It may be waiting for its share
+// blockedTime is how long an Envoy goes on asking for a call that left the line unsent. It may be waiting for its share
 // of another quota, and needs both at once.
-const stuckTime = 5 * time.Second
+const blockedTime = 5 * time.Second
 
-// largestPromise is the most of a limit that the fleet sets aside for large calls. The rest keeps every share above zero.
-const largestPromise = 0.96
+// maxSetAside is the most of a limit that the fleet sets aside for large calls. The rest keeps every share above zero.
+const maxSetAside = 0.96
 
 // An Envoy that has never reached Redis cannot tell whether it is alone or one of many. So it gives itself a provisional
 // share, which starts small to carry a fleet through a short outage, and grows to the whole so as not to starve a lone
@@ -29,45 +29,45 @@ const (
 
 // Share is one Envoy's part of limits that a fleet has in common. The zero value is the whole.
 type Share struct {
-	Part     float64 // of each rate and capacity
-	Prospect float64 // the part that it could get by asking, which is what a forecast should go by; zero without the fleet
-	Slots    int64   // attempts that it may have in flight
+	Part       float64 // of each rate and capacity
+	Attainable float64 // the part that it could get by asking, which is what a forecast should go by; zero without the fleet
+	Slots      int64   // attempts that it may have in flight
 
 	ProvisionalSince clock.Instant // zero unless it has given itself the share
 
-	Taken   Load // since AskedAt
-	AskedAt clock.Instant
-	Use     float64 // the part that its recent attempts needed
+	Taken       Load // since AskedAt
+	RequestedAt clock.Instant
+	Use         float64 // the part that its recent attempts needed
 
-	Stuck        float64 // the tokens of a call that has waited from one Ask to the next
-	StuckUntil   clock.Instant
-	WaitingSince clock.Instant // when the oldest call last seen in line began
+	BlockedTokens float64 // the tokens of a call that has waited from one Ask to the next
+	BlockedUntil  clock.Instant
+	WaitingSince  clock.Instant // when the oldest call last seen in line began
 }
 
-// Ask is what an Envoy tells the fleet about one quota. Amounts other than slots are parts of the whole limit.
+// ShareRequest is what an Envoy tells the fleet about one quota. Amounts other than slots are parts of the whole limit.
 // The pairs are for requests and tokens.
-type Ask struct {
-	Held, Demand float64
-	Stock        [2]float64    // unspent permits
-	Refill       [2]float64    // of a whole bucket, a second
-	Stuck        float64       // the tokens of the call that it is saving up for
-	Waited       time.Duration // by its oldest waiting call
-	Slots        SlotAsk
+type ShareRequest struct {
+	Held, Demand  float64
+	Permits       [2]float64    // unspent permits
+	Refill        [2]float64    // of a whole bucket, a second
+	BlockedTokens float64       // the tokens of the call that it is saving up for
+	Waited        time.Duration // by its oldest waiting call
+	Slots         SlotRequest
 }
 
-// SlotAsk is the part of an Ask that counts attempts in flight.
-type SlotAsk struct {
-	Limit  int64
-	Held   int64 // that it uses or may use
-	Needed int64 // for its attempts and its line
-	Away   int64 // for a stuck call that has left the line
+// SlotRequest is the part of an Ask that counts attempts in flight.
+type SlotRequest struct {
+	Limit     int64
+	Held      int64 // that it uses or may use
+	Needed    int64 // for its attempts and its line
+	Elsewhere int64 // for a stuck call that has left the line
 }
 
-// Grant is the fleet's answer. Permits move with the part that changes hands, so that none is made or lost.
+// ApplyGrant is the fleet's answer. Permits move with the part that changes hands, so that none is made or lost.
 type Grant struct {
-	Part, Prospect float64
-	Stock          [2]float64 // to add; negative where the part has shrunk
-	Slots          int64
+	Part, Attainable float64
+	Permits          [2]float64 // to add; negative where the part has shrunk
+	Slots            int64
 }
 
 func (s *Share) part() float64 {
@@ -79,108 +79,108 @@ func (s *Share) part() float64 {
 
 func (s *Share) take(load Load) {
 	s.Taken = s.Taken.Plus(load, 1)
-	if load.Calls > 0 && load.Tokens >= s.Stuck {
-		s.StuckUntil = 0
+	if load.Calls > 0 && load.Tokens >= s.BlockedTokens {
+		s.BlockedUntil = 0
 	}
 }
 
 // pending reports whether the Envoy has asked for its first share, and must admit nothing until the answer.
-func (s *Share) pending() bool { return s.Part == 0 && s.AskedAt != 0 }
+func (s *Share) pending() bool { return s.Part == 0 && s.RequestedAt != 0 }
 
 // granted reports whether the share comes from the fleet.
 func (s *Share) granted() bool { return s.Part > 0 && s.ProvisionalSince == 0 }
 
 // KeepShare notes that the fleet is out of reach. A granted share stays as it is, and must serve any call.
-func (q *Quota) KeepShare(now clock.Instant, limits plan.Limits) {
+func (q *ConfiguredLimits) KeepShare(now clock.Instant, limits plan.Limits) {
 	s := &q.Share
 	if s.granted() {
-		s.Prospect, s.Slots = 0, max(1, s.Slots)
+		s.Attainable, s.Slots = 0, max(1, s.Slots)
 		return
 	}
 	s.ProvisionalSince = cmp.Or(s.ProvisionalSince, now)
 	part := min(1, firstProvisionalPart+float64(now.Sub(s.ProvisionalSince))/float64(provisionalGrowth))
 	gain, slots := part-s.Part, math.Ceil(part*float64(limits.MaxConcurrent))
-	q.resizeShare(now, Grant{Part: part, Prospect: 1, Stock: [2]float64{gain, gain}, Slots: int64(slots)}, limits, s.Part == 0)
+	q.resizeShare(now, Grant{Part: part, Attainable: 1, Permits: [2]float64{gain, gain}, Slots: int64(slots)}, limits, s.Part == 0)
 }
 
-// outgrownBy reports whether a call of so many tokens must wait for the fleet to enlarge the share.
-func (q *Quota) outgrownBy(tokens float64) bool {
+// needsLargerShare reports whether a call of so many tokens must wait for the fleet to enlarge the share.
+func (q *ConfiguredLimits) needsLargerShare(tokens float64) bool {
 	capacity := q.Tokens.Capacity
-	return q.Share.granted() && q.Share.Prospect > 0 && min(tokens, largestPromise*capacity/q.Share.Part) > capacity+slack
+	return q.Share.granted() && q.Share.Attainable > 0 && min(tokens, maxSetAside*capacity/q.Share.Part) > capacity+slack
 }
 
 // forecast shortens a wait by the share that will have come long before it ends.
 func (s *Share) forecast(now, at clock.Instant) clock.Instant {
-	if at <= now.Add(Soon) || s.Prospect <= s.Part {
+	if at <= now.Add(Soon) || s.Attainable <= s.Part {
 		return at
 	}
-	return now.Add(max(Soon, time.Duration(float64(at.Sub(now))*s.Part/s.Prospect)))
+	return now.Add(max(Soon, time.Duration(float64(at.Sub(now))*s.Part/s.Attainable)))
 }
 
-// Ask sums up the quota's use since it last asked.
-func (q *Quota) Ask(now clock.Instant, crowd Crowd, limits plan.Limits) Ask {
+// ShareRequest sums up the quota's use since it last asked.
+func (q *ConfiguredLimits) RequestShare(now clock.Instant, queues Queues, limits plan.Limits) ShareRequest {
 	s := &q.Share
-	waiting := ahead(crowd, Claim{Priority: Priorities})
+	waiting := ahead(queues, Claim{Priority: Priorities})
 	if waiting.Calls > 0 {
 		var tokens float64
-		if tokens, s.WaitingSince = heads(crowd); s.Taken.Calls == 0 {
-			s.Stuck, s.StuckUntil = tokens, now.Add(stuckTime)
+		if tokens, s.WaitingSince = heads(queues); s.Taken.Calls == 0 {
+			s.BlockedTokens, s.BlockedUntil = tokens, now.Add(blockedTime)
 		}
 	}
-	if elapsed := now.Sub(s.AskedAt); elapsed > 0 {
+	if elapsed := now.Sub(s.RequestedAt); elapsed > 0 {
 		s.Use += (neededFor(s.Taken, elapsed, limits) - s.Use) * (1 - decay(elapsed, demandTime))
-		s.Taken, s.AskedAt = Load{}, now
+		s.Taken, s.RequestedAt = Load{}, now
 	}
 	waiting.Tokens += max(0, -q.Tokens.levelAt(now)) // a debt needs a share to pay it
-	ask := Ask{Waited: now.Sub(s.WaitingSince), Demand: min(1, s.Use+neededFor(waiting, demandTime, limits))}
+	request := ShareRequest{Waited: now.Sub(s.WaitingSince), Demand: min(1, s.Use+neededFor(waiting, demandTime, limits))}
 	if s.granted() {
-		ask.Held = s.Part
+		request.Held = s.Part
 	}
-	if now < s.StuckUntil && limits.TPM > 0 {
-		ask.Stuck = min(largestPromise, s.Stuck/float64(limits.TPM))
+	if now < s.BlockedUntil && limits.TPM > 0 {
+		request.BlockedTokens = min(maxSetAside, s.BlockedTokens/float64(limits.TPM))
 	}
 	if limits.MaxConcurrent > 0 {
-		ask.Slots = SlotAsk{
-			Limit: int64(limits.MaxConcurrent), Held: max(s.Slots, inFlight(crowd)),
-			Needed: inFlight(crowd) + int64(waiting.Calls),
+		request.Slots = SlotRequest{
+			Limit: int64(limits.MaxConcurrent), Held: max(s.Slots, inFlight(queues)),
+			Needed: inFlight(queues) + int64(waiting.Calls),
 		}
-		if now < s.StuckUntil && waiting.Calls == 0 {
-			ask.Slots.Away = 1
+		if now < s.BlockedUntil && waiting.Calls == 0 {
+			request.Slots.Elsewhere = 1
 		}
 	}
 	for i, whole := range wholeBuckets(limits) {
 		if whole.Rate > 0 {
-			ask.Stock[i] = min(ask.Held, max(0, q.buckets()[i].levelAt(now)/whole.Capacity))
-			ask.Refill[i] = whole.Rate / whole.Capacity
+			request.Permits[i] = min(request.Held, max(0, q.buckets()[i].levelAt(now)/whole.Capacity))
+			request.Refill[i] = whole.Rate / whole.Capacity
 		}
 	}
-	return ask
+	return request
 }
 
-// Grant takes up the fleet's answer.
-func (q *Quota) Grant(now clock.Instant, grant Grant, limits plan.Limits) {
+// ApplyGrant takes up the fleet's answer.
+func (q *ConfiguredLimits) ApplyGrant(now clock.Instant, grant Grant, limits plan.Limits) {
 	q.resizeShare(now, grant, limits, !q.Share.granted())
 	q.Share.ProvisionalSince = 0
 }
 
 // resizeShare applies a grant. With replace, the permits in hand were never the Envoy's own: it keeps only those of the
 // grant, less what it has spent.
-func (q *Quota) resizeShare(now clock.Instant, grant Grant, limits plan.Limits, replace bool) {
+func (q *ConfiguredLimits) resizeShare(now clock.Instant, grant Grant, limits plan.Limits, replace bool) {
 	var levels [2]float64
 	for i, whole := range wholeBuckets(limits) {
-		levels[i] = q.buckets()[i].levelAt(now) + grant.Stock[i]*whole.Capacity
+		levels[i] = q.buckets()[i].levelAt(now) + grant.Permits[i]*whole.Capacity
 		if replace {
 			levels[i] = max(0, levels[i]-q.buckets()[i].Capacity)
 		}
 	}
-	q.Share.Part, q.Share.Prospect, q.Share.Slots = grant.Part, grant.Prospect, grant.Slots
-	q.State(now, limits)
+	q.Share.Part, q.Share.Attainable, q.Share.Slots = grant.Part, grant.Attainable, grant.Slots
+	q.Configure(now, limits)
 	for i, bucket := range q.buckets() {
 		bucket.Level, bucket.At = min(levels[i], bucket.Capacity), max(bucket.At, now)
 	}
 }
 
-func (q *Quota) buckets() [2]*Bucket { return [2]*Bucket{&q.Requests, &q.Tokens} }
+func (q *ConfiguredLimits) buckets() [2]*Bucket { return [2]*Bucket{&q.Requests, &q.Tokens} }
 
 func wholeBuckets(limits plan.Limits) [2]Bucket {
 	return [2]Bucket{

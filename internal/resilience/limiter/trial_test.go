@@ -70,7 +70,7 @@ func (a *agenda) Pop() any {
 type run struct {
 	trial
 	figures
-	dice    *rand.Rand
+	rng     *rand.Rand
 	t       float64
 	agenda  agenda
 	idle    int // connections
@@ -79,7 +79,7 @@ type run struct {
 }
 
 func (tr trial) run(seed uint64) figures {
-	r := &run{trial: tr, dice: rand.New(rand.NewPCG(seed, 0))}
+	r := &run{trial: tr, rng: rand.New(rand.NewPCG(seed, 0))}
 	r.setUp()
 	r.limits = slices.Clone(r.limits)
 	for i := range r.limits {
@@ -93,7 +93,7 @@ func (tr trial) run(seed uint64) figures {
 		r.after(r.changeAt, r.changeLimits)
 	}
 	r.arrive()
-	r.tend()
+	r.maintain()
 	for r.t < r.seconds {
 		next := r.agenda[0]
 		heap.Pop(&r.agenda)
@@ -115,7 +115,7 @@ func (r *run) setUp() {
 	r.route = scheduler.NewRoute(p, route, nil)
 	shared := &store.Memory{}
 	for i := range r.workers {
-		r.workers[i] = scheduler.NewWorker(shared, r.dice)
+		r.workers[i] = scheduler.NewWorker(shared, r.rng)
 	}
 }
 
@@ -146,13 +146,13 @@ func (r *run) after(seconds float64, do func()) {
 }
 
 // about returns a number within half of the mean.
-func (r *run) about(mean float64) float64 { return mean * (0.5 + r.dice.Float64()) }
+func (r *run) about(mean float64) float64 { return mean * (0.5 + r.rng.Float64()) }
 
-func (r *run) tend() {
+func (r *run) maintain() {
 	for _, w := range r.workers {
-		w.Tend(r.now())
+		w.Maintain(r.now())
 	}
-	r.after(1, r.tend)
+	r.after(1, r.maintain)
 }
 
 func (r *run) arrive() {
@@ -162,7 +162,7 @@ func (r *run) arrive() {
 	}
 	if r.batch == 0 {
 		r.begin()
-		r.after(r.dice.ExpFloat64()/rate, r.arrive)
+		r.after(r.rng.ExpFloat64()/rate, r.arrive)
 		return
 	}
 	seconds := r.about(r.batch)
@@ -175,10 +175,10 @@ func (r *run) arrive() {
 func (r *run) begin() {
 	c := &caller{run: r, input: r.about(meanSize), output: r.about(meanSize)}
 	c.estimate = c.input / cmp.Or(r.skew, 1)
-	if r.dice.Float64() < r.cached {
+	if r.rng.Float64() < r.cached {
 		c.input /= 10
 	}
-	c.call = r.workers[r.dice.IntN(len(r.workers))].Begin(r.now(), r.route, c, scheduler.Terms{Terms: policy.Terms{Deadline: clock.Never}})
+	c.call = r.workers[r.rng.IntN(len(r.workers))].Begin(r.now(), r.route, c, scheduler.Terms{Terms: policy.Terms{Deadline: clock.Never}})
 	c.next()
 }
 
@@ -265,10 +265,10 @@ func (c *caller) answer(readings limiter.Readings, wayBack float64) {
 		if c.atReply {
 			readings = c.headers(c.t)
 		}
-		c.permit.Hear(c.now(), &readings)
+		c.permit.ObserveHeaders(c.now(), &readings)
 	})
 	c.after(took+wayBack, func() {
 		c.idle++
-		c.permit.End(c.now(), &scheduler.Outcome{Use: limiter.Use{Input: c.input, Output: c.output, Reported: true}})
+		c.permit.End(c.now(), &scheduler.Outcome{Use: limiter.Usage{Input: c.input, Output: c.output, Reported: true}})
 	})
 }

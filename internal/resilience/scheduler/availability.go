@@ -25,12 +25,12 @@ func (s situation) Availability(target int) policy.Availability {
 		return policy.Availability{ReadyAt: clock.Never, Why: class.Overloaded}
 	}
 	station, _, claim := s.approach(target)
-	o := policy.Availability{ReadyAt: station.lane.readyAt(s.now, claim), Why: class.RateLimited}
+	o := policy.Availability{ReadyAt: station.learned.readyAt(s.now, claim), Why: class.RateLimited}
 	if o.ReadyAt == clock.Never {
-		parked := &station.lane.entry.Read(s.now).State.Pause
+		parked := &station.learned.entry.Read(s.now).State.Pause
 		o = policy.Availability{Down: true, Why: parked.Cause, ProbeAt: parked.UrgentAt(), RetryAt: clock.Never}
 	}
-	for _, q := range station.quotas {
+	for _, q := range station.limits {
 		if q.limits.TPM > 0 && claim.Tokens > float64(q.limits.TPM) {
 			return policy.Availability{ReadyAt: clock.Never, Why: class.TooLargeForLimit}
 		}
@@ -61,11 +61,11 @@ func (s situation) score(t *Target, headroom float64) float64 {
 	return float64(t.Weight) * min(1, 0.01+headroom/comfortable) / -math.Log(draw)
 }
 
-func (s *station) headroom(now clock.Instant) float64 {
-	room := s.lane.entry.Read(now).State.Headroom(now)
-	for _, q := range s.quotas {
+func (s *targetState) headroom(now clock.Instant) float64 {
+	room := s.learned.entry.Read(now).State.Headroom(now)
+	for _, q := range s.limits {
 		r := q.read(now)
-		room = min(room, r.State.Headroom(now, r.Seats))
+		room = min(room, r.State.Headroom(now, r.Leases))
 	}
 	return room
 }

@@ -25,18 +25,18 @@ func (r *cacheRead) Encode(dst []byte) []byte              { return store.Append
 func (r *cacheRead) KeepUntil(clock.Instant) clock.Instant { return r.HitAt.Add(longestCacheLife) }
 
 // cacheReads returns the record of the call's conversation, or nil where no stated limit gains by cache reads.
-func (c *Call) cacheReads(s *station, d Demand) *store.Entry[*cacheRead] {
-	if !d.CacheReadsFree || s.statedTPM() == 0 {
+func (c *Call) cacheReads(s *targetState, d Demand) *store.Entry[*cacheRead] {
+	if !d.CacheReadsFree || s.configuredTPM() == 0 {
 		return nil
 	}
-	place := store.Slot("reads", slots, s.lane.id.Mix(c.request.Conversation()))
+	place := store.Slot("reads", slots, s.learned.id.Mix(c.request.Conversation()))
 	return store.Open(c.worker.shared, place, &cacheRead{})
 }
 
 // reservation returns the load to take a permit for, which leaves out what the provider should find in its cache.
 // A conversation that is still too large, but may be cached, reserves the whole limit: its turns only grow, so
 // refusing one would end it.
-func (c *Call) reservation(s *station, d Demand) limiter.Load {
+func (c *Call) reservation(s *targetState, d Demand) limiter.Load {
 	load, reads := d.Load, c.cacheReads(s, d)
 	if reads == nil {
 		return load
@@ -45,7 +45,7 @@ func (c *Call) reservation(s *station, d Demand) limiter.Load {
 	if c.now < read.HitAt.Add(shortestCacheLife) && read.Tokens <= load.Input {
 		load.Tokens -= read.Tokens
 	}
-	tpm, output := s.statedTPM(), d.Load.Tokens-d.Load.Input
+	tpm, output := s.configuredTPM(), d.Load.Tokens-d.Load.Input
 	if load.Tokens > tpm && output < tpm && (read.HitAt != 0 || c.request.ReusesCache()) {
 		load.Tokens = tpm
 	}
@@ -54,7 +54,7 @@ func (c *Call) reservation(s *station, d Demand) limiter.Load {
 
 // settleCaching notes what the provider read from its cache. If it has reported nothing, the input's estimate
 // stands in for the use, and is cut as the reservation was.
-func (p *Permit) settleCaching(now clock.Instant, use *limiter.Use) {
+func (p *Permit) settleCaching(now clock.Instant, use *limiter.Usage) {
 	if p.cacheReads == nil {
 		return
 	}
@@ -72,9 +72,9 @@ func (p *Permit) settleCaching(now clock.Instant, use *limiter.Use) {
 	})
 }
 
-// statedTPM returns the lowest tpm of the station's quotas, or zero.
-func (s *station) statedTPM() (tpm float64) {
-	for _, q := range s.quotas {
+// configuredTPM returns the lowest tpm of the station's quotas, or zero.
+func (s *targetState) configuredTPM() (tpm float64) {
+	for _, q := range s.limits {
 		tpm = limiter.Tighter(tpm, float64(q.limits.TPM))
 	}
 	return tpm

@@ -13,7 +13,7 @@ import (
 func turnOf(tokens float64) ask { return ask{tokens: tokens, conversation: 1, cacheReadsFree: true} }
 
 func used(fresh, cached float64) Outcome {
-	return Outcome{Use: limiter.Use{Input: fresh, FreeInput: cached, Reported: true}}
+	return Outcome{Use: limiter.Usage{Input: fresh, FreeInput: cached, Reported: true}}
 }
 
 // newCachingRig has just read 20,000 tokens of a conversation from the cache, and has 29,000 of 30,000 left.
@@ -73,6 +73,6 @@ func TestARequestThatReusesACacheIsTriedOnlyWhereReadsAreFree(t *testing.T) {
 
 func TestACancelledTurnIsChargedOnlyItsReservation(t *testing.T) {
 	r := newCachingRig(t)
-	r.call(0, turnOf(31_000)).ends(Outcome{Blameless: true, Use: limiter.Use{Input: 31_000}})
+	r.call(0, turnOf(31_000)).ends(Outcome{Blameless: true, Use: limiter.Usage{Input: 31_000}})
 	r.expectServedAt(2, ask{tokens: 19_000})
 }

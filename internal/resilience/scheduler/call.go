@@ -118,7 +118,7 @@ func (c *Call) Leave(now clock.Instant) {
 
 // Fail records that the attempt on a target, which has ended, failed before the commit.
 func (c *Call) Fail(now clock.Instant, target int, failure policy.Failure) policy.Disposition {
-	return c.Call.Fail(now, target, failure, c.worker.dice.Float64())
+	return c.Call.Fail(now, target, failure, c.worker.rng.Float64())
 }
 
 // need returns how badly the call needs a target that is down, once no other is ready.
@@ -129,10 +129,10 @@ func (c *Call) need() breaker.Need {
 	return breaker.Urgent
 }
 
-// Lane identifies the key and model that the call uses on a target.
-func (c *Call) Lane(target int) store.Fingerprint {
+// LimitsID identifies the key and model that the call uses on a target.
+func (c *Call) LimitsID(target int) store.Fingerprint {
 	s, _, _ := c.approach(target)
-	return s.lane.id
+	return s.learned.id
 }
 
 // wait puts the call in the line of the gate that holds it back, and returns when it should look again.
@@ -147,12 +147,12 @@ func (c *Call) wait(d policy.Decision) clock.Instant {
 		c.Leave(c.now)
 		return min(d.At, c.now.Add(slowPoll))
 	}
-	if blocking == &s.lane.queue {
-		claim.Load = s.lane.entry.Read(c.now).State.Metered(claim) // nothing is saved up for the rest
+	if blocking == &s.learned.queue {
+		claim.Load = s.learned.entry.Read(c.now).State.Metered(claim) // nothing is saved up for the rest
 	}
 	if w := c.waiter; w == nil || w.queue != blocking || w.target != d.Target || w.claim.Load != claim.Load {
 		c.Leave(c.now)
-		c.waiter = &waiter{station: s, target: d.Target, claim: claim, wake: c.request.Wake}
+		c.waiter = &waiter{state: s, target: d.Target, claim: claim, wake: c.request.Wake}
 		blocking.join(c.now, c.waiter)
 	}
 	if c.waiter.isHead() {
@@ -163,7 +163,7 @@ func (c *Call) wait(d policy.Decision) clock.Instant {
 
 // blockingQueue picks where to wait. A call stands in one line only, so that one waiting for a paused model
 // does not hold up the provider's other models.
-func (c *Call) blockingQueue(s *station, claim limiter.Claim) *queue {
+func (c *Call) blockingQueue(s *targetState, claim limiter.Claim) *queue {
 	var blocking *queue
 	latest := c.now
 	consider := func(q *queue, at clock.Instant) {
@@ -174,18 +174,18 @@ func (c *Call) blockingQueue(s *station, claim limiter.Claim) *queue {
 			blocking, latest = q, at
 		}
 	}
-	consider(&s.lane.queue, s.lane.readyAt(c.now, claim))
-	for _, q := range s.quotas {
+	consider(&s.learned.queue, s.learned.readyAt(c.now, claim))
+	for _, q := range s.limits {
 		consider(&q.queue, q.readyAt(c.now, claim))
 	}
 	return blocking
 }
 
-func (c *Call) approach(target int) (*station, Demand, limiter.Claim) {
+func (c *Call) approach(target int) (*targetState, Demand, limiter.Claim) {
 	demand := c.request.Demand(target)
-	s := c.worker.station(c.now, &c.Route.Targets[target], demand)
+	s := c.worker.stateOf(c.now, &c.Route.Targets[target], demand)
 	return s, demand, limiter.Claim{
 		Load: c.reservation(s, demand), Priority: c.terms.Priority, Since: c.since,
-		Queued: c.waiter != nil && c.waiter.target == target, Fits: c.throttledOn == s.lane.id,
+		Queued: c.waiter != nil && c.waiter.target == target, Fits: c.throttledOn == s.learned.id,
 	}
 }

@@ -11,40 +11,40 @@ import (
 )
 
 type (
-	laneRecord  = store.Plain[limiter.Lane, limiter.Presence]
-	quotaRecord = store.Plain[limiter.Quota, limiter.Presence]
+	learnedRecord    = store.Plain[limiter.LearnedLimits, limiter.WorkerQueue]
+	configuredRecord = store.Plain[limiter.ConfiguredLimits, limiter.WorkerQueue]
 )
 
-// lane is a worker's handle on a limiter.Lane, with the calls that wait there.
-type lane struct {
+// learnedGate is a worker's handle on a limiter.Lane, with the calls that wait there.
+type learnedGate struct {
 	queue
 	worker     *Worker
 	id         store.Fingerprint
 	configured bool
-	entry      *store.Entry[*laneRecord]
+	entry      *store.Entry[*learnedRecord]
 }
 
-func (w *Worker) lane(id store.Fingerprint, configured bool) *lane {
-	l := w.lanes[id]
+func (w *Worker) learnedGate(id store.Fingerprint, configured bool) *learnedGate {
+	l := w.learned[id]
 	if l == nil {
-		l = &lane{worker: w, id: id, configured: configured, entry: w.openLane(id, configured)}
-		l.announce = announcer(w.id, &l.queue, l.entry)
-		w.lanes[id] = l
+		l = &learnedGate{worker: w, id: id, configured: configured, entry: w.openLearned(id, configured)}
+		l.publish = publisher(w.id, &l.queue, l.entry)
+		w.learned[id] = l
 	}
 	return l
 }
 
-func (l *lane) readyAt(now clock.Instant, claim limiter.Claim) clock.Instant {
+func (l *learnedGate) readyAt(now clock.Instant, claim limiter.Claim) clock.Instant {
 	r := l.entry.Read(now)
-	return r.State.ReadyAt(now, r.Seats, claim)
+	return r.State.ReadyAt(now, r.Leases, claim)
 }
 
-func (l *lane) take(now clock.Instant, claim limiter.Claim, urgent bool, receipt *limiter.Receipt) bool {
-	return l.entry.Update(now, func(r *laneRecord) bool {
+func (l *learnedGate) take(now clock.Instant, claim limiter.Claim, urgent bool, receipt *limiter.Receipt) bool {
+	return l.entry.Update(now, func(r *learnedRecord) bool {
 		if urgent {
 			r.State.Pause.Hasten(now)
 		}
-		if r.State.ReadyAt(now, r.Seats, claim) > now {
+		if r.State.ReadyAt(now, r.Leases, claim) > now {
 			return false
 		}
 		*receipt = r.State.Take(now, claim)
@@ -52,78 +52,78 @@ func (l *lane) take(now clock.Instant, claim limiter.Claim, urgent bool, receipt
 	})
 }
 
-func (l *lane) change(now clock.Instant, change func(*limiter.Lane)) {
+func (l *learnedGate) change(now clock.Instant, change func(*limiter.LearnedLimits)) {
 	var was limiter.Pause
-	l.entry.Update(now, func(r *laneRecord) bool {
+	l.entry.Update(now, func(r *learnedRecord) bool {
 		was = r.State.Pause
 		change(&r.State)
 		return true
 	})
-	l.tellPause(now, was, l.entry.Value.State.Pause)
+	l.publishPause(now, was, l.entry.Value.State.Pause)
 }
 
-// quota is a worker's handle on a limiter.Quota, with the calls that wait there.
-type quota struct {
+// configuredGate is a worker's handle on a limiter.Quota, with the calls that wait there.
+type configuredGate struct {
 	queue
 	worker *Worker
 	id     store.Fingerprint
 	limits plan.Limits
-	entry  *store.Entry[*quotaRecord]
+	entry  *store.Entry[*configuredRecord]
 }
 
-func (w *Worker) quota(id store.Fingerprint, limits plan.Limits) *quota {
-	q := w.quotas[id]
+func (w *Worker) configuredGate(id store.Fingerprint, limits plan.Limits) *configuredGate {
+	q := w.limits[id]
 	if q == nil {
-		keep := func(*limiter.Quota, clock.Instant) time.Duration { return keepInformed }
-		q = &quota{worker: w, id: id, entry: store.Open(w.shared, store.Own("quota", id), &quotaRecord{Keep: keep})}
-		q.announce = announcer(w.id, &q.queue, q.entry)
-		w.quotas[id] = q
+		keep := func(*limiter.ConfiguredLimits, clock.Instant) time.Duration { return keepKnown }
+		q = &configuredGate{worker: w, id: id, entry: store.Open(w.shared, store.Own("quota", id), &configuredRecord{Keep: keep})}
+		q.publish = publisher(w.id, &q.queue, q.entry)
+		w.limits[id] = q
 	}
 	q.limits = limits
 	return q
 }
 
-func (q *quota) read(now clock.Instant) *quotaRecord {
+func (q *configuredGate) read(now clock.Instant) *configuredRecord {
 	r := q.entry.Read(now)
 	if q.worker.outbox == nil {
 		r.State.Share = limiter.Share{}
 	}
 	if q.inFlight > 0 {
-		r.Seats.Put(q.worker.id, q.presence(), now) // its seat lapses if the worker stalls
+		r.Leases.Put(q.worker.id, q.summary(), now) // its seat lapses if the worker stalls
 	}
-	r.State.State(now, q.limits)
+	r.State.Configure(now, q.limits)
 	return r
 }
 
-func (q *quota) change(now clock.Instant, change func(*quotaRecord)) {
-	q.entry.Update(now, func(*quotaRecord) bool {
+func (q *configuredGate) change(now clock.Instant, change func(*configuredRecord)) {
+	q.entry.Update(now, func(*configuredRecord) bool {
 		change(q.read(now))
 		return true
 	})
 }
 
-func (q *quota) readyAt(now clock.Instant, claim limiter.Claim) clock.Instant {
+func (q *configuredGate) readyAt(now clock.Instant, claim limiter.Claim) clock.Instant {
 	r := q.read(now)
-	return r.State.ReadyAt(now, r.Seats, claim)
+	return r.State.ReadyAt(now, r.Leases, claim)
 }
 
 // hold is an attempt's permit at one quota.
 type hold struct {
-	quota *quota
-	slot  bool // it counts as in flight
+	gate *configuredGate
+	slot bool // it counts as in flight
 }
 
-func (q *quota) take(now clock.Instant, claim limiter.Claim) (hold, bool) {
+func (q *configuredGate) take(now clock.Instant, claim limiter.Claim) (hold, bool) {
 	h := hold{q, q.limits.MaxConcurrent > 0}
-	taken := q.entry.Update(now, func(r *quotaRecord) bool {
+	taken := q.entry.Update(now, func(r *configuredRecord) bool {
 		if q.readyAt(now, claim) > now {
 			return false
 		}
 		r.State.Take(now, claim.Load)
 		if h.slot {
-			mine := q.presence()
+			mine := q.summary()
 			mine.InFlight++
-			r.Seats.Put(q.worker.id, mine, now)
+			r.Leases.Put(q.worker.id, mine, now)
 		}
 		return true
 	})
@@ -134,25 +134,25 @@ func (q *quota) take(now clock.Instant, claim limiter.Claim) (hold, bool) {
 }
 
 // release ends the hold, and settles its permit with change.
-func (h hold) release(now clock.Instant, change func(*limiter.Quota)) {
+func (h hold) release(now clock.Instant, change func(*limiter.ConfiguredLimits)) {
 	h.count(-1)
-	h.quota.change(now, func(r *quotaRecord) {
+	h.gate.change(now, func(r *configuredRecord) {
 		change(&r.State)
-		r.Seats.Put(h.quota.worker.id, h.quota.presence(), now)
+		r.Leases.Put(h.gate.worker.id, h.gate.summary(), now)
 	})
 }
 
 func (h hold) count(change int64) {
 	if h.slot {
-		h.quota.inFlight += change
+		h.gate.inFlight += change
 	}
 }
 
-// announcer returns the function that tells the other workers what this one has at a gate.
-func announcer[S any](worker lease.Holder, q *queue, entry *store.Entry[*store.Plain[S, limiter.Presence]]) func(clock.Instant) {
+// publisher returns the function that tells the other workers what this one has at a gate.
+func publisher[S any](worker lease.Holder, q *queue, entry *store.Entry[*store.Plain[S, limiter.WorkerQueue]]) func(clock.Instant) {
 	return func(now clock.Instant) {
-		entry.Update(now, func(r *store.Plain[S, limiter.Presence]) bool {
-			r.Seats.Put(worker, q.presence(), now)
+		entry.Update(now, func(r *store.Plain[S, limiter.WorkerQueue]) bool {
+			r.Leases.Put(worker, q.summary(), now)
 			return true
 		})
 	}

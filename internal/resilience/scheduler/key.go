@@ -46,7 +46,7 @@ func (p *Permit) ClassifyRefusal(now clock.Instant, certain bool) (c class.Class
 	var before keyHistory
 	caller := p.call.terms.Caller
 	p.updateKey(now, func(k *keyHistory) { before, k.RefusedAt, k.RefusedCaller = *k, now, caller })
-	h := &p.station.breaker.Read(now).State
+	h := &p.state.breaker.Read(now).State
 	repeated := before.RefusedAt > h.Hedge.AnsweredAt &&
 		(before.RefusedCaller != caller || !h.Breaker.History.ServesOthers(now, caller))
 	switch {

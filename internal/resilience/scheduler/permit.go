@@ -16,7 +16,7 @@ type Permit struct {
 	Target int
 
 	call    *Call
-	station *station
+	state   *targetState
 	breaker breaker.Permit
 	holds   [2]hold // the provider's quota and the target's
 	receipt limiter.Receipt
@@ -36,7 +36,7 @@ type Outcome struct {
 	RequestOnly bool             // the provider refused this one request, so other calls are not held back
 	Wait        time.Duration    // that the provider named
 	Readings    limiter.Readings // from the reply's headers, unless Hear had them
-	Use         limiter.Use
+	Use         limiter.Usage
 }
 
 // Shift is a change of a breaker's state that an attempt brought about.
@@ -52,19 +52,19 @@ const (
 // take passes the breaker and every gate, or none of them, in which case it returns nil.
 func (c *Call) take(target int, urgent bool) *Permit {
 	s, demand, claim := c.approach(target)
-	p := &Permit{Target: target, call: c, station: s}
+	p := &Permit{Target: target, call: c, state: s}
 	if !p.passBreaker(c.now, urgent) {
 		return nil
 	}
 	admitted := true
-	for i := 0; admitted && i < len(s.quotas); i++ {
+	for i := 0; admitted && i < len(s.limits); i++ {
 		var h hold
-		if h, admitted = s.quotas[i].take(c.now, claim); admitted {
+		if h, admitted = s.limits[i].take(c.now, claim); admitted {
 			p.holds[i] = h
 		}
 	}
-	if admitted && s.lane.take(c.now, claim, urgent, &p.receipt) {
-		p.apart = s.lane.entry.Value.State.MetersApart()
+	if admitted && s.learned.take(c.now, claim, urgent, &p.receipt) {
+		p.apart = s.learned.entry.Value.State.SplitsTokens()
 		p.cacheReads, p.discount = c.cacheReads(s, demand), demand.Load.Tokens-claim.Tokens
 		c.running = append(c.running, p)
 		c.Sent(target)
@@ -73,8 +73,8 @@ func (c *Call) take(target int, urgent bool) *Permit {
 
 	p.updateHealth(c.now, func(h *health) { h.Breaker.Release(p.breaker) })
 	for _, h := range p.holds {
-		if h.quota != nil {
-			h.release(c.now, func(q *limiter.Quota) { q.Return(c.now, claim.Load) })
+		if h.gate != nil {
+			h.release(c.now, func(q *limiter.ConfiguredLimits) { q.Return(c.now, claim.Load) })
 		}
 	}
 	return nil
@@ -86,7 +86,7 @@ func (p *Permit) passBreaker(now clock.Instant, urgent bool) bool {
 		need = c.need()
 	}
 	p.receipt.At = now
-	return p.station.breaker.Update(now, func(r *breakerRecord) (admitted bool) {
+	return p.state.breaker.Update(now, func(r *breakerRecord) (admitted bool) {
 		h, rules := &r.State, &c.Route.Policy
 		p.breaker, admitted = h.Breaker.Admit(now, rules.Breaker, c.terms.Caller, need)
 		if p.breaker.Probe() && h.Breaker.Hung && !rules.Hedge.Off { // it is the one probe until it is raced
@@ -96,11 +96,11 @@ func (p *Permit) passBreaker(now clock.Instant, urgent bool) bool {
 	})
 }
 
-// Hear passes on what a reply's headers say of the provider's limits, without waiting for the reply's end.
-func (p *Permit) Hear(now clock.Instant, readings *limiter.Readings) {
+// ObserveHeaders passes on what a reply's headers say of the provider's limits, without waiting for the reply's end.
+func (p *Permit) ObserveHeaders(now clock.Instant, readings *limiter.Readings) {
 	if *readings != (limiter.Readings{}) {
-		p.station.lane.change(now, func(l *limiter.Lane) { l.Hear(now, &p.receipt, readings) })
-		p.apart = p.station.lane.entry.Value.State.MetersApart()
+		p.state.learned.change(now, func(l *limiter.LearnedLimits) { l.ObserveHeaders(now, &p.receipt, readings) })
+		p.apart = p.state.learned.entry.Value.State.SplitsTokens()
 	}
 }
 
@@ -135,7 +135,7 @@ func (p *Permit) noteLife(now clock.Instant) {
 	p.noteKeyWorks(now)
 	if p.receipt.Test {
 		p.receipt.Test = false
-		p.station.lane.change(now, func(l *limiter.Lane) { l.Free(&p.receipt) })
+		p.state.learned.change(now, func(l *limiter.LearnedLimits) { l.Resume(&p.receipt) })
 	}
 }
 
@@ -145,8 +145,10 @@ func (p *Permit) End(now clock.Instant, o *Outcome) Shift {
 	c.running = slices.DeleteFunc(c.running, func(other *Permit) bool { return other == p })
 	p.settleCaching(now, &o.Use)
 	for _, h := range p.holds {
-		if h.slot || (h.quota != nil && h.quota.limits.TPM > 0) {
-			h.release(now, func(q *limiter.Quota) { q.Settle(now, p.receipt.At, p.receipt.Load.Tokens, o.Use.Input+o.Use.Output) })
+		if h.slot || (h.gate != nil && h.gate.limits.TPM > 0) {
+			h.release(now, func(q *limiter.ConfiguredLimits) {
+				q.Settle(now, p.receipt.At, p.receipt.Load.Tokens, o.Use.Input+o.Use.Output)
+			})
 		}
 	}
 	counts := !o.Blameless && !o.RequestOnly
@@ -154,7 +156,7 @@ func (p *Permit) End(now clock.Instant, o *Outcome) Shift {
 	if firstLife {
 		p.noteLife(now)
 	}
-	p.tellLane(now, o)
+	p.updateLearned(now, o)
 	return p.updateHealth(now, func(h *health) {
 		if firstLife {
 			h.Hedge.Answered(p.attempt(), now)
@@ -173,11 +175,11 @@ func (p *Permit) End(now clock.Instant, o *Outcome) Shift {
 	})
 }
 
-func (p *Permit) tellLane(now clock.Instant, o *Outcome) {
+func (p *Permit) updateLearned(now clock.Instant, o *Outcome) {
 	throttled := o.Class == class.RateLimited && !o.RequestOnly
 	parks := (o.Class == class.QuotaExhausted || o.Class == class.Unavailable || o.Class == class.Auth) && !o.RequestOnly
 	if o.Class == class.RateLimited {
-		p.call.throttledOn = p.station.lane.id
+		p.call.throttledOn = p.state.learned.id
 	}
 	if o.RequestOnly {
 		o.Readings = limiter.Readings{} // they may be those of its own tier
@@ -185,9 +187,9 @@ func (p *Permit) tellLane(now clock.Instant, o *Outcome) {
 	if !p.apart && o.Readings == (limiter.Readings{}) && !throttled && !parks {
 		return
 	}
-	p.station.lane.change(now, func(l *limiter.Lane) {
+	p.state.learned.change(now, func(l *limiter.LearnedLimits) {
 		l.Settle(now, &p.receipt, o.Use)
-		l.Hear(now, &p.receipt, &o.Readings)
+		l.ObserveHeaders(now, &p.receipt, &o.Readings)
 		if throttled {
 			l.Throttled(now, &p.receipt, &o.Readings, o.Wait)
 		}
@@ -199,7 +201,7 @@ func (p *Permit) tellLane(now clock.Instant, o *Outcome) {
 
 func (p *Permit) updateHealth(now clock.Instant, change func(*health)) Shift {
 	var was, is bool
-	stored := p.station.breaker.Update(now, func(r *breakerRecord) bool {
+	stored := p.state.breaker.Update(now, func(r *breakerRecord) bool {
 		was = r.State.Breaker.Open
 		change(&r.State)
 		is = r.State.Breaker.Open
@@ -208,7 +210,7 @@ func (p *Permit) updateHealth(now clock.Instant, change func(*health)) Shift {
 	if !stored || was == is {
 		return Steady
 	}
-	p.call.worker.tellShift(now, p.station)
+	p.call.worker.publishShift(now, p.state)
 	if is {
 		return Opened
 	}

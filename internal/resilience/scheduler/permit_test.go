@@ -32,13 +32,13 @@ func TestACallThatLosesRaceUponRaceStepsBack(t *testing.T) {
 	r.route.Policy.Retry.Patience = 0
 	var rival func()
 	rival = func() {
-		r.shared.Meddle = nil
+		r.shared.BeforeSet = nil
 		r.call(1, ask{})
-		r.shared.Meddle = rival
+		r.shared.BeforeSet = rival
 	}
-	r.shared.Meddle = rival
+	r.shared.BeforeSet = rival
 	loser := r.call(0, ask{}).waitsUntil(0)
-	r.shared.Meddle = nil
+	r.shared.BeforeSet = nil
 	if r.runTo(after(0)); loser.sends(3).Attempts() != 1 {
 		t.Errorf("it counts %d attempts", loser.Attempts())
 	}
@@ -164,7 +164,7 @@ func TestACallWithNoOtherTargetTestsAParkedOne(t *testing.T) {
 	r.runTo(after(1))
 	r.call(1, ask{}).sends(0).ends(Outcome{Class: class.Unavailable})
 	r.call(0, ask{}).sends(0).succeeds()
-	if status := r.workers[0].Survey(r.tick(), nil)["p0"]; status != (Status{}) {
+	if status := r.workers[0].Snapshot(r.tick(), nil)["p0"]; status != (Status{}) {
 		t.Errorf("after a success it stands at %+v", status)
 	}
 }
@@ -215,7 +215,7 @@ func TestACallThatCanNeverFitMovesOnOrIsRefused(t *testing.T) {
 
 func TestHeadersPaceCallsBeforeTheirReplyEnds(t *testing.T) {
 	r := newRig(t, unlimited, unlimited)
-	r.call(0, ask{}).permit.Hear(r.tick(), &limiter.Readings{limiter.Requests: {Limit: 3, Reset: time.Minute}})
+	r.call(0, ask{}).permit.ObserveHeaders(r.tick(), &limiter.Readings{limiter.Requests: {Limit: 3, Reset: time.Minute}})
 	r.call(1, ask{}).sends(1)
 }
 

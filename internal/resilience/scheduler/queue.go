@@ -12,14 +12,14 @@ type queue struct {
 	lines    [limiter.Priorities]list.List // of *waiter
 	loads    [limiter.Priorities]limiter.Load
 	inFlight int64
-	announce func(now clock.Instant)
+	publish  func(now clock.Instant)
 }
 
 // waiter is a call's place in a queue.
 type waiter struct {
 	queue   *queue
 	element *list.Element
-	station *station
+	state   *targetState
 	target  int
 	claim   limiter.Claim
 	wake    func()
@@ -37,20 +37,20 @@ func (q *queue) join(now clock.Instant, w *waiter) {
 		w.element = line.InsertAfter(w, before)
 	}
 	w.queue = q
-	w.station.waiting++
+	w.state.waiting++
 	q.loads[w.claim.Priority] = q.loads[w.claim.Priority].Plus(w.claim.Load, 1)
-	q.announce(now)
+	q.publish(now)
 }
 
 func (w *waiter) leave(now clock.Instant) {
 	q, priority, wasHead := w.queue, w.claim.Priority, w.isHead()
 	q.lines[priority].Remove(w.element)
-	w.station.waiting--
+	w.state.waiting--
 	q.loads[priority] = q.loads[priority].Plus(w.claim.Load, -1)
 	if q.lines[priority].Len() == 0 {
 		q.loads[priority] = limiter.Load{} // or the rounding that a huge claim caused would stay for good
 	}
-	q.announce(now)
+	q.publish(now)
 	if next := q.lines[priority].Front(); wasHead && next != nil {
 		waiterIn(next).wake()
 	}
@@ -58,12 +58,12 @@ func (w *waiter) leave(now clock.Instant) {
 
 func (w *waiter) isHead() bool { return w.element.Prev() == nil }
 
-func (q *queue) presence() limiter.Presence {
-	p := limiter.Presence{InFlight: q.inFlight}
+func (q *queue) summary() limiter.WorkerQueue {
+	p := limiter.WorkerQueue{InFlight: q.inFlight}
 	for priority := range q.lines {
 		if front := q.lines[priority].Front(); front != nil {
 			head := waiterIn(front).claim
-			p.Lines[priority] = limiter.Line{HeadSince: head.Since, Head: head.Load, All: q.loads[priority]}
+			p.ByPriority[priority] = limiter.QueueSummary{HeadSince: head.Since, Head: head.Load, All: q.loads[priority]}
 		}
 	}
 	return p
@@ -71,8 +71,8 @@ func (q *queue) presence() limiter.Presence {
 
 // renew keeps the worker's seat from expiring while it has something at the gate.
 func (q *queue) renew(now clock.Instant) {
-	if q.presence() != (limiter.Presence{}) {
-		q.announce(now)
+	if q.summary() != (limiter.WorkerQueue{}) {
+		q.publish(now)
 	}
 }
 

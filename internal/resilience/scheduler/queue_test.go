@@ -88,22 +88,22 @@ func TestARefundServesTheNextCallEarly(t *testing.T) {
 	first := r.call(0, ask{tokens: 600})
 	r.call(1, ask{name: "next", tokens: 500}).waitsUntil(50 * time.Second)
 	r.runTo(time.Second)
-	first.ends(Outcome{Use: limiter.Use{Input: 40, Output: 10}})
+	first.ends(Outcome{Use: limiter.Usage{Input: 40, Output: 10}})
 	r.runTo(after(1))
 	r.expectServed("next")
 }
 
 func TestAHugeClaimLeavesNoRoundingBehind(t *testing.T) {
 	var q queue
-	q.announce = func(clock.Instant) {}
-	small := &waiter{station: &station{}, claim: limiter.Claim{Load: limiter.Load{Calls: 1, Tokens: 100}}}
-	huge := &waiter{station: &station{}, claim: limiter.Claim{Load: limiter.Load{Calls: 1, Tokens: 1e19}}}
+	q.publish = func(clock.Instant) {}
+	small := &waiter{state: &targetState{}, claim: limiter.Claim{Load: limiter.Load{Calls: 1, Tokens: 100}}}
+	huge := &waiter{state: &targetState{}, claim: limiter.Claim{Load: limiter.Load{Calls: 1, Tokens: 1e19}}}
 	q.join(start, small)
 	q.join(start, huge)
 	huge.leave(start)
 	small.leave(start)
-	if q.join(start, small); q.presence().Lines[limiter.Normal].All != small.claim.Load {
-		t.Errorf("a line of one call of 100 tokens is %+v", q.presence().Lines[limiter.Normal].All)
+	if q.join(start, small); q.summary().ByPriority[limiter.Normal].All != small.claim.Load {
+		t.Errorf("a line of one call of 100 tokens is %+v", q.summary().ByPriority[limiter.Normal].All)
 	}
 }
 

@@ -36,7 +36,7 @@ func (p *Permit) checkOverdue(now clock.Instant) clock.Instant {
 	}
 	due := p.ExpiresAt()
 	if setting := p.call.Route.Policy.Hedge; !setting.Off {
-		due = min(due, p.receipt.At.Add(p.station.breaker.Read(now).State.Hedge.Delay(p.attempt(), setting)))
+		due = min(due, p.receipt.At.Add(p.state.breaker.Read(now).State.Hedge.Delay(p.attempt(), setting)))
 	}
 	if due <= now {
 		p.delay = due.Sub(p.receipt.At)
@@ -46,7 +46,7 @@ func (p *Permit) checkOverdue(now clock.Instant) clock.Instant {
 }
 
 func (p *Permit) affordsRace(now clock.Instant) bool {
-	return now >= p.ExpiresAt() || p.station.breaker.Read(now).State.Hedge.Affords(p.attempt(), now, p.delay)
+	return now >= p.ExpiresAt() || p.state.breaker.Read(now).State.Hedge.Affords(p.attempt(), now, p.delay)
 }
 
 // ExpiresAt returns when timeouts.first_token ends for the attempt, or Never. From then on it is not raced but
@@ -66,7 +66,7 @@ func (p *Permit) Overdue() bool { return !p.alive && p.delay != 0 }
 
 // Hung reports whether the target is to blame if the caller gives up on the attempt now.
 func (p *Permit) Hung(now clock.Instant) bool {
-	return !p.alive && p.station.breaker.Read(now).State.Hedge.Hung(p.attempt(), now)
+	return !p.alive && p.state.breaker.Read(now).State.Hedge.Hung(p.attempt(), now)
 }
 
 func (p *Permit) attempt() hedge.Attempt {

@@ -132,8 +132,8 @@ func (r *rig) runTo(end time.Duration) {
 		ms := r.now.Sub(start).Milliseconds() + 1
 		r.now = start.Add(time.Duration(ms) * time.Millisecond)
 		if ms%1000 == 0 {
-			r.workers[0].Tend(r.tick())
-			r.workers[1].Tend(r.tick())
+			r.workers[0].Maintain(r.tick())
+			r.workers[1].Maintain(r.tick())
 		}
 		for i := range r.waiting { // the latest first, so that order is not the rig's doing
 			if c := r.waiting[len(r.waiting)-1-i]; c.Action == policy.Wait && c.Review <= r.now {
@@ -145,7 +145,7 @@ func (r *rig) runTo(end time.Duration) {
 
 // race lets a rival act just before the nth write from now.
 func (r *rig) race(n int, rival func()) {
-	r.shared.Meddle = func() {
+	r.shared.BeforeSet = func() {
 		if n--; n == 0 {
 			rival()
 		}

@@ -8,37 +8,37 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/state/store"
 )
 
-// Ask is a limiter.Ask for one quota.
-type Ask struct {
+// ShareRequest is a limiter.Ask for one quota.
+type ShareRequest struct {
 	ID store.Fingerprint
-	limiter.Ask
+	limiter.ShareRequest
 }
 
-// Asks returns what to ask of the fleet for each quota of the routes.
-func (w *Worker) Asks(now clock.Instant, routes []*Route) (asks []Ask) {
+// ShareRequests returns what to ask of the fleet for each quota of the routes.
+func (w *Worker) ShareRequests(now clock.Instant, routes []*Route) (requests []ShareRequest) {
 	for _, route := range routes {
 		for i := range route.Targets {
-			for _, q := range w.quotasOf(&route.Targets[i], nil) {
-				if slices.ContainsFunc(asks, func(a Ask) bool { return a.ID == q.id }) {
+			for _, q := range w.configuredGatesOf(&route.Targets[i], nil) {
+				if slices.ContainsFunc(requests, func(a ShareRequest) bool { return a.ID == q.id }) {
 					continue
 				}
-				ask := Ask{ID: q.id}
-				q.change(now, func(r *quotaRecord) { ask.Ask = r.State.Ask(now, r.Seats, q.limits) })
-				asks = append(asks, ask)
+				request := ShareRequest{ID: q.id}
+				q.change(now, func(r *configuredRecord) { request.ShareRequest = r.State.RequestShare(now, r.Leases, q.limits) })
+				requests = append(requests, request)
 			}
 		}
 	}
-	return asks
+	return requests
 }
 
-// Grant takes up the fleet's answer to an Ask of this worker.
-func (w *Worker) Grant(now clock.Instant, id store.Fingerprint, grant limiter.Grant) {
-	q := w.quotas[id]
-	q.change(now, func(r *quotaRecord) { r.State.Grant(now, grant, q.limits) })
+// ApplyGrant takes up the fleet's answer to an Ask of this worker.
+func (w *Worker) ApplyGrant(now clock.Instant, id store.Fingerprint, grant limiter.Grant) {
+	q := w.limits[id]
+	q.change(now, func(r *configuredRecord) { r.State.ApplyGrant(now, grant, q.limits) })
 }
 
 // KeepShare tells a quota that the fleet is out of reach.
 func (w *Worker) KeepShare(now clock.Instant, id store.Fingerprint) {
-	q := w.quotas[id]
-	q.change(now, func(r *quotaRecord) { r.State.KeepShare(now, q.limits) })
+	q := w.limits[id]
+	q.change(now, func(r *configuredRecord) { r.State.KeepShare(now, q.limits) })
 }

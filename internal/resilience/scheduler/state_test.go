@@ -53,8 +53,8 @@ func TestStateIsBoundedWhateverNamesClientsSend(t *testing.T) {
 	w := r.workers[0]
 	for i := range 100_000 {
 		r.call(0, ask{model: strconv.Itoa(i), key: store.Fingerprint(i)}).sends(0).succeeds()
-		if len(w.stations) > maxStations || len(w.lanes) > maxStations {
-			t.Fatalf("after %d names a worker has %d stations and %d lanes", i, len(w.stations), len(w.lanes))
+		if len(w.targets) > maxTargets || len(w.learned) > maxTargets {
+			t.Fatalf("after %d names a worker has %d stations and %d lanes", i, len(w.targets), len(w.learned))
 		}
 	}
 	if r.shared.Keys() > 2*slots {
@@ -65,8 +65,8 @@ func TestStateIsBoundedWhateverNamesClientsSend(t *testing.T) {
 	r.runTo(after(1))
 	r.expectServed("patient")
 
-	if w.Tend(r.now.Add(keepIdle + 1)); len(w.stations)+len(w.lanes) > 0 {
-		t.Errorf("an idle worker keeps %d stations and %d lanes", len(w.stations), len(w.lanes))
+	if w.Maintain(r.now.Add(keepIdle + 1)); len(w.targets)+len(w.learned) > 0 {
+		t.Errorf("an idle worker keeps %d stations and %d lanes", len(w.targets), len(w.learned))
 	}
 }
 
@@ -175,7 +175,7 @@ func TestWhatTimeHasRefilledIsNotRefundedAgain(t *testing.T) {
 	long := r.call(0, ask{tokens: 600})
 	r.runTo(after(60))
 	r.call(0, ask{name: "second", tokens: 600})
-	long.ends(Outcome{Use: limiter.Use{Input: 1}})
+	long.ends(Outcome{Use: limiter.Usage{Input: 1}})
 	r.call(0, ask{name: "third", tokens: 590})
 	r.expectServed("second")
 }

@@ -14,29 +14,29 @@ const Term = 5 * time.Second
 // Holder identifies one worker's VM.
 type Holder uint64
 
-// Seat is one worker's statement of what it holds. It is always the whole truth and never a change, so a
+// Lease is one worker's statement of what it holds. It is always the whole truth and never a change, so a
 // lost or repeated write does no lasting harm.
-type Seat[T comparable] struct {
+type Lease[T comparable] struct {
 	Holder  Holder
 	Expires clock.Instant
 	Value   T
 }
 
-// Seats holds at most one seat for each worker.
-type Seats[T comparable] []Seat[T]
+// Set holds at most one seat for each worker.
+type Set[T comparable] []Lease[T]
 
 // Put replaces the holder's seat. A zero value gives it up.
-func (s *Seats[T]) Put(holder Holder, value T, now clock.Instant) {
-	*s = slices.DeleteFunc(*s, func(seat Seat[T]) bool { return seat.Holder == holder })
+func (s *Set[T]) Put(holder Holder, value T, now clock.Instant) {
+	*s = slices.DeleteFunc(*s, func(lease Lease[T]) bool { return lease.Holder == holder })
 	var nothing T
 	if value != nothing {
-		*s = append(*s, Seat[T]{holder, now.Add(Term), value})
+		*s = append(*s, Lease[T]{holder, now.Add(Term), value})
 	}
 }
 
 // Expire drops the seats that were not renewed.
-func (s *Seats[T]) Expire(now clock.Instant) {
+func (s *Set[T]) Expire(now clock.Instant) {
 	if len(*s) > 0 {
-		*s = slices.DeleteFunc(*s, func(seat Seat[T]) bool { return seat.Expires <= now })
+		*s = slices.DeleteFunc(*s, func(lease Lease[T]) bool { return lease.Expires <= now })
 	}
 }

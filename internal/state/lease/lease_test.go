@@ -10,7 +10,7 @@ import (
 
 func TestSeatsAreReplacedGivenUpAndLost(t *testing.T) {
 	const term = clock.Instant(lease.Term)
-	var seats lease.Seats[int]
+	var seats lease.Set[int]
 	expect := func(now clock.Instant, want map[lease.Holder]int) {
 		t.Helper()
 		seats.Expire(now)

@@ -5,7 +5,7 @@ import "bytes"
 // Memory is shared data with no Envoy behind it, for tests and simulations. Its zero value is empty.
 type Memory struct {
 	// Meddle, if set, runs before each Set: the moment at which another worker can win the race.
-	Meddle func()
+	BeforeSet func()
 
 	values   map[string]versioned
 	versions uint32
@@ -24,8 +24,8 @@ func (m *Memory) Get(key string) ([]byte, uint32) {
 
 // Set implements Shared.
 func (m *Memory) Set(key string, value []byte, version uint32) bool {
-	if m.Meddle != nil {
-		m.Meddle()
+	if m.BeforeSet != nil {
+		m.BeforeSet()
 	}
 	if m.values[key].version != version {
 		return false

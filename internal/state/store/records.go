@@ -9,20 +9,20 @@ import (
 
 // Plain is a record of plain data, with a seat for each worker that holds something of it.
 type Plain[S any, T comparable] struct {
-	State S
-	Seats lease.Seats[T]
+	State  S
+	Leases lease.Set[T]
 	// Keep says how long the state is worth keeping. If it is nil, the record lasts as long as a seat.
 	Keep func(state *S, now clock.Instant) time.Duration
 }
 
 // Decode implements Record.
 func (p *Plain[S, T]) Decode(data []byte, now clock.Instant) {
-	TakeAll(Take(data, &p.State), &p.Seats)
-	p.Seats.Expire(now)
+	TakeAll(Take(data, &p.State), &p.Leases)
+	p.Leases.Expire(now)
 }
 
 // Encode implements Record.
-func (p *Plain[S, T]) Encode(dst []byte) []byte { return AppendAll(Append(dst, &p.State), p.Seats) }
+func (p *Plain[S, T]) Encode(dst []byte) []byte { return AppendAll(Append(dst, &p.State), p.Leases) }
 
 // KeepUntil implements Record.
 func (p *Plain[S, T]) KeepUntil(now clock.Instant) clock.Instant {

@@ -70,13 +70,13 @@ func TestAnUpdateThatLosesARaceStartsAgain(t *testing.T) {
 	races := 0
 	var race func()
 	race = func() {
-		shared.Meddle = nil
+		shared.BeforeSet = nil
 		rival.Update(1, increment)
 		if races++; races < 30 {
-			shared.Meddle = race
+			shared.BeforeSet = race
 		}
 	}
-	shared.Meddle = race // the first race is to create the key
+	shared.BeforeSet = race // the first race is to create the key
 	if stored := mine.Update(1, increment); !stored || mine.Read(1).State != 31 {
 		t.Errorf("stored %t, and 31 increments came to %d", stored, mine.Read(1).State)
 	}
@@ -155,8 +155,8 @@ func TestARecordStaysInItsSecondSlotWhenTheFirstComesFree(t *testing.T) {
 func TestTwoOwnersThatRaceForOneSlotGetOneEach(t *testing.T) {
 	var shared store.Memory
 	p := crowded(2)
-	shared.Meddle = func() {
-		shared.Meddle = nil
+	shared.BeforeSet = func() {
+		shared.BeforeSet = nil
 		put(&shared, p[1], 1, 9, "rival")
 	}
 	put(&shared, p[0], 1, 9, "mine")
@@ -188,13 +188,13 @@ func TestSeatsTravelWithARecordAndExpireOnTheirOwn(t *testing.T) {
 	var shared store.Memory
 	for holder := range lease.Holder(3) {
 		openCounter(&shared).Update(clock.Instant(holder), func(c *counter) bool {
-			c.Seats.Put(holder, 7, clock.Instant(holder))
+			c.Leases.Put(holder, 7, clock.Instant(holder))
 			return increment(c)
 		})
 	}
 	c := openCounter(&shared).Read(clock.Instant(lease.Term))
-	if c.State != 3 || len(c.Seats) != 2 || c.Seats[0].Holder != 1 || c.Seats[1].Value != 7 {
-		t.Errorf("read %d with the seats %v", c.State, c.Seats)
+	if c.State != 3 || len(c.Leases) != 2 || c.Leases[0].Holder != 1 || c.Leases[1].Value != 7 {
+		t.Errorf("read %d with the seats %v", c.State, c.Leases)
 	}
 }
 

@@ -142,7 +142,7 @@ func (c *call) commit(now clock.Instant) {
 	} else {
 		tell()
 	}
-	c.Hear(now, &c.reply.readings)
+	c.ObserveHeaders(now, &c.reply.readings)
 	c.phase, c.reply.readings, c.replyAt = committed, limiter.Readings{}, now.Add(between(c.world.dice, 0, s.latency))
 	if c.route.Targets[c.target].Stage > 0 {
 		c.world.tally[FellBack]++
@@ -178,7 +178,7 @@ func (c *call) settle(now clock.Instant, result class.Class, blameless bool) {
 		o.Wait, o.Readings = c.reply.wait, c.reply.readings
 	}
 	if c.phase == committed {
-		o.Use = limiter.Use{Input: c.tokens / 2, Output: c.tokens * 0.7 * w.dice.Float64(), Reported: true}
+		o.Use = limiter.Usage{Input: c.tokens / 2, Output: c.tokens * 0.7 * w.dice.Float64(), Reported: true}
 	}
 	extra := o.Use.Input + o.Use.Output - c.tokens
 	for _, g := range s.gates {

@@ -66,8 +66,8 @@ type worker struct {
 // Ring is the housekeeping of each second.
 func (k *worker) Ring(now clock.Instant) {
 	k.timers.RingBy(&k.tending, now.Add(time.Second))
-	k.world.acting = nil // Tend writes in the order of a map, so a race there would not play the same twice
-	k.Tend(now)
+	k.world.acting = nil // Maintain writes in the order of a map, so a race there would not play the same twice
+	k.Maintain(now)
 	k.lapsed = false
 }
 
@@ -77,7 +77,7 @@ func (k *worker) due() clock.Instant { return k.timers.Next().Add(k.skew) }
 func Run(seed uint64) (Tally, error) {
 	w := &world{dice: rand.New(rand.NewPCG(seed, 0)), now: dawn}
 	w.scenario = newScenario(w.dice)
-	w.shared.Meddle = w.race
+	w.shared.BeforeSet = w.race
 	for range 1 + w.dice.IntN(6) {
 		w.workers = append(w.workers, w.newWorker())
 	}
@@ -208,7 +208,7 @@ func (w *world) heal() {
 func (w *world) checkRest() {
 	w.require(w.open == 0, Ends, "calls are left that never ended")
 	for _, k := range w.workers {
-		statuses := k.Survey(w.now, nil)
+		statuses := k.Snapshot(w.now, nil)
 		for _, at := range w.sites {
 			label := w.plan.Label(at.Target)
 			s := statuses[label]

@@ -11,34 +11,34 @@ import (
 
 // This file is what package fleet needs to share an Envoy's state with others.
 
-// MaxNews bounds the news that waits for the next exchange, and that one exchange brings.
-const MaxNews = 256
+// MaxEvents bounds the news that waits for the next exchange, and that one exchange brings.
+const MaxEvents = 256
 
-// Happening is the kind of a piece of News.
-type Happening uint8
+// EventKind is the kind of a piece of News.
+type EventKind uint8
 
 // The happenings. The first three are of a lane, the others of a breaker.
 const (
-	Paused Happening = iota
+	Paused EventKind = iota
 	Parked
-	Freed
-	Tripped
-	Healed
+	Resumed
+	BreakerOpened
+	BreakerReclosed
 
-	// Happenings is their number.
-	Happenings = iota
+	// EventKinds is their number.
+	EventKinds = iota
 )
 
-// News is something that one Envoy has learned and the others should know.
-type News struct {
-	What       Happening
+// Event is something that one Envoy has learned and the others should know.
+type Event struct {
+	Kind       EventKind
 	ID         store.Fingerprint
 	Configured bool
 	Cause      class.Class   // of Tripped
 	Until      clock.Instant // when it is no longer worth telling
 }
 
-type outbox struct{ news []News }
+type outbox struct{ news []Event }
 
 func (o *outbox) Decode(data []byte, _ clock.Instant)       { store.TakeAll(data, &o.news) }
 func (o *outbox) Encode(dst []byte) []byte                  { return store.AppendAll(dst, o.news) }
@@ -52,22 +52,22 @@ func (w *Worker) JoinFleet(joined bool) {
 	}
 }
 
-// Tell leaves news for the next exchange.
-func (w *Worker) Tell(now clock.Instant, news ...News) {
+// Publish leaves news for the next exchange.
+func (w *Worker) Publish(now clock.Instant, news ...Event) {
 	if w.outbox == nil || len(news) == 0 {
 		return
 	}
 	w.outbox.Update(now, func(o *outbox) bool {
 		for _, n := range news {
-			o.news = append(slices.DeleteFunc(o.news, func(old News) bool { return old.ID == n.ID && old.What == n.What }), n)
+			o.news = append(slices.DeleteFunc(o.news, func(old Event) bool { return old.ID == n.ID && old.Kind == n.Kind }), n)
 		}
-		o.news = o.news[max(0, len(o.news)-MaxNews):]
+		o.news = o.news[max(0, len(o.news)-MaxEvents):]
 		return true
 	})
 }
 
-// TakeNews empties the outbox.
-func (w *Worker) TakeNews(now clock.Instant) (news []News) {
+// TakeEvents empties the outbox.
+func (w *Worker) TakeEvents(now clock.Instant) (news []Event) {
 	w.outbox.Update(now, func(o *outbox) bool {
 		news, o.news = o.news, nil
 		return len(news) > 0
@@ -75,23 +75,23 @@ func (w *Worker) TakeNews(now clock.Instant) (news []News) {
 	return news
 }
 
-// Learn applies another Envoy's news.
-func (w *Worker) Learn(now clock.Instant, n News) {
-	if n.What >= Tripped {
+// ApplyEvent applies another Envoy's news.
+func (w *Worker) ApplyEvent(now clock.Instant, n Event) {
+	if n.Kind >= BreakerOpened {
 		w.openBreaker(n.ID, n.Configured).Update(now, func(r *breakerRecord) bool {
 			b := &r.State.Breaker
-			if b.Open == (n.What == Tripped) {
+			if b.Open == (n.Kind == BreakerOpened) {
 				return false
 			}
-			if b.Close(); n.What == Tripped {
+			if b.Close(); n.Kind == BreakerOpened {
 				b.Trip(now, n.Until, n.Cause)
 			}
 			return true
 		})
 		return
 	}
-	w.openLane(n.ID, n.Configured).Update(now, func(r *laneRecord) bool {
-		switch pause := &r.State.Pause; n.What {
+	w.openLearned(n.ID, n.Configured).Update(now, func(r *learnedRecord) bool {
+		switch pause := &r.State.Pause; n.Kind {
 		case Paused:
 			r.State.PauseUntil(now, n.Until)
 		case Parked:
@@ -106,29 +106,29 @@ func (w *Worker) Learn(now clock.Instant, n News) {
 	})
 }
 
-// tellPause passes on a change of the lane's pause.
-func (l *lane) tellPause(now clock.Instant, was, is limiter.Pause) {
-	news := News{ID: l.id, Configured: l.configured}
+// publishPause passes on a change of the lane's pause.
+func (l *learnedGate) publishPause(now clock.Instant, was, is limiter.Pause) {
+	news := Event{ID: l.id, Configured: l.configured}
 	switch {
 	case is == was, is.Parked && is.Cause != class.QuotaExhausted: // a provider may refuse one Envoy's address alone
 		return
 	case is.Parked:
-		news.What, news.Until = Parked, is.TestAt
+		news.Kind, news.Until = Parked, is.TestAt
 	case is.Holds(now):
-		news.What, news.Until = Paused, is.Until
+		news.Kind, news.Until = Paused, is.Until
 	case was.Holds(now):
-		news.What, news.Until = Freed, now.Add(keepInformed) // as long as the news that it undoes may be told
+		news.Kind, news.Until = Resumed, now.Add(keepKnown) // as long as the news that it undoes may be told
 	default:
 		return
 	}
-	l.worker.Tell(now, news)
+	l.worker.Publish(now, news)
 }
 
-// tellShift passes on that a station's breaker has just opened or closed.
-func (w *Worker) tellShift(now clock.Instant, s *station) {
-	news := News{What: Healed, ID: s.breakerID, Configured: s.configured, Until: now.Add(keepInformed)}
+// publishShift passes on that a station's breaker has just opened or closed.
+func (w *Worker) publishShift(now clock.Instant, s *targetState) {
+	news := Event{Kind: BreakerReclosed, ID: s.breakerID, Configured: s.configured, Until: now.Add(keepKnown)}
 	if b := &s.breaker.Value.State.Breaker; b.Open {
-		news.What, news.Cause, news.Until = Tripped, b.Cause, b.ResetAt
+		news.Kind, news.Cause, news.Until = BreakerOpened, b.Cause, b.ResetAt
 	}
-	w.Tell(now, news)
+	w.Publish(now, news)
 }

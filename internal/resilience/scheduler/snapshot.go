@@ -39,54 +39,54 @@ func (s Status) Merge(o Status) Status {
 	}
 }
 
-// Tend renews the worker's seats and drops the handles that it has not used lately. It is due every second.
-func (w *Worker) Tend(now clock.Instant) {
-	w.forget(func(s *station) bool { return now.Sub(s.usedAt) > keepIdle })
-	for _, l := range w.lanes {
+// Maintain renews the worker's seats and drops the handles that it has not used lately. It is due every second.
+func (w *Worker) Maintain(now clock.Instant) {
+	w.forget(func(s *targetState) bool { return now.Sub(s.usedAt) > keepIdle })
+	for _, l := range w.learned {
 		l.renew(now)
 	}
-	for _, q := range w.quotas {
+	for _, q := range w.limits {
 		q.renew(now)
 	}
 }
 
-// Survey returns the status of the routes' targets by label: the worst over the models and keys that this worker
+// Snapshot returns the status of the routes' targets by label: the worst over the models and keys that this worker
 // has lately used on each.
-func (w *Worker) Survey(now clock.Instant, routes []*Route) map[string]Status {
-	w.surveyed = 0
+func (w *Worker) Snapshot(now clock.Instant, routes []*Route) map[string]Status {
+	w.named = 0
 	for _, route := range routes {
-		w.surveyed += len(route.Targets)
+		w.named += len(route.Targets)
 	}
 	for _, route := range routes {
 		for i := range route.Targets {
-			w.station(now, &route.Targets[i], Demand{Model: route.Targets[i].Model})
+			w.stateOf(now, &route.Targets[i], Demand{Model: route.Targets[i].Model})
 		}
 	}
 	statuses := map[string]Status{}
-	for _, s := range w.stations {
+	for _, s := range w.targets {
 		status := s.status(now)
-		s.notable = status.Breaker != BreakerClosed || status.Parked+status.Refused > 0 || status.Pause > 0
+		s.unhealthy = status.Breaker != BreakerClosed || status.Parked+status.Refused > 0 || status.Pause > 0
 		statuses[s.label] = statuses[s.label].Merge(status)
 	}
 	return statuses
 }
 
-func (s *station) status(now clock.Instant) Status {
-	lane := &s.lane.entry.Read(now).State
+func (s *targetState) status(now clock.Instant) Status {
+	learned := &s.learned.entry.Read(now).State
 	status := Status{
-		Pause: int64((max(0, lane.Pause.Until.Sub(now)) + time.Second - 1) / time.Second),
+		Pause: int64((max(0, learned.Pause.Until.Sub(now)) + time.Second - 1) / time.Second),
 		Spent: int64(math.Round(100 * (1 - s.headroom(now)))),
 		Queue: int64(s.waiting),
 	}
-	if lane.Pause.Parked && lane.Pause.Cause == class.QuotaExhausted {
+	if learned.Pause.Parked && learned.Pause.Cause == class.QuotaExhausted {
 		status.Parked = 1
-	} else if lane.Pause.Parked {
+	} else if learned.Pause.Parked {
 		status.Refused = 1
 	}
-	status.RPM, status.TPM = lane.PerMinute(now)
-	for _, q := range s.quotas {
-		stated := &q.read(now).State
-		status = status.Merge(Status{RPM: 60 * stated.Requests.Rate, TPM: 60 * stated.Tokens.Rate})
+	status.RPM, status.TPM = learned.PerMinute(now)
+	for _, q := range s.limits {
+		limits := &q.read(now).State
+		status = status.Merge(Status{RPM: 60 * limits.Requests.Rate, TPM: 60 * limits.Tokens.Rate})
 	}
 	if b := &s.breaker.Read(now).State.Breaker; b.Probing(now) {
 		status.Breaker = BreakerProbing

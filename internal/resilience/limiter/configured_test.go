@@ -12,9 +12,9 @@ import (
 
 // stated is a quota on a timeline of seconds.
 type stated struct {
-	limiter.Quota
+	limiter.ConfiguredLimits
 	t     *testing.T
-	crowd limiter.Crowd
+	crowd limiter.Queues
 }
 
 func quotaTime(seconds float64) clock.Instant {
@@ -23,7 +23,7 @@ func quotaTime(seconds float64) clock.Instant {
 
 func newStated(t *testing.T, limits plan.Limits) *stated {
 	q := &stated{t: t}
-	q.State(quotaTime(0), limits)
+	q.Configure(quotaTime(0), limits)
 	return q
 }
 
@@ -117,17 +117,17 @@ func TestUnusedReservationsShortenTheForecastButNotThePermit(t *testing.T) {
 func TestANewConfigurationKeepsWhatWasSpent(t *testing.T) {
 	q := newStated(t, plan.Limits{RPM: 60, Burst: 1})
 	q.take(0, 0)
-	q.State(quotaTime(0.5), plan.Limits{RPM: 6, Burst: 10, TPM: 100})
+	q.Configure(quotaTime(0.5), plan.Limits{RPM: 6, Burst: 10, TPM: 100})
 	q.expectReady(0.5, claimFor(100), 5.5)
-	q.State(quotaTime(1), plan.Limits{})
+	q.Configure(quotaTime(1), plan.Limits{})
 	q.take(1, 1e6)
 }
 
 func TestConcurrencyIsCountedOverAllWorkers(t *testing.T) {
 	q := newStated(t, plan.Limits{MaxConcurrent: 3})
-	q.crowd.Put(1, limiter.Presence{InFlight: 2}, quotaTime(0))
+	q.crowd.Put(1, limiter.WorkerQueue{InFlight: 2}, quotaTime(0))
 	q.take(0, 0)
-	q.crowd.Put(2, limiter.Presence{InFlight: 1}, quotaTime(0))
+	q.crowd.Put(2, limiter.WorkerQueue{InFlight: 1}, quotaTime(0))
 	q.expectReady(0, claimFor(0), limiter.Soon.Seconds())
 }
 
@@ -144,15 +144,15 @@ func TestHeadroomIsThatOfTheScarcestLimit(t *testing.T) {
 	expect(0.9)
 	q.take(0, 500)
 	expect(0.5)
-	q.crowd.Put(1, limiter.Presence{InFlight: 3}, quotaTime(0))
+	q.crowd.Put(1, limiter.WorkerQueue{InFlight: 3}, quotaTime(0))
 	expect(0.25)
 	q.Settle(quotaTime(0), quotaTime(0), 500, 5000)
 	expect(0)
 }
 
 func TestWhoStandsBeforeAClaim(t *testing.T) {
-	lineOf := func(since, calls float64) limiter.Line {
-		return limiter.Line{HeadSince: quotaTime(since), Head: limiter.Load{Calls: 1}, All: limiter.Load{Calls: calls}}
+	lineOf := func(since, calls float64) limiter.QueueSummary {
+		return limiter.QueueSummary{HeadSince: quotaTime(since), Head: limiter.Load{Calls: 1}, All: limiter.Load{Calls: calls}}
 	}
 	for _, c := range []struct {
 		name     string
@@ -171,8 +171,8 @@ func TestWhoStandsBeforeAClaim(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			q := newStated(t, plan.Limits{RPM: 60, Burst: 1})
-			q.crowd.Put(1, limiter.Presence{Lines: [...]limiter.Line{lineOf(2, 10), lineOf(1, 40)}}, quotaTime(10))
-			q.crowd.Put(2, limiter.Presence{Lines: [...]limiter.Line{lineOf(4, 20), {}}}, quotaTime(10))
+			q.crowd.Put(1, limiter.WorkerQueue{ByPriority: [...]limiter.QueueSummary{lineOf(2, 10), lineOf(1, 40)}}, quotaTime(10))
+			q.crowd.Put(2, limiter.WorkerQueue{ByPriority: [...]limiter.QueueSummary{lineOf(4, 20), {}}}, quotaTime(10))
 			q.expectReady(10, limiter.Claim{Load: limiter.Load{Calls: 1}, Priority: c.priority, Since: quotaTime(c.since), Queued: c.queued}, 10+c.ahead)
 		})
 	}

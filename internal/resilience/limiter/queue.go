@@ -38,34 +38,34 @@ type Claim struct {
 	Fits     bool          // the provider has told it to wait, so it is within the limits whatever its estimate
 }
 
-// Line sums up the calls of one priority that wait in one worker. The calls themselves stay in that worker.
-type Line struct {
+// QueueSummary sums up the calls of one priority that wait in one worker. The calls themselves stay in that worker.
+type QueueSummary struct {
 	HeadSince clock.Instant
 	Head, All Load
 }
 
-// Presence is what one worker has at a gate.
-type Presence struct {
-	Lines    [Priorities]Line
-	InFlight int64 // counted only where concurrency is limited
+// WorkerQueue is what one worker has at a gate.
+type WorkerQueue struct {
+	ByPriority [Priorities]QueueSummary
+	InFlight   int64 // counted only where concurrency is limited
 }
 
-// Crowd is what all workers have at a gate.
-type Crowd = lease.Seats[Presence]
+// Queues is what all workers have at a gate.
+type Queues = lease.Set[WorkerQueue]
 
 // ahead returns what must be served before the claim. A newcomer stands behind whole lines. A call that is
 // already queued yields to the heads of older ones, which is first come, first served whenever permits are
 // scarce, and keeps small calls from eating what a large one is saving up.
-func ahead(crowd Crowd, claim Claim) Load {
+func ahead(queues Queues, claim Claim) Load {
 	var sum Load
-	for i := range crowd {
-		for priority, line := range crowd[i].Value.Lines {
+	for i := range queues {
+		for priority, summary := range queues[i].Value.ByPriority {
 			switch {
-			case line.All.Calls == 0 || Priority(priority) > claim.Priority:
-			case Priority(priority) < claim.Priority, !claim.Queued && line.HeadSince <= claim.Since:
-				sum = sum.Plus(line.All, 1)
-			case line.HeadSince < claim.Since:
-				sum = sum.Plus(line.Head, 1)
+			case summary.All.Calls == 0 || Priority(priority) > claim.Priority:
+			case Priority(priority) < claim.Priority, !claim.Queued && summary.HeadSince <= claim.Since:
+				sum = sum.Plus(summary.All, 1)
+			case summary.HeadSince < claim.Since:
+				sum = sum.Plus(summary.Head, 1)
 			}
 		}
 	}
@@ -73,12 +73,12 @@ func ahead(crowd Crowd, claim Claim) Load {
 }
 
 // heads returns the most tokens that the first call of any line asks for, and when the oldest began.
-func heads(crowd Crowd) (tokens float64, since clock.Instant) {
+func heads(queues Queues) (tokens float64, since clock.Instant) {
 	since = clock.Never
-	for i := range crowd {
-		for _, line := range crowd[i].Value.Lines {
-			if line.All.Calls > 0 {
-				tokens, since = max(tokens, line.Head.Tokens), min(since, line.HeadSince)
+	for i := range queues {
+		for _, summary := range queues[i].Value.ByPriority {
+			if summary.All.Calls > 0 {
+				tokens, since = max(tokens, summary.Head.Tokens), min(since, summary.HeadSince)
 			}
 		}
 	}

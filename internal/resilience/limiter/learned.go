@@ -12,11 +12,11 @@ const (
 	answerTime   = 30 * time.Second       // about how long an answer takes
 )
 
-// Lane is what a provider has said about one key and model.
-type Lane struct {
-	Pause  Pause
-	Pace   AdaptiveRate
-	Meters [Dimensions]Meter
+// LearnedLimits is what a provider has said about one key and model.
+type LearnedLimits struct {
+	Pause    Pause
+	Adaptive AdaptiveRate
+	Meters   [Dimensions]Meter
 
 	// Running averages, for providers that meter input and output apart.
 	InputError float64     // counted input over its estimate, less one: cache reads are often free
@@ -30,22 +30,22 @@ type Lane struct {
 
 // Receipt records the moment when an attempt passed the lane, so that its reply's headers can be brought up to date.
 type Receipt struct {
-	At         clock.Instant
-	Test       bool // it went to a parked or long-paused target, to see whether that still holds
-	Load       Load
-	justBefore float64 // attempts that left just before it
-	marks      [Dimensions]mark
+	At          clock.Instant
+	Test        bool // it went to a parked or long-paused target, to see whether that still holds
+	Load        Load
+	justBefore  float64 // attempts that left just before it
+	checkpoints [Dimensions]checkpoint
 }
 
-// Use is what an attempt really used, as its provider counts it.
-type Use struct {
+// Usage is what an attempt really used, as its provider counts it.
+type Usage struct {
 	Input, Output float64
 	FreeInput     float64 // cache reads that it does not count
 	Reported      bool    // by the provider, and not estimated
 }
 
 // ReadyAt returns now if the claim can pass, otherwise a forecast, and Never while the lane is parked.
-func (l *Lane) ReadyAt(now clock.Instant, crowd Crowd, claim Claim) clock.Instant {
+func (l *LearnedLimits) ReadyAt(now clock.Instant, queues Queues, claim Claim) clock.Instant {
 	if l.Pause.testDue(now) {
 		return now
 	}
@@ -53,8 +53,8 @@ func (l *Lane) ReadyAt(now clock.Instant, crowd Crowd, claim Claim) clock.Instan
 		return clock.Never
 	}
 	from := max(now, l.Pause.Until)
-	before := ahead(crowd, claim)
-	at := l.Pace.readyAt(from, before.Calls, l.ceiling())
+	before := ahead(queues, claim)
+	at := l.Adaptive.readyAt(from, before.Calls, l.ceiling())
 	costs, metered, costsBefore := l.costs(claim.Load), l.costs(l.Metered(claim)), l.costs(before)
 	for d := range l.Meters {
 		if metered[d] == costs[d] {
@@ -66,7 +66,7 @@ func (l *Lane) ReadyAt(now clock.Instant, crowd Crowd, claim Claim) clock.Instan
 
 // Metered returns the claim's load without what exceeds a whole limit. Waiting would not make that fit, yet it is only
 // an estimate, so the provider is left to judge it, and the reply's headers tell what it cost.
-func (l *Lane) Metered(claim Claim) Load {
+func (l *LearnedLimits) Metered(claim Claim) Load {
 	load, costs := claim.Load, l.costs(claim.Load)
 	if !claim.Fits && l.Meters[Tokens].exceededBy(costs[Tokens]) {
 		load.Tokens = 0
@@ -78,45 +78,45 @@ func (l *Lane) Metered(claim Claim) Load {
 }
 
 // Take lets an attempt pass.
-func (l *Lane) Take(now clock.Instant, claim Claim) Receipt {
+func (l *LearnedLimits) Take(now clock.Instant, claim Claim) Receipt {
 	receipt := Receipt{At: now, Test: l.Pause.takeTest(now), Load: claim.Load}
-	l.Pace.take(now, l.ceiling())
+	l.Adaptive.take(now, l.ceiling())
 	receipt.justBefore = l.JustSent.add(now, now, 1, overtakeTime) - 1
 	l.Unanswered.add(now, now, 1, answerTime)
 	for d, cost := range l.costs(l.Metered(claim)) {
-		receipt.marks[d] = l.Meters[d].spend(now, cost)
+		receipt.checkpoints[d] = l.Meters[d].spend(now, cost)
 	}
-	if output := &receipt.marks[OutputTokens]; output.cost > 0 {
+	if output := &receipt.checkpoints[OutputTokens]; output.cost > 0 {
 		output.pending = l.Pending.add(now, now, output.cost, answerTime)
 	}
 	return receipt
 }
 
-// Hear corrects the meters by the headers of an attempt's reply.
-func (l *Lane) Hear(now clock.Instant, receipt *Receipt, readings *Readings) {
+// ObserveHeaders corrects the meters by the headers of an attempt's reply.
+func (l *LearnedLimits) ObserveHeaders(now clock.Instant, receipt *Receipt, readings *Readings) {
 	if *readings == (Readings{}) {
 		return
 	}
 	overtaken := min(receipt.justBefore, l.Unanswered.add(now, receipt.At, -1, answerTime))
 	for d, reading := range readings {
 		if reading.Limit > 0 {
-			l.Meters[d].read(now, Dimension(d), reading, receipt, overtaken)
+			l.Meters[d].observe(now, Dimension(d), reading, receipt, overtaken)
 		}
 	}
 }
 
 // Throttled records a rate_limited reply and the wait that it named, if any.
-func (l *Lane) Throttled(now clock.Instant, receipt *Receipt, readings *Readings, wait time.Duration) {
+func (l *LearnedLimits) Throttled(now clock.Instant, receipt *Receipt, readings *Readings, wait time.Duration) {
 	if !receipt.Test && !explains(readings, receipt, wait) {
-		wait = l.Pace.refused(now, receipt.At, wait, l.ceiling())
+		wait = l.Adaptive.refused(now, receipt.At, wait, l.ceiling())
 	}
 	l.Pause.Extend(now, now.Add(wait))
 }
 
 // PauseUntil applies a pause that another Envoy was given. Like its own, it ends in a slow start.
-func (l *Lane) PauseUntil(now, until clock.Instant) {
+func (l *LearnedLimits) PauseUntil(now, until clock.Instant) {
 	l.Pause.Extend(now, until)
-	l.Pace.resumeAt(now, l.Pause.Until)
+	l.Adaptive.resumeAt(now, l.Pause.Until)
 }
 
 // explains reports whether the readings show an empty bucket that a meter can follow. A wait that lasts until the
@@ -125,7 +125,7 @@ func explains(readings *Readings, receipt *Receipt, wait time.Duration) bool {
 	for d, r := range readings {
 		needed := 1.0
 		if Dimension(d) != Requests {
-			needed = (1+doubt)*max(receipt.marks[d].cost, receipt.Load.Input) + rounding/2
+			needed = (1+estimateError)*max(receipt.checkpoints[d].cost, receipt.Load.Input) + rounding/2
 		}
 		if r.Limit > 0 && r.Remaining < needed && (r.Reset == 0 || wait < r.Reset-r.Reset/10) {
 			return true
@@ -134,9 +134,9 @@ func explains(readings *Readings, receipt *Receipt, wait time.Duration) bool {
 	return false
 }
 
-// Free ends the pause after a test has succeeded. Readings from before the test were part of the same bad news.
-func (l *Lane) Free(test *Receipt) {
-	l.Pause, l.Pace = Pause{}, AdaptiveRate{}
+// Resume ends the pause after a test has succeeded. Readings from before the test were part of the same bad news.
+func (l *LearnedLimits) Resume(test *Receipt) {
+	l.Pause, l.Adaptive = Pause{}, AdaptiveRate{}
 	for d := range l.Meters {
 		if l.Meters[d].AsOf < test.At {
 			l.Meters[d].Bucket = Bucket{}
@@ -144,14 +144,14 @@ func (l *Lane) Free(test *Receipt) {
 	}
 }
 
-// MetersApart reports whether Settle has anything to do.
-func (l *Lane) MetersApart() bool {
+// SplitsTokens reports whether Settle has anything to do.
+func (l *LearnedLimits) SplitsTokens() bool {
 	return l.Meters[InputTokens].Rate != 0 || l.Meters[OutputTokens].Rate != 0
 }
 
 // Settle charges an attempt's real output, and learns how far off the estimates are.
-func (l *Lane) Settle(now clock.Instant, receipt *Receipt, use Use) {
-	expected := receipt.marks[OutputTokens].cost
+func (l *LearnedLimits) Settle(now clock.Instant, receipt *Receipt, use Usage) {
+	expected := receipt.checkpoints[OutputTokens].cost
 	l.Meters[OutputTokens].spend(now, use.Output-expected)
 	l.Pending.add(now, receipt.At, -expected, answerTime)
 	if use.Reported && receipt.Load.Input > 0 {
@@ -163,11 +163,11 @@ func (l *Lane) Settle(now clock.Instant, receipt *Receipt, use Use) {
 }
 
 // Headroom returns the unspent share of the scarcest known limit.
-func (l *Lane) Headroom(now clock.Instant) float64 {
+func (l *LearnedLimits) Headroom(now clock.Instant) float64 {
 	if l.Pause.Holds(now) {
 		return 0
 	}
-	gate := l.Pace.gate(now, l.ceiling())
+	gate := l.Adaptive.gate(now, l.ceiling())
 	room := gate.headroom(now)
 	for d := range l.Meters {
 		room = min(room, l.Meters[d].headroom(now))
@@ -176,16 +176,16 @@ func (l *Lane) Headroom(now clock.Instant) float64 {
 }
 
 // PerMinute returns the requests and the tokens a minute that the lane allows, with zero for unknown.
-func (l *Lane) PerMinute(now clock.Instant) (requests, tokens float64) {
+func (l *LearnedLimits) PerMinute(now clock.Instant) (requests, tokens float64) {
 	requests = l.Meters[Requests].Rate
-	if l.Pace.measured().Accepted > 0 {
-		requests = Tighter(requests, l.Pace.rate(now, l.ceiling()))
+	if l.Adaptive.measured().Accepted > 0 {
+		requests = Tighter(requests, l.Adaptive.rate(now, l.ceiling()))
 	}
 	return 60 * requests, 60 * Tighter(l.Meters[Tokens].Rate, l.Meters[InputTokens].Rate)
 }
 
-// Informed reports whether the lane knows anything that it would hurt to forget.
-func (l *Lane) Informed(now clock.Instant) bool {
+// HasKnowledge reports whether the lane knows anything that it would hurt to forget.
+func (l *LearnedLimits) HasKnowledge(now clock.Instant) bool {
 	requests, tokens := l.PerMinute(now)
 	return requests > 0 || tokens > 0 || l.Pause.Holds(now)
 }
@@ -200,14 +200,14 @@ func Tighter(a, b float64) float64 {
 
 // ceiling returns the highest pace that the provider's headers allow, or zero. Calls that leave evenly at just under
 // a minute's rate pass however the provider slices that minute.
-func (l *Lane) ceiling() float64 {
-	if m := &l.Meters[Requests]; m.Shape.Refilling <= longReset {
+func (l *LearnedLimits) ceiling() float64 {
+	if m := &l.Meters[Requests]; m.Fit.MaxReset <= longReset {
 		return undershoot * m.Rate
 	}
 	return 0
 }
 
-func (l *Lane) costs(load Load) [Dimensions]float64 {
+func (l *LearnedLimits) costs(load Load) [Dimensions]float64 {
 	return [Dimensions]float64{
 		Requests:     load.Calls,
 		Tokens:       load.Tokens,

@@ -14,7 +14,7 @@ var call = Load{Calls: 1, Tokens: 100, Input: 100}
 
 // timeline is a lane and the time.
 type timeline struct {
-	Lane
+	LearnedLimits
 	now clock.Instant
 }
 
@@ -51,10 +51,10 @@ func (l *timeline) refuse(wait time.Duration) {
 	l.Throttled(l.now, receipt, &Readings{}, wait)
 }
 
-func (l *timeline) hear(receipt *Receipt, d Dimension, r Reading) {
+func (l *timeline) observe(receipt *Receipt, d Dimension, r Reading) {
 	var readings Readings
 	readings[d] = r
-	l.Hear(l.now, receipt, &readings)
+	l.ObserveHeaders(l.now, receipt, &readings)
 }
 
 // burst returns how many attempts pass at once, up to a thousand.
@@ -83,7 +83,7 @@ func TestOne429PausesAndThenStartsSlowly(t *testing.T) {
 	l.refuse(2 * time.Second)
 	between(t, "the wait", l.wait(), 2*time.Second, 2*time.Second)
 	l.pass(2 * time.Second)
-	forecast := l.ReadyAt(l.now, Crowd{{Value: Presence{Lines: [Priorities]Line{{All: Load{Calls: 900}}}}}}, Claim{Load: call})
+	forecast := l.ReadyAt(l.now, Queues{{Value: WorkerQueue{ByPriority: [Priorities]QueueSummary{{All: Load{Calls: 900}}}}}}, Claim{Load: call})
 	between(t, "the wait behind 900 calls", forecast.Sub(l.now), 0, slowStartTime)
 	between(t, "the reported rate", l.perSecond(), 0, 0)
 	between(t, "calls in the first second", l.offer(1000, time.Second), 20, 35)
@@ -150,7 +150,7 @@ func TestAttemptsInFlightCountAgainstAReading(t *testing.T) {
 	for range 5 {
 		l.send()
 	}
-	l.hear(first, Requests, Reading{Limit: 60, Remaining: 10, Reset: 50 * time.Second})
+	l.observe(first, Requests, Reading{Limit: 60, Remaining: 10, Reset: 50 * time.Second})
 	between(t, "a burst", l.burst(), 4, 5)
 	between(t, "the wait", l.wait(), 1, 1100*time.Millisecond)
 }
@@ -158,12 +158,12 @@ func TestAttemptsInFlightCountAgainstAReading(t *testing.T) {
 func TestASlowReplyDoesNotRefillASpentBucket(t *testing.T) {
 	nearlyFull := Reading{Limit: 60, Remaining: 59, Reset: time.Second}
 	l := begin()
-	l.hear(l.send(), Requests, nearlyFull)
+	l.observe(l.send(), Requests, nearlyFull)
 	l.pass(time.Minute)
 	slow := l.send()
 	l.pass(30 * time.Second)
 	between(t, "the burst", l.burst(), 58, 60)
-	l.hear(slow, Requests, nearlyFull)
+	l.observe(slow, Requests, nearlyFull)
 	between(t, "a second burst", l.burst(), 0, 1)
 }
 
@@ -171,14 +171,14 @@ func TestOldNewsIsIgnored(t *testing.T) {
 	l := begin()
 	older := l.send()
 	l.pass(time.Millisecond)
-	l.hear(l.send(), Requests, Reading{Limit: 60, Reset: time.Minute})
-	l.hear(older, Requests, Reading{Limit: 6000, Remaining: 5000, Reset: 10 * time.Second})
+	l.observe(l.send(), Requests, Reading{Limit: 60, Reset: time.Minute})
+	l.observe(older, Requests, Reading{Limit: 6000, Remaining: 5000, Reset: 10 * time.Second})
 	between(t, "a burst", l.burst(), 0, 0)
 }
 
 func TestADaysAllowanceIsNotAMinutes(t *testing.T) {
 	l := begin()
-	l.hear(l.send(), Requests, Reading{Limit: 14_400, Remaining: 20, Reset: 14_380 * 6 * time.Second})
+	l.observe(l.send(), Requests, Reading{Limit: 14_400, Remaining: 20, Reset: 14_380 * 6 * time.Second})
 	between(t, "a burst", l.burst(), 19, 20)
 	between(t, "requests a minute", 60*l.perSecond(), 9.9, 10.1)
 }
@@ -187,7 +187,7 @@ func TestAnEmptyBucketInTheHeadersNeedsNoPace(t *testing.T) {
 	l := begin()
 	for range 3 {
 		receipt, readings := l.send(), Readings{Requests: {Limit: 600, Reset: time.Minute}}
-		l.Hear(l.now, receipt, &readings)
+		l.ObserveHeaders(l.now, receipt, &readings)
 		l.Throttled(l.now, receipt, &readings, 100*time.Millisecond)
 	}
 	l.pass(10 * time.Second)
@@ -207,7 +207,7 @@ func TestOneCallAMinuteTestsALongPause(t *testing.T) {
 		"parked": func(l *timeline) { l.Pause.Park(l.now, class.QuotaExhausted) },
 		"paused": func(l *timeline) {
 			first, second := l.send(), l.send()
-			l.hear(first, Requests, Reading{Limit: 50, Reset: 24 * time.Hour})
+			l.observe(first, Requests, Reading{Limit: 50, Reset: 24 * time.Hour})
 			l.Throttled(l.now, first, &Readings{}, 24*time.Hour)
 			l.Throttled(l.now, second, &Readings{}, 24*time.Hour)
 		},
@@ -221,7 +221,7 @@ func TestOneCallAMinuteTestsALongPause(t *testing.T) {
 			if !test.Test {
 				t.Fatal("the attempt is no test")
 			}
-			l.Free(test)
+			l.Resume(test)
 			between(t, "a burst after a success", l.burst(), 1000, 1000)
 		})
 	}
@@ -235,12 +235,12 @@ func TestAnAttemptThatIsNeverSettledLeavesNoDebt(t *testing.T) {
 }
 
 func TestWhoStandsAhead(t *testing.T) {
-	line := func(since clock.Instant, calls float64) Line {
-		return Line{HeadSince: since, Head: Load{Calls: 1}, All: Load{Calls: calls}}
+	line := func(since clock.Instant, calls float64) QueueSummary {
+		return QueueSummary{HeadSince: since, Head: Load{Calls: 1}, All: Load{Calls: calls}}
 	}
-	crowd := Crowd{
-		{Value: Presence{Lines: [Priorities]Line{Normal: line(10, 3), Low: line(5, 100)}}},
-		{Value: Presence{Lines: [Priorities]Line{Normal: line(20, 4)}}},
+	crowd := Queues{
+		{Value: WorkerQueue{ByPriority: [Priorities]QueueSummary{Normal: line(10, 3), Low: line(5, 100)}}},
+		{Value: WorkerQueue{ByPriority: [Priorities]QueueSummary{Normal: line(20, 4)}}},
 	}
 	for name, tc := range map[string]struct {
 		Claim
@@ -262,23 +262,23 @@ func TestNoRepliesWedgeALane(t *testing.T) {
 	amounts := []float64{0, 1, 2, 60, 1000, 1e6, 1e15}
 	spans := []time.Duration{0, 1, time.Millisecond, time.Second, time.Minute, 24 * time.Hour}
 	for seed := range uint64(300) {
-		dice, l := rand.New(rand.NewPCG(seed, 0)), begin()
-		amount := func() float64 { return amounts[dice.IntN(len(amounts))] }
-		span := func() time.Duration { return spans[dice.IntN(len(spans))] }
+		rng, l := rand.New(rand.NewPCG(seed, 0)), begin()
+		amount := func() float64 { return amounts[rng.IntN(len(amounts))] }
+		span := func() time.Duration { return spans[rng.IntN(len(spans))] }
 		var open []Receipt
 		for range 100 {
 			l.pass(span()%time.Hour - time.Millisecond) // workers' clocks differ a little
 			open = append(open, l.Take(l.now, Claim{Load: Load{Calls: 1, Tokens: min(1e6, amount()), Input: min(1e6, amount())}}))
-			receipt, limit := &open[max(0, len(open)-1-dice.IntN(4))], amount()
+			receipt, limit := &open[max(0, len(open)-1-rng.IntN(4))], amount()
 			var readings Readings
-			readings[dice.IntN(Dimensions)] = Reading{limit, min(limit, amount()), span()}
-			l.Settle(l.now, receipt, Use{Input: min(1e6, amount()), Output: min(1e6, amount()), Reported: true})
-			if l.Hear(l.now, receipt, &readings); dice.IntN(3) == 0 {
+			readings[rng.IntN(Dimensions)] = Reading{limit, min(limit, amount()), span()}
+			l.Settle(l.now, receipt, Usage{Input: min(1e6, amount()), Output: min(1e6, amount()), Reported: true})
+			if l.ObserveHeaders(l.now, receipt, &readings); rng.IntN(3) == 0 {
 				l.Throttled(l.now, receipt, &readings, span())
 			}
 			requests, tokens := l.PerMinute(l.now)
 			if room := l.Headroom(l.now); !(room >= 0 && room <= 1) || !(requests+tokens < math.Inf(1)) || l.wait() < 0 || l.now.Add(l.wait()) == clock.Never {
-				t.Fatalf("seed %d: headroom %v, wait %v, in %+v", seed, room, l.wait(), l.Lane)
+				t.Fatalf("seed %d: headroom %v, wait %v, in %+v", seed, room, l.wait(), l.LearnedLimits)
 			}
 		}
 	}
@@ -289,6 +289,6 @@ func BenchmarkHealthyAttempt(b *testing.B) {
 	readings := Readings{Requests: {1e6, 999_999, time.Millisecond}, Tokens: {1e9, 999_999_900, time.Millisecond}}
 	for b.Loop() {
 		l.pass(time.Millisecond)
-		l.Hear(l.now, l.send(), &readings)
+		l.ObserveHeaders(l.now, l.send(), &readings)
 	}
 }

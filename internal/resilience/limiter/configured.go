@@ -16,8 +16,8 @@ import (
 // Soon stands for a wait whose end cannot be foreseen, as when it takes another call to finish.
 const Soon = 10 * time.Millisecond
 
-// Quota is the state of a provider's or a target's stated limits.
-type Quota struct {
+// ConfiguredLimits is the state of a provider's or a target's stated limits.
+type ConfiguredLimits struct {
 	Requests, Tokens Bucket
 	MaxConcurrent    int64
 	// Unused is the share of recent reservations that came back, since few answers reach their output cap.
@@ -27,8 +27,8 @@ type Quota struct {
 	Share  Share
 }
 
-// State applies this Envoy's share of the stated limits, which a new configuration may have changed.
-func (q *Quota) State(now clock.Instant, limits plan.Limits) {
+// Configure applies this Envoy's share of the stated limits, which a new configuration may have changed.
+func (q *ConfiguredLimits) Configure(now clock.Instant, limits plan.Limits) {
 	part, whole := q.Share.part(), wholeBuckets(limits)
 	q.Requests.resize(now, whole[0].Rate*part, max(1, whole[0].Capacity*part))
 	q.Tokens.resize(now, whole[1].Rate*part, whole[1].Capacity*part)
@@ -36,7 +36,7 @@ func (q *Quota) State(now clock.Instant, limits plan.Limits) {
 }
 
 // slots returns how many attempts may be in flight, if MaxConcurrent is set. In a fleet that may be none for a while.
-func (q *Quota) slots() int64 {
+func (q *ConfiguredLimits) slots() int64 {
 	if q.Share.Part == 0 {
 		return q.MaxConcurrent
 	}
@@ -44,27 +44,27 @@ func (q *Quota) slots() int64 {
 }
 
 // ReadyAt returns now if the claim can have its permit, and otherwise a forecast.
-func (q *Quota) ReadyAt(now clock.Instant, crowd Crowd, claim Claim) clock.Instant {
+func (q *ConfiguredLimits) ReadyAt(now clock.Instant, queues Queues, claim Claim) clock.Instant {
 	if q.Share.pending() {
 		return now.Add(Soon)
 	}
-	before := ahead(crowd, claim)
+	before := ahead(queues, claim)
 	at := q.Requests.readyAt(now, before.Calls, claim.Calls)
-	if outgrown := q.outgrownBy(claim.Tokens); outgrown || q.Tokens.readyAt(now, before.Tokens, claim.Tokens) > now {
+	if outgrown := q.needsLargerShare(claim.Tokens); outgrown || q.Tokens.readyAt(now, before.Tokens, claim.Tokens) > now {
 		weight := 1 - q.Unused
 		if outgrown {
 			weight *= q.Share.Part // it will draw on the fleet's bucket, which should be about as full as this one
 		}
 		at = max(at, now.Add(Soon), q.Tokens.readyAt(now, before.Tokens*weight, claim.Tokens*weight))
 	}
-	if q.MaxConcurrent > 0 && inFlight(crowd)+int64(before.Calls) >= q.slots() {
+	if q.MaxConcurrent > 0 && inFlight(queues)+int64(before.Calls) >= q.slots() {
 		at = max(at, now.Add(Soon))
 	}
 	return q.Share.forecast(now, at)
 }
 
 // Take takes the permit for a load.
-func (q *Quota) Take(now clock.Instant, load Load) {
+func (q *ConfiguredLimits) Take(now clock.Instant, load Load) {
 	q.Requests.take(now, load.Calls)
 	if q.Tokens.levelAt(now) >= q.Tokens.Capacity {
 		q.FullAt = max(q.FullAt, now)
@@ -74,11 +74,11 @@ func (q *Quota) Take(now clock.Instant, load Load) {
 }
 
 // Return gives back the permit of an attempt that was never sent.
-func (q *Quota) Return(now clock.Instant, load Load) { q.Take(now, Load{}.Plus(load, -1)) }
+func (q *ConfiguredLimits) Return(now clock.Instant, load Load) { q.Take(now, Load{}.Plus(load, -1)) }
 
 // Settle replaces a reservation made at takenAt with the tokens that its attempt used. If the bucket has been full
 // since, time has already given back what was not used.
-func (q *Quota) Settle(now, takenAt clock.Instant, reserved, used float64) {
+func (q *ConfiguredLimits) Settle(now, takenAt clock.Instant, reserved, used float64) {
 	if used > reserved || q.FullAt <= takenAt {
 		q.Take(now, Load{Tokens: used - reserved})
 	}
@@ -88,17 +88,17 @@ func (q *Quota) Settle(now, takenAt clock.Instant, reserved, used float64) {
 }
 
 // Headroom returns the unspent share of the scarcest limit.
-func (q *Quota) Headroom(now clock.Instant, crowd Crowd) float64 {
+func (q *ConfiguredLimits) Headroom(now clock.Instant, queues Queues) float64 {
 	room := min(q.Requests.headroom(now), q.Tokens.headroom(now))
 	if q.MaxConcurrent > 0 {
-		room = min(room, max(0, 1-float64(inFlight(crowd))/float64(max(1, q.slots()))))
+		room = min(room, max(0, 1-float64(inFlight(queues))/float64(max(1, q.slots()))))
 	}
 	return room
 }
 
-func inFlight(crowd Crowd) (sum int64) {
-	for i := range crowd {
-		sum += crowd[i].Value.InFlight
+func inFlight(queues Queues) (sum int64) {
+	for i := range queues {
+		sum += queues[i].Value.InFlight
 	}
 	return sum
 }
