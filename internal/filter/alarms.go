@@ -31,8 +31,8 @@ func (c *call) firmDeadline() clock.Instant {
 	if c.upload {
 		deadline = clock.Never
 	}
-	if c.wishes.Timeout > 0 {
-		deadline = min(deadline, c.began.Add(c.wishes.Timeout))
+	if c.options.Timeout > 0 {
+		deadline = min(deadline, c.began.Add(c.options.Timeout))
 	}
 	return deadline
 }
@@ -40,7 +40,7 @@ func (c *call) firmDeadline() clock.Instant {
 // sdkDeadline is when the client's SDK must hear something. It is a little early, since an SDK whose own timer
 // fires first sees no answer, and sends the call again.
 func (c *call) sdkDeadline() clock.Instant {
-	timeout := c.wishes.SDKTimeout
+	timeout := c.options.SDKTimeout
 	if timeout == 0 || c.upload {
 		return clock.Never
 	}
@@ -86,7 +86,7 @@ func (a *Attempt) commitEarly() {
 		a.out, _ = a.relay.Feed(nil, a.read(0, a.held))
 		a.commitEvents(false)
 	default:
-		a.commitWhole(llm.Verdict{}, nil, false, false)
+		a.commitWhole(llm.Classification{}, nil, false, false)
 		a.stream.Resume(Response)
 	}
 }
@@ -194,7 +194,7 @@ func (a *Attempt) idleAlarm() {
 }
 
 // breakOff ends a committed reply that its provider will not finish. Envoy holds size bytes, which become out.
-func (a *Attempt) breakOff(size int, out []byte, why llm.Verdict) Flow {
+func (a *Attempt) breakOff(size int, out []byte, why llm.Classification) Flow {
 	if a.phase == passing {
 		a.verdict = why
 	} else {
@@ -212,6 +212,6 @@ func (a *Attempt) breakOff(size int, out []byte, why llm.Verdict) Flow {
 	return Hold
 }
 
-func timedOut(message string) llm.Verdict {
-	return llm.Verdict{Class: class.Timeout, Status: 504, Message: message}
+func timedOut(message string) llm.Classification {
+	return llm.Classification{Class: class.Timeout, Status: 504, Message: message}
 }

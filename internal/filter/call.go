@@ -38,7 +38,7 @@ type call struct {
 
 	endpoint    endpoint.Endpoint
 	credentials request.Credentials
-	wishes      request.Wishes
+	options     request.ClientOptions
 	upload      bool           // its body streams through, once
 	form        bool           // its body is multipart
 	encoding    string         // of its body, if that is compressed
@@ -166,6 +166,6 @@ func (c *call) problem(p llm.Problem) answer {
 }
 
 func (c *call) written(p llm.Problem) answer {
-	status, body := c.endpoint.Format.Error(p)
+	status, body := c.endpoint.Protocol.Error(p)
 	return answer{status, header.List{{"content-type", "application/json"}}, body}
 }

@@ -1,7 +1,7 @@
 package filter
 
 import (
-	"github.com/outrigger-dev/outrigger/internal/llm/endpoint"
+	"github.com/outrigger-dev/outrigger/internal/llm"
 	"github.com/outrigger-dev/outrigger/internal/llm/translate"
 	"github.com/outrigger-dev/outrigger/internal/resilience/limiter"
 	"github.com/outrigger-dev/outrigger/internal/resilience/scheduler"
@@ -11,15 +11,16 @@ import (
 // Demand implements scheduler.Request.
 func (c *call) Demand(target int) scheduler.Demand {
 	d := scheduler.Demand{Model: c.modelOn(target), Load: limiter.Load{Calls: 1}}
+	counting := c.route.Targets[target].Server.Counting
 	switch c.endpoint.Kind {
-	case endpoint.Generate:
-		d.Load = c.summary.Load(c.route.extras[target].counting, c.ceiling(target))
-		d.CacheReadsFree = c.route.extras[target].counting.CacheReadsFree()
-	case endpoint.Embed:
-		d.Load = c.summary.Load(c.route.extras[target].counting, 0)
-	case endpoint.Count, endpoint.Create:
+	case llm.Generate:
+		d.Load = c.summary.Load(counting, c.ceiling(target))
+		d.CacheReadsFree = counting.CacheReadsFree
+	case llm.Embed:
+		d.Load = c.summary.Load(counting, 0)
+	case llm.CountTokens, llm.Create:
 		d.Model = "" // providers limit these apart from the model's answers
-	case endpoint.Compute, endpoint.Read:
+	case llm.Compute, llm.Read:
 	}
 	if c.sendsClientKey(target) {
 		d.ClientKey = store.FingerprintOf(c.credentials.Account)

@@ -11,7 +11,7 @@ func (a *Attempt) startRelay() {
 	w, c := a.worker, a.call
 	a.shape, a.seen = events, 0
 	a.relay = &relay.Relay{
-		Stream: llm.NewStream(a.format, a.replyHeaders, w.date()), Client: c.endpoint.Format,
+		Stream: a.classifier().Stream(), Client: c.endpoint.Protocol,
 		Exchange: a.exchange, DropUsage: a.askedUsage, Now: w.date(),
 	}
 }
@@ -72,7 +72,7 @@ func (a *Attempt) noteStart() {
 }
 
 func (a *Attempt) holdsToEnd() bool {
-	return a.call.wishes.HoldComplete || a.call.route.Policy.HoldComplete
+	return a.call.options.HoldComplete || a.call.route.Policy.HoldComplete
 }
 
 // commitEvents commits a stream, with what has come of it so far.
@@ -126,7 +126,7 @@ func (a *Attempt) relayOn(size int, end bool) Flow {
 	if len(a.out) > cache.MaxAnswer || !w.keep(&a.kept, len(a.out)+r.Pending()) {
 		a.out, a.call.cacheKey = nil, nil
 		if !w.keep(&a.kept, r.Pending()) && r.Pending() > maxError {
-			return a.breakOff(size, out, llm.Verdict{Class: class.ServerError, Message: "The gateway has no room for so large an event."})
+			return a.breakOff(size, out, llm.Classification{Class: class.ServerError, Message: "The gateway has no room for so large an event."})
 		}
 	}
 	if len(out) != size || torn || r.Exchange != nil || r.Altered() {

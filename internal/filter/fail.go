@@ -31,10 +31,10 @@ type failure struct {
 }
 
 // unreached is the failure behind a reply that Envoy made itself.
-func unreached(details string) llm.Verdict {
+func unreached(details string) llm.Classification {
 	cause := strings.TrimSuffix(details[strings.IndexByte(details, '{')+1:], "}") // as in reset{connection_failure|its_reason}
 	cause = strings.NewReplacer("_", " ", "|", ": ").Replace(header.Text(cause, 300))
-	v := llm.Verdict{Class: class.Connection, Status: 502, Message: unreachedMessage + cause}
+	v := llm.Classification{Class: class.Connection, Status: 502, Message: unreachedMessage + cause}
 	for _, sign := range [...]string{"connection_failure", "connection_timeout", "overflow", "no_healthy_upstream", "cluster_not_found"} {
 		if strings.Contains(details, sign) {
 			v.Code = codeUnreachable
@@ -44,20 +44,20 @@ func unreached(details string) llm.Verdict {
 }
 
 // cutVerdict is the failure of a reply that its provider broke off.
-func (a *Attempt) cutVerdict() llm.Verdict {
+func (a *Attempt) cutVerdict() llm.Classification {
 	switch {
 	case a.status == 0:
 		return unreached("reset")
 	case a.status >= 400:
-		v, _ := llm.Judge(a.format, a.status, a.replyHeaders, nil, a.worker.date())
+		v, _ := a.classifier().Classify(a.status, nil)
 		return v
 	}
-	return llm.Verdict{Class: class.ServerError, Status: 502, Message: "The provider broke off its reply."}
+	return llm.Classification{Class: class.ServerError, Status: 502, Message: "The provider broke off its reply."}
 }
 
 // refusedInProse reports whether a failure is a well-formed answer that a content filter ended.
-func (a *Attempt) refusedInProse(v llm.Verdict) bool {
-	return v.Class == class.ContentFilter && a.status < 400 && !v.Shaped
+func (a *Attempt) refusedInProse(v llm.Classification) bool {
+	return v.Class == class.ContentFilter && a.status < 400 && !v.SDKReadable
 }
 
 // movesOnRefusal reports whether such an answer counts as a failure: if the route says so, and the call did not
@@ -69,7 +69,7 @@ func (a *Attempt) movesOnRefusal() bool {
 }
 
 // failOrKeep handles a reply that is no success. If it is final, the caller commits it as it is.
-func (a *Attempt) failOrKeep(v llm.Verdict, body []byte) (flow Flow, final bool) {
+func (a *Attempt) failOrKeep(v llm.Classification, body []byte) (flow Flow, final bool) {
 	if a.refusedInProse(v) && !a.movesOnRefusal() {
 		return Continue, true
 	}
@@ -83,7 +83,7 @@ func (a *Attempt) failOrKeep(v llm.Verdict, body []byte) (flow Flow, final bool)
 }
 
 // fail ends an attempt that has no reply worth passing on.
-func (a *Attempt) fail(v llm.Verdict) Flow { return a.sendFailure(a.record(v, nil)) }
+func (a *Attempt) fail(v llm.Classification) Flow { return a.sendFailure(a.record(v, nil)) }
 
 // sendFailure asks Envoy for the next attempt, which has the request's body and so can decide. The reply that
 // asks must also do as the last word, since Envoy may have no retry left.
@@ -102,7 +102,7 @@ func (a *Attempt) sendFailure(f *failure, disposition policy.Disposition) Flow {
 }
 
 // record settles a failed attempt, and tells the policy.
-func (a *Attempt) record(v llm.Verdict, body []byte) (*failure, policy.Disposition) {
+func (a *Attempt) record(v llm.Classification, body []byte) (*failure, policy.Disposition) {
 	w, c := a.worker, a.call
 	v.Message = string(a.redact([]byte(v.Message)))
 	for i, field := range a.replyHeaders {
@@ -137,7 +137,7 @@ func (a *Attempt) record(v llm.Verdict, body []byte) (*failure, policy.Dispositi
 
 // concerning adds to a failure what only the gateway knows: whose key was refused, who named the model, and so
 // whether the failure concerns other calls.
-func (a *Attempt) concerning(v llm.Verdict) llm.Verdict {
+func (a *Attempt) concerning(v llm.Classification) llm.Classification {
 	c, t := a.call, &a.call.route.Targets[a.target]
 	switch {
 	case v.RequestOnly:
@@ -157,7 +157,7 @@ func (a *Attempt) concerning(v llm.Verdict) llm.Verdict {
 }
 
 // report prepares the attempt's line in the log. It holds nothing of the provider's message, which may quote a prompt.
-func (a *Attempt) report(v llm.Verdict) {
+func (a *Attempt) report(v llm.Classification) {
 	line := a.call.line(journal.AttemptFailed, a.target)
 	line.Attempt, line.Status, line.Class, line.Wait = a.call.dispatch.Attempts(), a.status, v.Class.String(), header.Text(v.WaitText, 64)
 	switch {
@@ -175,7 +175,7 @@ func (a *Attempt) report(v llm.Verdict) {
 }
 
 // inClientFormat returns the provider's error as it is if the client's SDK can read it, and else writes it anew.
-func (a *Attempt) inClientFormat(v llm.Verdict, body []byte) answer {
+func (a *Attempt) inClientFormat(v llm.Classification, body []byte) answer {
 	h := slices.DeleteFunc(slices.Clone(a.replyHeaders), func(field [2]string) bool {
 		name := field[0]
 		return name[0] == ':' || strings.HasPrefix(name, "content-") || name == "transfer-encoding" || name == "connection"
@@ -188,7 +188,7 @@ func (a *Attempt) inClientFormat(v llm.Verdict, body []byte) answer {
 	case len(body) == 0 || len(body) > maxKeptError:
 	case a.refusedInProse(v), v.UnknownID && a.status >= 400 && a.exchange == nil: // answers that may yet go as they are
 		made = answer{a.status, header.List{{"content-type", a.replyHeaders.Get("content-type")}}, bytes.Clone(a.redact(body))}
-	case v.Shaped && a.exchange == nil && a.relay == nil:
+	case v.SDKReadable && a.exchange == nil && a.relay == nil:
 		made.status, made.body = v.Status, bytes.Clone(a.redact(body))
 	}
 	made.headers = append(made.headers, h...)

@@ -9,7 +9,6 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/core/metrics"
 	"github.com/outrigger-dev/outrigger/internal/filter/access"
 	"github.com/outrigger-dev/outrigger/internal/filter/budget"
-	"github.com/outrigger-dev/outrigger/internal/llm/request"
 	"github.com/outrigger-dev/outrigger/internal/resilience/scheduler"
 )
 
@@ -22,6 +21,7 @@ type Gateway struct {
 	plan        *plan.Plan
 	guard       *access.Guard
 	authHeaders []string
+	bases       []string // the paths of the providers' base URLs
 
 	routes  []*route
 	direct  []*route // for each provider, the route of calls that match none
@@ -41,7 +41,6 @@ type route struct {
 type extras struct {
 	*targetSeries
 	fallbacks metrics.Series
-	counting  request.Counting
 	room      *budget.Budget // its share of max_buffered
 }
 
@@ -55,6 +54,9 @@ func (w *Worker) Load(p *plan.Plan) *Gateway {
 	for i, provider := range p.Providers {
 		alone := [][]plan.Target{{{Provider: i, Weight: 1}}}
 		g.direct = append(g.direct, g.newRoute(&plan.Route{Name: noRoute, Stages: alone, Policy: p.Policy}))
+		for _, base := range provider.Bases {
+			g.bases = append(g.bases, base.Path)
+		}
 		if provider.AuthHeader != "" && !slices.Contains(g.authHeaders, provider.AuthHeader) {
 			g.authHeaders = append(g.authHeaders, provider.AuthHeader)
 		}
@@ -99,7 +101,7 @@ func (g *Gateway) newRoute(r *plan.Route) *route {
 		made.calls[result] = metrics.Calls.Series(host, r.Name, metrics.Result(result).String())
 	}
 	for _, t := range made.Targets {
-		e := extras{targetSeries: g.worker.gauges.target(t.Label), counting: request.CountingOf(t.Server)}
+		e := extras{targetSeries: g.worker.gauges.target(t.Label)}
 		e.room = g.worker.roomOf(t.Label)
 		if t.Stage > 0 {
 			e.fallbacks = metrics.Fallbacks.Series(host, r.Name, t.Label)

@@ -12,7 +12,6 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/core/journal"
 	"github.com/outrigger-dev/outrigger/internal/core/metrics"
 	"github.com/outrigger-dev/outrigger/internal/llm"
-	"github.com/outrigger-dev/outrigger/internal/llm/endpoint"
 	"github.com/outrigger-dev/outrigger/internal/resilience/policy"
 	"github.com/outrigger-dev/outrigger/internal/state/store"
 )
@@ -75,7 +74,7 @@ func (c *call) lastWord(f *failure, target string, retryAt clock.Instant) answer
 		reply.headers.Set("retry-after", strconv.FormatInt(int64((wait+time.Second-1)/time.Second), 10))
 		reply.headers.Set("retry-after-ms", strconv.FormatInt(int64((wait+time.Millisecond-1)/time.Millisecond), 10))
 	}
-	mayHaveActed := c.dispatch.MayHaveRun() && (c.traits.Acts || c.endpoint.Kind == endpoint.Create)
+	mayHaveActed := c.dispatch.MayHaveRun() && (c.traits.HasSideEffects || c.endpoint.Kind == llm.Create)
 	if mayHaveActed || f.class == class.QuotaExhausted || f.class == class.TooLargeForLimit || wait > longestSleep {
 		reply.headers.Set("x-should-retry", "false")
 	}
@@ -124,7 +123,7 @@ func (c *call) parkingEntry(target int) *store.Entry[*store.Blob] {
 	return store.Open(c.worker.host, store.Slot("parking", slots, c.dispatch.LimitsID(target)), &store.Blob{})
 }
 
-func (c *call) keepParkingError(target int, v llm.Verdict, reply answer) {
+func (c *call) keepParkingError(target int, v llm.Classification, reply answer) {
 	record, _ := json.Marshal(parking{v.Problem(), c.endpoint.API, reply.status, reply.body}) // plain fields always marshal
 	c.parkingEntry(target).Update(c.worker.now, func(b *store.Blob) bool {
 		b.Expires, b.Bytes = c.worker.now.Add(time.Hour), record

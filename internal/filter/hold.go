@@ -10,7 +10,6 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/core/clock"
 	"github.com/outrigger-dev/outrigger/internal/core/header"
 	"github.com/outrigger-dev/outrigger/internal/llm"
-	"github.com/outrigger-dev/outrigger/internal/llm/endpoint"
 	"github.com/outrigger-dev/outrigger/internal/llm/relay"
 	"github.com/outrigger-dev/outrigger/internal/resilience/limiter"
 )
@@ -49,7 +48,7 @@ type reply struct {
 	resumed  bool  // by a timer, since the last piece
 
 	// Of a reply that is no stream, once it has committed.
-	verdict llm.Verdict
+	verdict llm.Classification
 	ended   bool
 
 	// Of a stream.
@@ -112,14 +111,14 @@ func (a *Attempt) shapeOfReply() (s shape, readable bool) {
 		return whole, a.status >= 400
 	}
 	switch contentType := strings.ToLower(h.Get("content-type")); {
-	case c.endpoint.Kind == endpoint.Generate && (c.streams || strings.Contains(contentType, "event-stream")):
+	case c.endpoint.Kind == llm.Generate && (c.streams || strings.Contains(contentType, "event-stream")):
 		return undecided, true
-	case c.endpoint.ReadsBatch():
+	case c.endpoint.HasLink():
 		return whole, true
-	case c.endpoint.Kind == endpoint.Compute:
+	case c.endpoint.Kind == llm.Compute:
 		return whole, !c.streams && strings.HasPrefix(contentType, "application/json")
 	}
-	return whole, c.endpoint.Kind != endpoint.Read && c.endpoint.Kind != endpoint.Create
+	return whole, c.endpoint.Kind != llm.Read && c.endpoint.Kind != llm.Create
 }
 
 // ResponseBody is called with the size of all that Envoy holds of the reply.
@@ -179,8 +178,8 @@ func (a *Attempt) hold(size int, end bool) Flow {
 		return a.judge(a.read(0, size), true)
 	case end, !a.mayHold(maxHeld):
 		return a.judge(nil, end)
-	case a.call.endpoint.Streams && a.status == 200 && !a.holdsToEnd() && bytes.Contains(a.read(0, min(size, tailSize)), []byte(`"candidates"`)):
-		return a.judge(nil, false) // without alt=sse, Google streams one JSON array
+	case a.call.endpoint.Streams && a.status == 200 && !a.holdsToEnd() && a.call.endpoint.ArrayAnswers(a.read(0, min(size, tailSize))):
+		return a.judge(nil, false) // the stream is one JSON array
 	}
 	a.worker.ringBy(&a.timer, a.heldUntil())
 	return Hold

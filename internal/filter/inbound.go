@@ -120,14 +120,14 @@ func (a *Attempt) open(method, path string) *llm.Problem {
 	g, h := a.gateway, a.headers
 	c := &call{
 		Gateway: g, id: h.Get(header.Call), requestID: header.Text(h.Get("x-request-id"), 128), began: a.worker.now, orphan: a.isStandby(),
-		endpoint: endpoint.Locate(method, path, h), credentials: request.ReadCredentials(h, path, g.authHeaders),
+		endpoint: endpoint.Locate(method, path, h, g.bases...), credentials: request.ReadCredentials(h, path, g.authHeaders),
 	}
 	a.call, a.worker.calls[c.id] = c, c
 	if problem := g.guard.Check(h, c.credentials.Keys); problem != nil {
 		return problem
 	}
 	var err error
-	if c.wishes, err = request.ReadWishes(h); err != nil {
+	if c.options, err = request.ReadClientOptions(h); err != nil {
 		return badRequest(err)
 	}
 	c.form = strings.HasPrefix(strings.ToLower(h.Get("content-type")), "multipart/")
@@ -144,10 +144,10 @@ func isUpload(e *endpoint.Endpoint, h header.List) bool {
 	mediaType, _, _ := strings.Cut(strings.ToLower(h.Get("content-type")), ";")
 	if strings.HasPrefix(mediaType, "multipart/") { // any other form may name a model
 		path, _, _ := strings.Cut(h.Get(":path"), "?")
-		return e.Kind == endpoint.Create && (strings.HasSuffix(path, "/files") || strings.Contains(path, "/upload"))
+		return e.Kind == llm.Create && (strings.HasSuffix(path, "/files") || strings.Contains(path, "/upload"))
 	}
 	mayBeJSON := mediaType == "" || strings.HasSuffix(mediaType, "json") || mediaType == "application/x-www-form-urlencoded"
-	return e.Kind == endpoint.Create && (!mayBeJSON || h.Get("upgrade") != "" || h.Get("x-goog-upload-command") != "")
+	return e.Kind == llm.Create && (!mayBeJSON || h.Get("upgrade") != "" || e.IsUpload(h))
 }
 
 // receive accepts what has come of the body, or refuses it. Only bytes that have arrived take room.
@@ -156,7 +156,7 @@ func (a *Attempt) receive() Flow {
 	switch {
 	case c.committed || c.finished:
 		return a.discard()
-	case c.form && size > c.plan.MaxBody, !c.form && max(size, a.declared) > c.plan.MaxBody && c.endpoint.Kind == endpoint.Create:
+	case c.form && size > c.plan.MaxBody, !c.form && max(size, a.declared) > c.plan.MaxBody && c.endpoint.Kind == llm.Create:
 		c.upload, c.encoding = true, ""
 		return a.begin()
 	case !c.form && max(size, a.declared) > c.plan.MaxBody:
@@ -215,7 +215,7 @@ func (a *Attempt) route() *llm.Problem {
 	terms := scheduler.Terms{
 		Terms:    policy.Terms{Deadline: min(c.firmDeadline(), c.sdkDeadline()), Spent: a.passes},
 		Caller:   a.caller(),
-		Priority: c.wishes.Priority, Streams: c.streams,
+		Priority: c.options.Priority, Streams: c.streams,
 	}
 	if c.orphan {
 		terms.Spent = 1 // the other passes were standbys

@@ -9,7 +9,6 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/core/header"
 	"github.com/outrigger-dev/outrigger/internal/filter/access"
 	"github.com/outrigger-dev/outrigger/internal/llm"
-	"github.com/outrigger-dev/outrigger/internal/llm/endpoint"
 	"github.com/outrigger-dev/outrigger/internal/resilience/scheduler"
 )
 
@@ -37,7 +36,7 @@ func (c *call) match(authority string) (*route, *llm.Problem) {
 }
 
 func (c *call) needsModel() bool {
-	return c.endpoint.Kind != endpoint.Create && c.endpoint.Kind != endpoint.Read
+	return c.endpoint.Kind != llm.Create && c.endpoint.Kind != llm.Read
 }
 
 // unroutedProvider picks the provider of a call that matches no route. It never guesses where a prompt should go.

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/outrigger-dev/outrigger/config/plan"
 	"github.com/outrigger-dev/outrigger/internal/core/clock"
 	"github.com/outrigger-dev/outrigger/internal/core/header"
 	"github.com/outrigger-dev/outrigger/internal/core/journal"
@@ -27,7 +28,7 @@ type outbound struct {
 	stale     bool              // its pooled connection was reset
 	sentAt    clock.Instant
 
-	format     llm.Format          // the provider's
+	protocol   llm.Protocol        // the provider's
 	exchange   *translate.Exchange // nil unless the attempt is translated
 	askedUsage bool
 
@@ -107,13 +108,13 @@ func (a *Attempt) send(permit *scheduler.Permit) {
 	h := a.forwardedHeaders()
 	base, native := t.Server.Base(c.endpoint.API)
 	if native {
-		a.format = c.endpoint.Format
+		a.protocol = c.endpoint.Protocol
 		h.Set(":path", c.endpoint.PathOn(base, a.pathModel(), a.keepsQueryKey()))
 		a.edit(&h)
 	} else {
 		base, _ = foreignBase(t.Server)
-		other := endpoint.Conversing(base.API)
-		a.format = other.Format
+		other := endpoint.ForTranslation(base.API)
+		a.protocol = other.Protocol
 		h.Set(":path", other.PathOn(base, c.modelOn(target), false))
 		translate.Headers(&h, base.API)
 		_ = a.translate(target) // it has succeeded before
@@ -148,7 +149,7 @@ func (a *Attempt) forwardedHeaders() header.List {
 	h.Add("accept-encoding", "identity") // a compressed reply cannot be read
 	h.Add(header.Cluster, server.Cluster)
 	// A call that cannot be sent twice does not risk a pooled connection that the other side has forgotten.
-	if c.stale || c.upload || c.endpoint.Kind == endpoint.Create {
+	if c.stale || c.upload || c.endpoint.Kind == llm.Create {
 		h.Add(header.Pool, c.id+"."+strconv.Itoa(c.dispatch.Attempts()))
 		if h.Get("upgrade") == "" {
 			h.Set("connection", "close")
@@ -198,11 +199,11 @@ func (a *Attempt) edit(h *header.List) {
 	if model := c.pinned(a.target); model != "" {
 		edits = c.summary.SetModel(edits, model)
 	}
-	if t.MaxTokens > 0 && c.endpoint.Kind == endpoint.Generate {
-		edits = c.summary.CapOutput(edits, &c.endpoint, t.Server.Vendor, t.MaxTokens)
+	if t.MaxTokens > 0 && c.endpoint.Kind == llm.Generate {
+		edits = c.summary.CapOutput(edits, &c.endpoint, c.dialect(a.target), t.MaxTokens)
 	}
 	if t.Limits.TPM > 0 || t.Server.Limits.TPM > 0 {
-		edits, a.askedUsage = c.summary.AskUsage(edits, &c.endpoint, t.Server.Vendor)
+		edits, a.askedUsage = c.summary.AskUsage(edits, &c.endpoint, c.dialect(a.target))
 	}
 	if len(edits) > 0 {
 		pieces, replaces := edits.Apply(a.requestBody())
@@ -212,6 +213,11 @@ func (a *Attempt) edit(h *header.List) {
 		}
 		a.splice(h, replaces, pieces...)
 	}
+}
+
+// dialect returns what a target of the client's own API accepts.
+func (c *call) dialect(target int) plan.Dialect {
+	return c.plan.Rules.Dialect(c.route.Targets[target].Server.Vendor, c.endpoint.API, c.modelOn(target))
 }
 
 // splice replaces the first n bytes of the request.

@@ -74,7 +74,7 @@ func (c *call) discardStreams(winner *Attempt) {
 			a.loseTo(winner)
 		case winner != nil:
 			a.blameless = true
-			a.settle(llm.Verdict{}, a.series().cancelled)
+			a.settle(llm.Classification{}, a.series().cancelled)
 		default:
 			a.endCancelled()
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/core/journal"
 	"github.com/outrigger-dev/outrigger/internal/core/metrics"
 	"github.com/outrigger-dev/outrigger/internal/filter/cache"
+	"github.com/outrigger-dev/outrigger/internal/llm"
 	"github.com/outrigger-dev/outrigger/internal/llm/endpoint"
 )
 
@@ -23,7 +24,7 @@ func (c *call) HasResort() bool { return c.resort() != nil }
 
 // resort returns the first of the route's last resorts that can answer the call, or nil.
 func (c *call) resort() *resort {
-	if len(c.route.Resorts) == 0 || c.inspect().Acts {
+	if len(c.route.Resorts) == 0 || c.inspect().HasSideEffects {
 		return nil
 	}
 	for _, r := range c.route.Resorts {
@@ -32,8 +33,8 @@ func (c *call) resort() *resort {
 			if cached, found := cache.Get(c.worker.host, c.worker.now, *c.cacheKey); found {
 				return &resort{success(cached), journal.Cache, metrics.Cached}
 			}
-		case !r.Cache && c.endpoint.Prose && c.summary.Readable() && !c.inspect().NeedsStructure:
-			fixed := cache.Answer{ContentType: "application/json", Body: c.endpoint.Format.Reply(r.Reply, c.model, c.streams, c.worker.date())}
+		case !r.Cache && c.endpoint.FixedReply && c.summary.Readable() && !c.inspect().NeedsStructure:
+			fixed := cache.Answer{ContentType: "application/json", Body: c.endpoint.Protocol.Reply(r.Reply, c.model, c.streams, c.worker.date())}
 			if c.streams {
 				fixed.ContentType = "text/event-stream"
 			}
@@ -50,12 +51,12 @@ func success(a cache.Answer) answer {
 // keyForCache works out the call's key, on a route that has a cache.
 func (a *Attempt) keyForCache() {
 	c, h := a.call, a.headers
-	if !c.route.caches || c.upload || c.endpoint.Kind == endpoint.Create || c.endpoint.Kind == endpoint.Read {
+	if !c.route.caches || c.upload || c.endpoint.Kind == llm.Create || c.endpoint.Kind == llm.Read {
 		return
 	}
 	// Beside a key a cookie is the CDN's, and changes all the time.
 	client := cmp.Or(strings.Join(c.credentials.Keys, "\n"), h.Get("cookie"))
 	key := cache.KeyOf(a.requestBody(), client, c.credentials.Account, c.route.Name,
-		h.Get(":authority"), h.Get(":path"), h.Get("anthropic-version"), h.Get("anthropic-beta"), h.Get("openai-beta"))
+		h.Get(":authority"), h.Get(":path"), endpoint.Variant(h))
 	c.cacheKey = &key
 }

@@ -5,14 +5,13 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/core/journal"
 	"github.com/outrigger-dev/outrigger/internal/core/metrics"
 	"github.com/outrigger-dev/outrigger/internal/llm"
-	"github.com/outrigger-dev/outrigger/internal/llm/endpoint"
 	"github.com/outrigger-dev/outrigger/internal/llm/request"
 	"github.com/outrigger-dev/outrigger/internal/resilience/limiter"
 	"github.com/outrigger-dev/outrigger/internal/resilience/scheduler"
 )
 
 // settle gives back the attempt's permit, with what it used and what it showed of its target.
-func (a *Attempt) settle(v llm.Verdict, counted metrics.Series) {
+func (a *Attempt) settle(v llm.Classification, counted metrics.Series) {
 	if a.permit == nil {
 		return
 	}
@@ -31,11 +30,11 @@ func (a *Attempt) settle(v llm.Verdict, counted metrics.Series) {
 // parks reports whether a refusal may park the call's target. Calls on files and jobs share one lane, and a job
 // that was refused must not keep its owner from reading or cancelling the others.
 func (c *call) parks() bool {
-	return c.endpoint.Kind != endpoint.Create && c.endpoint.Kind != endpoint.Read
+	return c.endpoint.Kind != llm.Create && c.endpoint.Kind != llm.Read
 }
 
-func (a *Attempt) use(v llm.Verdict) limiter.Usage {
-	counting, input := a.series().counting, a.permit.Reserved().Input
+func (a *Attempt) use(v llm.Classification) limiter.Usage {
+	counting, input := a.call.route.Targets[a.target].Server.Counting, a.permit.Reserved().Input
 	output := a.held / request.BytesPerToken
 	if a.relay != nil {
 		a.usage, output = a.relay.Stream.Usage(), a.relay.Stream.Events()
@@ -44,9 +43,9 @@ func (a *Attempt) use(v llm.Verdict) limiter.Usage {
 	case input == 0, v.Code == codeUnreachable:
 		return limiter.Usage{}
 	case a.status >= 400, v.Class != class.OK && v.Class != class.Timeout && output == 0 && a.usage.Input == 0:
-		return counting.Refused(input)
+		return request.UsedByRefusal(counting, input)
 	}
-	return counting.Used(a.usage, input, output)
+	return request.Used(counting, a.usage, input, output)
 }
 
 // hear passes on the limits in the reply's headers now, since its end may be minutes away.
@@ -71,7 +70,7 @@ func (a *Attempt) announce(shift scheduler.Shift) {
 func (a *Attempt) endCancelled() {
 	if a.permit != nil {
 		a.blameless = !a.complete || !a.permit.Hung(a.worker.now)
-		a.settle(llm.Verdict{Class: class.Timeout}, a.series().cancelled)
+		a.settle(llm.Classification{Class: class.Timeout}, a.series().cancelled)
 	}
 }
 

@@ -6,8 +6,6 @@ import (
 
 	"github.com/outrigger-dev/outrigger/internal/core/journal"
 	"github.com/outrigger-dev/outrigger/internal/llm"
-	"github.com/outrigger-dev/outrigger/internal/llm/endpoint"
-	"github.com/outrigger-dev/outrigger/internal/llm/responses"
 	"github.com/outrigger-dev/outrigger/internal/state/store"
 )
 
@@ -41,16 +39,16 @@ func (c *call) inspect() llm.Traits {
 		if c.summary.Readable() {
 			c.traits = c.summary.Inspect(c.requestBody(), &c.endpoint)
 		} else if !c.summary.IsForm() {
-			c.traits.AccountState = true                                              // nothing shows that it may move
-			c.traits.Acts = c.encoding != "" && c.endpoint.Format == responses.Format // nor that it is no background job
+			c.traits.AccountState = true                                        // nothing shows that it may move
+			c.traits.HasSideEffects = c.encoding != "" && c.endpoint.Background // nor that it is no background job
 		}
-		c.traits.Acts = c.traits.Acts || c.upload || c.endpoint.Kind == endpoint.Create
+		c.traits.HasSideEffects = c.traits.HasSideEffects || c.upload || c.endpoint.Kind == llm.Create
 	}
 	return c.traits
 }
 
 // Repeatable implements dispatch.Request.
-func (c *call) Repeatable() bool { return !c.inspect().Acts }
+func (c *call) Repeatable() bool { return !c.inspect().HasSideEffects }
 
 // Eligible implements dispatch.Request.
 func (c *call) Eligible(target int) bool {
@@ -59,18 +57,18 @@ func (c *call) Eligible(target int) bool {
 		return true
 	}
 	switch traits := c.inspect(); {
-	case traits.Acts:
+	case traits.HasSideEffects:
 		return target == c.nextNative(0)
 	case c.sought && (!native || !traits.AccountState):
 		return false
 	case !native:
-		return c.endpoint.Conversation && c.translatable(target) && !traits.AccountState
+		return c.endpoint.Translatable && c.translatable(target) && !traits.AccountState
 	case traits.AccountState:
 		// Among equals, a conversation's state lies with the member that its earlier turns chose.
 		home := c.home()
 		return target == home || (traits.Threaded && home < len(c.route.Targets) && c.route.Targets[target].Stage == c.route.Targets[home].Stage)
 	}
-	return c.endpoint.Kind != endpoint.Embed || c.modelOn(target) == c.modelOn(c.nextNative(0))
+	return c.endpoint.Kind != llm.Embed || c.modelOn(target) == c.modelOn(c.nextNative(0))
 }
 
 // home returns the first target that may hold what the request refers to, or the number of targets.
@@ -123,7 +121,7 @@ func (c *call) modelOn(target int) string {
 // pinned returns the model that takes the place of the client's on a target, or "". Behind a first target of another
 // API, a named model stands in for that one's answers: it is not meant for embeddings or a fine-tuning job.
 func (c *call) pinned(target int) string {
-	if kind := c.endpoint.Kind; kind != endpoint.Generate && kind != endpoint.Count && c.nextNative(0) > 0 {
+	if kind := c.endpoint.Kind; kind != llm.Generate && kind != llm.CountTokens && c.nextNative(0) > 0 {
 		return ""
 	}
 	return c.route.Targets[target].Model

@@ -23,7 +23,7 @@ func (c *call) foreign(target int) translate.Target {
 	t, model := &c.route.Targets[target], c.modelOn(target)
 	base, _ := foreignBase(t.Server)
 	return translate.Target{
-		From: c.endpoint.Format, To: endpoint.Conversing(base.API).Format,
+		From: c.endpoint.Protocol, To: endpoint.ForTranslation(base.API).Protocol,
 		Model: model, MaxTokens: t.MaxTokens, Dialect: c.plan.Rules.Dialect(t.Server.Vendor, base.API, model),
 	}
 }

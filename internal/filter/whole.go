@@ -6,30 +6,30 @@ import (
 	"errors"
 	"slices"
 	"strconv"
-	"strings"
-
-	"github.com/tidwall/gjson"
 
 	"github.com/outrigger-dev/outrigger/internal/core/class"
 	"github.com/outrigger-dev/outrigger/internal/llm"
-	"github.com/outrigger-dev/outrigger/internal/llm/endpoint"
 	"github.com/outrigger-dev/outrigger/internal/llm/relay"
 )
 
+func (a *Attempt) classifier() llm.Classifier {
+	return llm.Classifier{Protocol: a.protocol, Rules: a.call.route.Targets[a.target].Server.Errors, Headers: a.replyHeaders, Now: a.worker.date()}
+}
+
 // judge decides on a reply that is no stream. Body is nil if it was not read.
 func (a *Attempt) judge(body []byte, end bool) Flow {
-	verdict, usage := llm.Judge(a.format, a.status, a.replyHeaders, body, a.worker.date())
+	verdict, usage := a.classifier().Classify(a.status, body)
 	if body == nil && end && a.held > 0 && a.status == 200 {
 		head := bytes.Clone(a.read(0, min(a.held, tailSize)))
-		verdict, usage = llm.JudgeLarge(a.format, a.replyHeaders, head, a.read(max(0, a.held-tailSize), a.held), a.worker.date())
+		verdict, usage = a.classifier().ClassifyLarge(head, a.read(max(0, a.held-tailSize), a.held))
 	}
 	if a.status/100 == 3 && a.call.route.Targets[a.target].Stage > 0 { // an SDK would follow it, with the client's key
-		verdict = llm.Verdict{Class: class.NotFound, Status: 502, Message: "The provider answered with a redirect."}
+		verdict = llm.Classification{Class: class.NotFound, Status: 502, Message: "The provider answered with a redirect."}
 	}
 	a.usage = usage
 	changed := false
-	if a.status == 200 && a.call.endpoint.ReadsBatch() && !a.clientHoldsKey() {
-		body, changed = withRelativeResults(body)
+	if a.status == 200 && a.call.endpoint.HasLink() && !a.clientHoldsKey() {
+		body, changed = a.call.endpoint.RelativeLink(body)
 	}
 	if a.exchange != nil && a.status < 400 && (verdict.Class == class.OK || a.refusedInProse(verdict)) {
 		var err error
@@ -50,7 +50,7 @@ func (a *Attempt) judge(body []byte, end bool) Flow {
 }
 
 // commitWhole commits a reply that is no stream. If changed, body takes the place of what Envoy holds.
-func (a *Attempt) commitWhole(verdict llm.Verdict, body []byte, changed, end bool) Flow {
+func (a *Attempt) commitWhole(verdict llm.Classification, body []byte, changed, end bool) Flow {
 	if changed {
 		a.stream.Splice(Response, a.held, body)
 		a.replyHeaders.Set("content-length", strconv.Itoa(len(body)))
@@ -72,16 +72,6 @@ func (a *Attempt) commitWhole(verdict llm.Verdict, body []byte, changed, end boo
 // clientHoldsKey reports whether the client could as well call the target itself.
 func (a *Attempt) clientHoldsKey() bool {
 	return a.call.sendsClientKey(a.target) && !slices.ContainsFunc(a.call.credentials.Keys, a.call.guard.Owns)
-}
-
-// withRelativeResults makes a batch's link relative. SDKs follow it with their key, and so must stay with the gateway.
-func withRelativeResults(batch []byte) (edited []byte, changed bool) {
-	link := gjson.Get(llm.View(batch), "results_url")
-	_, rest, found := strings.Cut(link.Str, endpoint.BatchesPath)
-	if !found {
-		return batch, false
-	}
-	return slices.Concat(batch[:link.Index], []byte(llm.Quote(endpoint.BatchesPath+rest)), batch[link.Index+len(link.Raw):]), true
 }
 
 var errUnread = errors.New("it is compressed, too large, or not the answer that was asked for")

@@ -17,14 +17,14 @@ import (
 
 // Classifier says what one reply means. It holds what is known before the body comes.
 type Classifier struct {
-	Protocol Format
+	Protocol Protocol
 	Rules    []plan.ErrorRule // the provider's own
 	Headers  header.List
 	Now      time.Time
 }
 
 // Classify reads a whole reply. With a nil or compressed body, it goes by the status and the headers.
-func (c Classifier) Classify(status int, body []byte) (Verdict, Usage) {
+func (c Classifier) Classify(status int, body []byte) (Classification, Usage) {
 	if c.Headers.Encoded() {
 		body = nil
 	}
@@ -32,7 +32,7 @@ func (c Classifier) Classify(status int, body []byte) (Verdict, Usage) {
 		return c.classifyError(status, View(body)), Usage{}
 	}
 	if status != 200 || body == nil || expected(c.Protocol) == Anything {
-		return Verdict{Status: status}, Usage{}
+		return Classification{Status: status}, Usage{}
 	}
 	text := trimStart(body)
 	if len(text) == 0 {
@@ -41,7 +41,7 @@ func (c Classifier) Classify(status int, body []byte) (Verdict, Usage) {
 	answer := c.Protocol.ReadAnswer(Parse(text))
 	if answer.Fault.Class != class.OK && valid(View(text)) {
 		result := c.classifyFault(answer.Fault, unexplained)
-		result.Shaped = c.Protocol.Shaped(Parse(text))
+		result.SDKReadable = c.Protocol.SDKReadable(Parse(text))
 		return result, answer.Usage
 	}
 	closed, answers := scanAnswer(text)
@@ -52,17 +52,17 @@ func (c Classifier) Classify(status int, body []byte) (Verdict, Usage) {
 		// Some servers report an error in members of their own.
 		return c.classifyFault(Fault{Class: class.ServerError, Error: View(text)}, "The provider's reply holds no answer."), answer.Usage
 	}
-	return Verdict{Status: status}, answer.Usage
+	return Classification{Status: status}, answer.Usage
 }
 
 // ClassifyLarge reads a complete 200 that is too large to read whole, by its first and last few kilobytes.
-func (c Classifier) ClassifyLarge(head, tail []byte) (Verdict, Usage) {
+func (c Classifier) ClassifyLarge(head, tail []byte) (Classification, Usage) {
 	if c.Headers.Encoded() || expected(c.Protocol) == Anything {
-		return Verdict{Status: 200}, Usage{}
+		return Classification{Status: 200}, Usage{}
 	}
 	usage := TailUsage(c.Protocol, tail)
 	if head = trimStart(head); len(head) == 0 { // keep-alives hide how it opens
-		return Verdict{Status: 200}, usage
+		return Classification{Status: 200}, usage
 	}
 	end := bytes.TrimRight(tail, space)
 	closed := len(end) == 0 || end[len(end)-1] == '}' && head[0] == '{' || end[len(end)-1] == ']' && head[0] == '['
@@ -74,11 +74,11 @@ func (c Classifier) ClassifyLarge(head, tail []byte) (Verdict, Usage) {
 			return c.classifyFault(fault, unexplained), usage
 		}
 	}
-	return Verdict{Status: 200}, usage
+	return Classification{Status: 200}, usage
 }
 
 // TailUsage finds the usage in the last few kilobytes of a 200 that is too large to read whole.
-func TailUsage(p Format, tail []byte) Usage {
+func TailUsage(p Protocol, tail []byte) Usage {
 	value, _ := lastValue(View(tail), `"`+p.Spec().UsageKey+`"`)
 	return p.ReadUsage(gjson.Parse(value))
 }
@@ -130,7 +130,7 @@ func scanAnswer(text []byte) (closed, answers bool) {
 }
 
 // classifyError classifies a reply with an error status.
-func (c Classifier) classifyError(status int, body string) Verdict {
+func (c Classifier) classifyError(status int, body string) Classification {
 	var doc gjson.Result
 	if valid(body) {
 		doc = gjson.Parse(body)
@@ -142,12 +142,12 @@ func (c Classifier) classifyError(status int, body string) Verdict {
 	exception, _, _ := strings.Cut(c.Headers.Get("x-amzn-errortype"), ":")
 	e.addCode(exception)
 	result := c.apply(e, class.ServerError)
-	result.Shaped = c.Protocol.Shaped(doc)
+	result.SDKReadable = c.Protocol.SDKReadable(doc)
 	return result
 }
 
 // classifyEmpty classifies a 200 that closed with nothing in it. Keep-alives show that the call waited in a queue.
-func (c Classifier) classifyEmpty(keptAlive bool) Verdict {
+func (c Classifier) classifyEmpty(keptAlive bool) Classification {
 	if keptAlive {
 		return c.classifyFault(Fault{Class: class.Timeout}, "The provider sent only keep-alives.")
 	}
@@ -157,7 +157,7 @@ func (c Classifier) classifyEmpty(keptAlive bool) Verdict {
 const unexplained = "The provider failed without saying why."
 
 // classifyFault classifies a failure inside a 200. The message is for one that brings none.
-func (c Classifier) classifyFault(fault Fault, message string) Verdict {
+func (c Classifier) classifyFault(fault Fault, message string) Classification {
 	doc := gjson.Result{Type: gjson.String, Str: fault.Error}
 	if valid(fault.Error) {
 		doc = gjson.Parse(fault.Error)
@@ -175,9 +175,9 @@ func (c Classifier) classifyFault(fault Fault, message string) Verdict {
 }
 
 // apply runs the error rules, and reads the wait.
-func (c Classifier) apply(e *errorBody, fallback class.Class) Verdict {
+func (c Classifier) apply(e *errorBody, fallback class.Class) Classification {
 	rule := e.rule(c.Rules, fallback)
-	result := Verdict{
+	result := Classification{
 		Class: rule.Class, Status: e.status, Message: e.message, Code: e.code, UnknownID: e.unknownID(rule.Class),
 		RequestOnly: rule.About == plan.AboutRequest, KeyRefused: rule.About == plan.AboutKey, UnknownModel: rule.About == plan.AboutModel,
 		NoRetry: c.Headers.Get("x-should-retry") == "false",

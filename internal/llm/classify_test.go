@@ -13,10 +13,10 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/llm/responses"
 )
 
-func judge(f llm.Format, status int, head, body string) llm.Verdict {
+func classify(f llm.Protocol, status int, head, body string) llm.Classification {
 	buffer := append([]byte{}, body...)
 	defer clear(buffer) // the verdict must not refer to it
-	v, _ := llm.Judge(f, status, headers(head), buffer, now)
+	v, _ := llm.Classifier{Protocol: f, Headers: headers(head), Now: now}.Classify(status, buffer)
 	return v
 }
 
@@ -40,7 +40,7 @@ func TestStatusAlone(t *testing.T) {
 				if status == 200 && body != nil {
 					continue // a 200 has to hold an answer
 				}
-				if v, _ := llm.Judge(chat.Format, status, nil, body, now); v != (llm.Verdict{Class: want, Status: status, KeyRefused: status == 401}) {
+				if v, _ := (llm.Classifier{Protocol: chat.Protocol, Now: now}).Classify(status, body); v != (llm.Classification{Class: want, Status: status, KeyRefused: status == 401}) {
 					t.Errorf("%d with %.30q: got %+v, want %v", status, body, v, want)
 				}
 			}
@@ -112,7 +112,7 @@ var refusals = []struct {
 func TestRefusals(t *testing.T) {
 	for _, c := range refusals {
 		for _, f := range formats {
-			if v := judge(f, c.status, c.head, c.body); v.Class != c.want || v.Status != c.status {
+			if v := classify(f, c.status, c.head, c.body); v.Class != c.want || v.Status != c.status {
 				t.Errorf("%d %s %s: got %v (%d), want %v", c.status, c.head, c.body, v.Class, v.Status, c.want)
 			}
 		}
@@ -120,69 +120,69 @@ func TestRefusals(t *testing.T) {
 }
 
 var answers = []struct {
-	format llm.Format
+	format llm.Protocol
 	body   string
 	want   class.Class
 	status int
 }{
-	{chat.Format, "", class.ServerError, 500},
-	{chat.Format, "\n \r\n", class.Timeout, 504},
-	{chat.Format, "\n\n" + `{"error":{"code":"429"}}`, class.RateLimited, 429},
-	{chat.Format, coded("insufficient_quota"), class.QuotaExhausted, 429},
-	{chat.Format, `{"error":"broken"}`, class.ServerError, 500},
-	{chat.Format, `{"object":"error","message":"Rate limit exceeded","type":"invalid_request_error"}`, class.RateLimited, 429},
-	{chat.Format, `{"choices":[{"finish_reason":"error"}]}`, class.ServerError, 500},
-	{chat.Format, `{"choices":[{"finish_reason":"error","error":{"code":503}}]}`, class.Overloaded, 503},
-	{chat.Format, `{"choices":[{"finish_reason":"insufficient_system_resource"}]}`, class.Overloaded, 503},
-	{chat.Format, `{"choices":[{"finish_reason":"content_filter"}]}`, class.ContentFilter, 400},
-	{chat.Format, `{"error":null,"choices":[{"message":{"content":"{\"error\":{}}"},"content_filter_results":{"error":{"code":"x"}}}]}`, class.OK, 200},
-	{responses.Format, `{"status":"failed","error":null}`, class.ServerError, 500},
-	{responses.Format, `{"status":"failed","error":{"code":"invalid_image_url"}}`, class.BadRequest, 400},
-	{responses.Format, `{"status":"incomplete","incomplete_details":{"reason":"content_filter"}}`, class.ContentFilter, 400},
-	{responses.Format, `{"status":"completed","error":null,"output":[{"status":"failed","error":"tool broke"}]}`, class.OK, 200},
-	{anthropic.Format, `{"type":"error","error":{"type":"overloaded_error"}}`, class.Overloaded, 529},
-	{anthropic.Format, `{"stop_reason":"refusal"}`, class.ContentFilter, 400},
-	{anthropic.Format, `{"content":[{"input":{"error":1,"stop_reason":"refusal"}}],"stop_reason":"tool_use"}`, class.OK, 200},
-	{gemini.Format, `{"candidates":[{"finishReason":"RECITATION"}]}`, class.ContentFilter, 400},
-	{gemini.Format, `[{"candidates":[]},{"error":{"code":503}}]`, class.Overloaded, 503},
-	{chat.Format, "<!DOCTYPE html><p>Down", class.ServerError, 500},
-	{chat.Format, "upstream failed", class.ServerError, 500},
-	{chat.Format, `{}`, class.ServerError, 500},
-	{chat.Format, `{"choices":[]}`, class.ServerError, 500},
-	{chat.Format, `{"choices":[{"message":{"content":"}]}"}`, class.ServerError, 500},
-	{chat.Format, `{"choices":[{"finish_reason":"abort"}]}`, class.ServerError, 500},
-	{chat.Format, `{"choices":null,"base_resp":{"status_code":1008,"status_msg":"insufficient balance"}}`, class.QuotaExhausted, 429},
-	{chat.Format, "\ufeff" + `{"choices":[{"logprobs":NaN}]}`, class.OK, 200},
-	{chat.Format, `{"content":[{"type":"text"}]}`, class.OK, 200},
-	{chat.Format, `{"message":{"content":"insufficient balance"}}`, class.OK, 200},
-	{chat.Format, `{"error":{"type":"invalid_request_error","message":"Unknown role 'out of credits'."}}`, class.BadRequest, 400},
-	{chat.Format, `{"request_id":"r"}`, class.OK, 200},
-	{chat.Format, word + stop, class.OK, 200},
-	{anthropic.Format, `{"content":[],"stop_reason":"end_turn"}`, class.OK, 200},
-	{responses.Format, `{"status":"queued","output":[]}`, class.OK, 200},
-	{responses.Format, `{"status":"failed","error":{"code":"cyber_policy"}}`, class.ContentFilter, 400},
-	{responses.Format, `{"status":"failed","error":{"code":"empty_image_file"}}`, class.BadRequest, 400},
-	{gemini.Format, `{"candidates":[{"finishReason":"MALFORMED_FUNCTION_CALL"}]}`, class.ServerError, 500},
-	{gemini.Format, `{"candidates":[{"finishReason":"MODEL_ARMOR"}]}`, class.ContentFilter, 400},
-	{llm.Expecting(chat.Format, llm.Document), `{"data":[{"embedding":[1]}]}`, class.OK, 200},
-	{llm.Expecting(chat.Format, llm.Document), `{"data":[{"embedding":[1]}`, class.ServerError, 500},
-	{llm.Expecting(chat.Format, llm.Document), `<html>`, class.ServerError, 500},
-	{llm.Expecting(chat.Format, llm.NoError), "ID3\x04{", class.OK, 200},
-	{llm.Expecting(chat.Format, llm.NoError), coded("server_error"), class.ServerError, 500},
-	{llm.Expecting(chat.Format, llm.Anything), coded("server_error"), class.OK, 200},
-	{llm.Expecting(chat.Format, llm.Anything), "", class.OK, 200},
+	{chat.Protocol, "", class.ServerError, 500},
+	{chat.Protocol, "\n \r\n", class.Timeout, 504},
+	{chat.Protocol, "\n\n" + `{"error":{"code":"429"}}`, class.RateLimited, 429},
+	{chat.Protocol, coded("insufficient_quota"), class.QuotaExhausted, 429},
+	{chat.Protocol, `{"error":"broken"}`, class.ServerError, 500},
+	{chat.Protocol, `{"object":"error","message":"Rate limit exceeded","type":"invalid_request_error"}`, class.RateLimited, 429},
+	{chat.Protocol, `{"choices":[{"finish_reason":"error"}]}`, class.ServerError, 500},
+	{chat.Protocol, `{"choices":[{"finish_reason":"error","error":{"code":503}}]}`, class.Overloaded, 503},
+	{chat.Protocol, `{"choices":[{"finish_reason":"insufficient_system_resource"}]}`, class.Overloaded, 503},
+	{chat.Protocol, `{"choices":[{"finish_reason":"content_filter"}]}`, class.ContentFilter, 400},
+	{chat.Protocol, `{"error":null,"choices":[{"message":{"content":"{\"error\":{}}"},"content_filter_results":{"error":{"code":"x"}}}]}`, class.OK, 200},
+	{responses.Protocol, `{"status":"failed","error":null}`, class.ServerError, 500},
+	{responses.Protocol, `{"status":"failed","error":{"code":"invalid_image_url"}}`, class.BadRequest, 400},
+	{responses.Protocol, `{"status":"incomplete","incomplete_details":{"reason":"content_filter"}}`, class.ContentFilter, 400},
+	{responses.Protocol, `{"status":"completed","error":null,"output":[{"status":"failed","error":"tool broke"}]}`, class.OK, 200},
+	{anthropic.Protocol, `{"type":"error","error":{"type":"overloaded_error"}}`, class.Overloaded, 529},
+	{anthropic.Protocol, `{"stop_reason":"refusal"}`, class.ContentFilter, 400},
+	{anthropic.Protocol, `{"content":[{"input":{"error":1,"stop_reason":"refusal"}}],"stop_reason":"tool_use"}`, class.OK, 200},
+	{gemini.Protocol, `{"candidates":[{"finishReason":"RECITATION"}]}`, class.ContentFilter, 400},
+	{gemini.Protocol, `[{"candidates":[]},{"error":{"code":503}}]`, class.Overloaded, 503},
+	{chat.Protocol, "<!DOCTYPE html><p>Down", class.ServerError, 500},
+	{chat.Protocol, "upstream failed", class.ServerError, 500},
+	{chat.Protocol, `{}`, class.ServerError, 500},
+	{chat.Protocol, `{"choices":[]}`, class.ServerError, 500},
+	{chat.Protocol, `{"choices":[{"message":{"content":"}]}"}`, class.ServerError, 500},
+	{chat.Protocol, `{"choices":[{"finish_reason":"abort"}]}`, class.ServerError, 500},
+	{chat.Protocol, `{"choices":null,"base_resp":{"status_code":1008,"status_msg":"insufficient balance"}}`, class.QuotaExhausted, 429},
+	{chat.Protocol, "\ufeff" + `{"choices":[{"logprobs":NaN}]}`, class.OK, 200},
+	{chat.Protocol, `{"content":[{"type":"text"}]}`, class.OK, 200},
+	{chat.Protocol, `{"message":{"content":"insufficient balance"}}`, class.OK, 200},
+	{chat.Protocol, `{"error":{"type":"invalid_request_error","message":"Unknown role 'out of credits'."}}`, class.BadRequest, 400},
+	{chat.Protocol, `{"request_id":"r"}`, class.OK, 200},
+	{chat.Protocol, word + stop, class.OK, 200},
+	{anthropic.Protocol, `{"content":[],"stop_reason":"end_turn"}`, class.OK, 200},
+	{responses.Protocol, `{"status":"queued","output":[]}`, class.OK, 200},
+	{responses.Protocol, `{"status":"failed","error":{"code":"cyber_policy"}}`, class.ContentFilter, 400},
+	{responses.Protocol, `{"status":"failed","error":{"code":"empty_image_file"}}`, class.BadRequest, 400},
+	{gemini.Protocol, `{"candidates":[{"finishReason":"MALFORMED_FUNCTION_CALL"}]}`, class.ServerError, 500},
+	{gemini.Protocol, `{"candidates":[{"finishReason":"MODEL_ARMOR"}]}`, class.ContentFilter, 400},
+	{llm.Expecting(chat.Protocol, llm.Document), `{"data":[{"embedding":[1]}]}`, class.OK, 200},
+	{llm.Expecting(chat.Protocol, llm.Document), `{"data":[{"embedding":[1]}`, class.ServerError, 500},
+	{llm.Expecting(chat.Protocol, llm.Document), `<html>`, class.ServerError, 500},
+	{llm.Expecting(chat.Protocol, llm.NoError), "ID3\x04{", class.OK, 200},
+	{llm.Expecting(chat.Protocol, llm.NoError), coded("server_error"), class.ServerError, 500},
+	{llm.Expecting(chat.Protocol, llm.Anything), coded("server_error"), class.OK, 200},
+	{llm.Expecting(chat.Protocol, llm.Anything), "", class.OK, 200},
 }
 
 func TestFailuresInsideA200(t *testing.T) {
 	for _, c := range answers {
-		v := judge(c.format, 200, "", c.body)
+		v := classify(c.format, 200, "", c.body)
 		if v.Class != c.want || v.Status != c.status || (v.Message == "") != (c.want == class.OK) {
 			t.Errorf("%q: got %+v, want %v (%d)", c.body, v, c.want, c.status)
 		}
 	}
 }
 
-func TestALargeReplyIsJudgedByItsEnds(t *testing.T) {
+func TestALargeReplyIsClassifiedByItsEnds(t *testing.T) {
 	text := strings.Repeat(`\"finish_reason\":\"abort\" `, 1000)
 	for body, want := range map[string]class.Class{
 		`{"choices":[{"text":"` + text + `","finish_reason":"stop"}]}` + "\n": class.OK,
@@ -192,7 +192,7 @@ func TestALargeReplyIsJudgedByItsEnds(t *testing.T) {
 		`{"choices":[{"text":"` + text:                                        class.ServerError,
 		`<html>` + text + `</html>`:                                           class.ServerError,
 	} {
-		if v, _ := llm.JudgeLarge(chat.Format, nil, []byte(body[:8<<10]), []byte(body[len(body)-8<<10:]), now); v.Class != want {
+		if v, _ := (llm.Classifier{Protocol: chat.Protocol}).ClassifyLarge([]byte(body[:8<<10]), []byte(body[len(body)-8<<10:])); v.Class != want {
 			t.Errorf("%.40s…%s: got %+v", body, body[len(body)-40:], v)
 		}
 	}
@@ -200,17 +200,17 @@ func TestALargeReplyIsJudgedByItsEnds(t *testing.T) {
 
 func TestWhatARefusalIsAbout(t *testing.T) {
 	var (
-		spent   = llm.Verdict{Class: class.QuotaExhausted}
-		tooDear = llm.Verdict{Class: class.QuotaExhausted, RequestOnly: true}
-		key     = llm.Verdict{Class: class.Auth, KeyRefused: true}
-		model   = llm.Verdict{Class: class.NotFound, UnknownModel: true}
-		gateway = llm.Verdict{Class: class.Unavailable}
-		mistake = llm.Verdict{Class: class.BadRequest}
+		spent   = llm.Classification{Class: class.QuotaExhausted}
+		tooDear = llm.Classification{Class: class.QuotaExhausted, RequestOnly: true}
+		key     = llm.Classification{Class: class.Auth, KeyRefused: true}
+		model   = llm.Classification{Class: class.NotFound, UnknownModel: true}
+		gateway = llm.Classification{Class: class.Unavailable}
+		mistake = llm.Classification{Class: class.BadRequest}
 	)
 	for _, c := range []struct {
 		status     int
 		head, body string
-		want       llm.Verdict
+		want       llm.Classification
 	}{
 		{429, "", coded("contract_spend_limit_reached"), spent},
 		{403, "", saying("Key limit exceeded (monthly limit)."), spent},
@@ -219,30 +219,30 @@ func TestWhatARefusalIsAbout(t *testing.T) {
 		{400, "", saying("Unknown role 'insufficient balance'."), mistake},
 		{402, "", saying("This request requires more credits, or fewer max_tokens."), tooDear},
 		{402, "", `{"error":{"type":"billing_error","details":{"error_code":"linked_organization_billing_unavailable"}}}`, tooDear},
-		{429, "", coded("schema_compilation_rate_limit_exceeded"), llm.Verdict{Class: class.RateLimited, RequestOnly: true}},
-		{429, "", coded("resource_unavailable"), llm.Verdict{Class: class.Overloaded, RequestOnly: true}},
+		{429, "", coded("schema_compilation_rate_limit_exceeded"), llm.Classification{Class: class.RateLimited, RequestOnly: true}},
+		{429, "", coded("resource_unavailable"), llm.Classification{Class: class.Overloaded, RequestOnly: true}},
 		{401, "", saying("No."), key},
 		{400, "", saying("API key expired. Please renew the API key."), key},
 		{403, "", saying("Consumer 'x' has been suspended."), key},
-		{403, "", saying("Forbidden."), llm.Verdict{Class: class.Auth}},
-		{401, "", saying("Insufficient permissions. Missing scopes: api.files.read"), llm.Verdict{Class: class.Auth, RequestOnly: true}},
+		{403, "", saying("Forbidden."), llm.Classification{Class: class.Auth}},
+		{401, "", saying("Insufficient permissions. Missing scopes: api.files.read"), llm.Classification{Class: class.Auth, RequestOnly: true}},
 		{404, "", saying("model: old"), model},
 		{404, "", `{"error":"model 'old' not found"}`, model},
 		{400, "", coded("model_decommissioned"), model},
 		{400, "", saying("a/old is not a valid model ID"), model},
 		{400, "", saying("Unknown role: x is not a valid model ID"), mistake},
-		{404, "", saying("This is not a chat model and thus not supported in the v1/chat/completions endpoint."), llm.Verdict{Class: class.NotFound}},
-		{404, "", saying("No endpoints found that support tool use."), llm.Verdict{Class: class.NotFound}},
+		{404, "", saying("This is not a chat model and thus not supported in the v1/chat/completions endpoint."), llm.Classification{Class: class.NotFound}},
+		{404, "", saying("No endpoints found that support tool use."), llm.Classification{Class: class.NotFound}},
 		{403, "cf-mitigated: challenge", "<html>", gateway},
 		{403, "server: cloudflare", "error code: 1009", gateway},
-		{403, "server: cloudflare", "<html>You have been blocked", llm.Verdict{Class: class.Unavailable, RequestOnly: true}},
-		{403, "server: nginx", "<html>Forbidden", llm.Verdict{Class: class.Auth}},
+		{403, "server: cloudflare", "<html>You have been blocked", llm.Classification{Class: class.Unavailable, RequestOnly: true}},
+		{403, "server: nginx", "<html>Forbidden", llm.Classification{Class: class.Auth}},
 		{401, "", coded("ip_not_authorized"), gateway},
 		{400, "", saying("User location is not supported for the API use."), gateway},
-		{500, "x-should-retry: false", "", llm.Verdict{Class: class.ServerError, NoRetry: true}},
+		{500, "x-should-retry: false", "", llm.Classification{Class: class.ServerError, NoRetry: true}},
 	} {
-		got := judge(chat.Format, c.status, c.head, c.body)
-		got.Status, got.Message, got.Code, got.Shaped, got.UnknownID = 0, "", "", false, false
+		got := classify(chat.Protocol, c.status, c.head, c.body)
+		got.Status, got.Message, got.Code, got.SDKReadable, got.UnknownID = 0, "", "", false, false
 		if got != c.want {
 			t.Errorf("%d %s %s: got %+v", c.status, c.head, c.body, got)
 		}
@@ -250,10 +250,10 @@ func TestWhatARefusalIsAbout(t *testing.T) {
 }
 
 func TestMessageAndCodeAreBoundedCopies(t *testing.T) {
-	if v := judge(chat.Format, 400, "", `{"error":{"code":"bad","message":"Wrong.","type":"vague"}}`); v.Message != "Wrong." || v.Code != "bad" {
+	if v := classify(chat.Protocol, 400, "", `{"error":{"code":"bad","message":"Wrong.","type":"vague"}}`); v.Message != "Wrong." || v.Code != "bad" {
 		t.Errorf("got %+v", v)
 	}
-	if v := judge(chat.Format, 400, "", saying("x"+strings.Repeat("é", 1<<16))); len(v.Message) > 2048 || !utf8.ValidString(v.Message) {
+	if v := classify(chat.Protocol, 400, "", saying("x"+strings.Repeat("é", 1<<16))); len(v.Message) > 2048 || !utf8.ValidString(v.Message) {
 		t.Errorf("a message of %d bytes", len(v.Message))
 	}
 }
@@ -275,13 +275,13 @@ func TestUnknownID(t *testing.T) {
 		{400, saying("Bad temperature."), false},
 		{500, saying("file not found"), false},
 	} {
-		if got := judge(chat.Format, c.status, "", c.body).UnknownID; got != c.want {
+		if got := classify(chat.Protocol, c.status, "", c.body).UnknownID; got != c.want {
 			t.Errorf("%d %s: got %v", c.status, c.body, got)
 		}
 	}
 }
 
-func TestShaped(t *testing.T) {
+func TestSDKReadable(t *testing.T) {
 	for body, want := range map[string][4]bool{
 		saying("x"): {true, true, false, true},
 		`{"type":"error","error":{"type":"api_error"}}`: {true, true, true, true},
@@ -290,7 +290,7 @@ func TestShaped(t *testing.T) {
 		`{"error":"x"}`:                                 {},
 	} {
 		for i, f := range formats {
-			if got := judge(f, 500, "", body).Shaped; got != want[i] {
+			if got := classify(f, 500, "", body).SDKReadable; got != want[i] {
 				t.Errorf("%T, %s: got %v", f, body, got)
 			}
 		}
@@ -309,7 +309,7 @@ func TestUsage(t *testing.T) {
 			want.CacheWrite = 0 // Gemini reports none
 		}
 		f, body := formats[i], []byte(`{"id":"1",`+member+`,"note":"\"usage\":{\"prompt_tokens\":1}","kind":"usage"}`)
-		if _, got := llm.Judge(f, 200, nil, body, now); got != want {
+		if _, got := (llm.Classifier{Protocol: f, Now: now}).Classify(200, body); got != want {
 			t.Errorf("%T: got %+v", f, got)
 		}
 		if got := llm.TailUsage(f, body[6:]); got != want {
@@ -321,7 +321,7 @@ func TestUsage(t *testing.T) {
 	}
 }
 
-func FuzzJudge(f *testing.F) {
+func FuzzClassify(f *testing.F) {
 	for _, c := range refusals {
 		f.Add(uint16(c.status), c.head, c.body)
 	}
@@ -331,15 +331,15 @@ func FuzzJudge(f *testing.F) {
 	f.Add(uint16(200), "", `{"usage":{"input_tokens":NaN,"output_tokens":1e99}}`)
 	f.Fuzz(func(t *testing.T, status uint16, head, body string) {
 		for _, format := range formats {
-			v, usage := llm.Judge(format, int(status), headers(head), []byte(body), now)
-			checkVerdict(t, v, usage)
-			checkVerdict(t, v, llm.TailUsage(format, []byte(body)))
+			v, usage := llm.Classifier{Protocol: format, Headers: headers(head), Now: now}.Classify(int(status), []byte(body))
+			checkClassification(t, v, usage)
+			checkClassification(t, v, llm.TailUsage(format, []byte(body)))
 			format.Inspect([]byte(body))
 		}
 	})
 }
 
-func checkVerdict(t *testing.T, v llm.Verdict, u llm.Usage) {
+func checkClassification(t *testing.T, v llm.Classification, u llm.Usage) {
 	t.Helper()
 	if (v.Class == class.OK) != (v.Status < 400) || v.Wait < 0 || v.Margin < 0 || v.Class == class.OK && v.HasWait ||
 		!utf8.ValidString(v.Message+v.Code+v.WaitText) || u.Input < 0 || u.Output < 0 || u.CacheRead < 0 {
@@ -347,9 +347,9 @@ func checkVerdict(t *testing.T, v llm.Verdict, u llm.Usage) {
 	}
 }
 
-func BenchmarkJudgeHealthy(b *testing.B) {
-	body := chat.Format.Reply(strings.Repeat("A line.\n", 100), "m", false, now)
+func BenchmarkClassifyHealthy(b *testing.B) {
+	body := chat.Protocol.Reply(strings.Repeat("A line.\n", 100), "m", false, now)
 	for b.Loop() {
-		llm.Judge(chat.Format, 200, nil, body, now)
+		llm.Classifier{Protocol: chat.Protocol, Now: now}.Classify(200, body)
 	}
 }

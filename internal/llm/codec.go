@@ -7,7 +7,7 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/core/header"
 )
 
-// ClientCodec is implemented by a Format whose clients can be served by another API.
+// ClientCodec is implemented by a Protocol whose clients can be served by another API.
 type ClientCodec interface {
 	// DecodeRequest fills in d.Request from a JSON object. It drops hints, and refuses whatever else it cannot express.
 	DecodeRequest(d *Decoder, body gjson.Result)
@@ -15,7 +15,7 @@ type ClientCodec interface {
 	NewReplyEncoder(request *Request, reply *Reply) ReplyEncoder
 }
 
-// TargetCodec is implemented by a Format whose servers can serve the clients of another API.
+// TargetCodec is implemented by a Protocol whose servers can serve the clients of another API.
 type TargetCodec interface {
 	// EncodeRequest writes a request that package translate has fitted to the Syntax and the dialect.
 	EncodeRequest(b *Buffer, r *Request, to *plan.Dialect) error

@@ -15,7 +15,7 @@ import (
 
 var (
 	now     = time.Date(2027, time.March, 1, 9, 0, 0, 0, time.UTC)
-	formats = []llm.Format{chat.Format, responses.Format, anthropic.Format, gemini.Format}
+	formats = []llm.Protocol{chat.Protocol, responses.Protocol, anthropic.Protocol, gemini.Protocol}
 )
 
 // headers reads "name: value | name: value".
@@ -33,9 +33,9 @@ func coded(code string) string { return `{"error":{"message":"No.","code":"` + c
 func saying(message string) string { return `{"error":{"message":` + llm.Quote(message) + `}}` }
 
 // follow shows a stream its chunks, and spoils each event afterwards, as a caller that reuses memory does.
-func follow(f llm.Format, chunks ...string) *llm.Stream {
+func follow(f llm.Protocol, chunks ...string) *llm.Stream {
 	var reader sse.Reader
-	stream := llm.NewStream(f, nil, now)
+	stream := llm.Classifier{Protocol: f, Now: now}.Stream()
 	for _, chunk := range chunks {
 		reader.Feed([]byte(chunk))
 		for ev, ok := reader.Next(); ok; ev, ok = reader.Next() {

@@ -17,12 +17,12 @@ func TestInspect(t *testing.T) {
 		plain      llm.Traits
 		state      = llm.Traits{AccountState: true}
 		threaded   = llm.Traits{AccountState: true, Threaded: true}
-		acts       = llm.Traits{Acts: true}
-		both       = llm.Traits{AccountState: true, Acts: true}
+		acts       = llm.Traits{HasSideEffects: true}
+		both       = llm.Traits{AccountState: true, HasSideEffects: true}
 		structured = llm.Traits{NeedsStructure: true}
 	)
-	for f, cases := range map[llm.Format]map[string]llm.Traits{
-		chat.Format: {
+	for f, cases := range map[llm.Protocol]map[string]llm.Traits{
+		chat.Protocol: {
 			`"messages":[{"content":"\"file_id\":\"f\""}],"store":true,"tool_choice":"auto","response_format":{"type":"text"}`: plain,
 			`"tools":[{"type":"function","function":{"parameters":{"type":"mcp","file_id":"f"}}}],"tool_choice":null`:          plain,
 			`"tool_choice":{"type":"allowed_tools","allowed_tools":{"mode":"auto"}}`:                                           plain,
@@ -35,7 +35,7 @@ func TestInspect(t *testing.T) {
 			`"function_call":{"name":"f"}`:                                      structured,
 			`"modalities":["text","audio"]`:                                     structured,
 		},
-		responses.Format: {
+		responses.Protocol: {
 			`"previous_response_id":null,"background":false,"conversation":null,"input":"file_id","tools":[{"type":"web_search"}]`: plain,
 			`"input":[{"id":"m","role":"assistant"},{"type":"function_call","id":"c","arguments":"{\"file_id\":1}"}]`:              plain,
 			`"previous_response_id":"r"`:                                         state,
@@ -54,7 +54,7 @@ func TestInspect(t *testing.T) {
 			`"text":{"format":{"type":"json_schema"}}`:                           structured,
 			`"tool_choice":{"type":"function","name":"f"}`:                       structured,
 		},
-		anthropic.Format: {
+		anthropic.Protocol: {
 			`"messages":[{"content":[{"type":"tool_use","input":{"file_id":"f"}}]}],"tools":[{"type":"bash_20250124"}]`: plain,
 			`"output_config":{"effort":"low"},"tool_choice":{"type":"auto"},"mcp_servers":[]`:                           plain,
 			`"thread":{"type":"create"},"resumption":{"type":"disabled"}`:                                               plain,
@@ -67,14 +67,14 @@ func TestInspect(t *testing.T) {
 			`"output_config":{"format":{"type":"json_schema"}}`: structured,
 			`"tool_choice":{"type":"any"}`:                      structured,
 		},
-		interactions.Format: {
+		interactions.Protocol: {
 			`"input":[{"type":"image","uri":"https://example.com/a"}],"background":false,"tools":[{"type":"function"}]`: plain,
 			`"previous_interaction_id":"i"`:                                 state,
 			`"input":[{"type":"user_input","content":[{"uri":"files/f"}]}]`: state,
 			`"agent":"a"`:                     acts,
 			`"tools":[{"type":"mcp_server"}]`: acts,
 		},
-		gemini.Format: {
+		gemini.Protocol: {
 			`"contents":[{"parts":[{"functionCall":{"args":{"fileData":{"fileUri":"files/f"}}}},{"fileData":{"fileUri":"https://example.com/a"}}]}]`: plain,
 			`"generateContentRequest":{"cachedContent":"c"}`:                                       state,
 			`"contents":{"parts":{"file_data":{"file_uri":"https://example.com/v1beta/files/f"}}}`: state,
@@ -98,6 +98,6 @@ func BenchmarkInspect(b *testing.B) {
 	body := []byte(`{"model":"m","messages":[` + strings.Repeat(turn+",", 99) + turn + `]}`)
 	b.SetBytes(int64(len(body)))
 	for b.Loop() {
-		chat.Format.Inspect(body)
+		chat.Protocol.Inspect(body)
 	}
 }

@@ -1,7 +1,7 @@
 // Package llm reads and writes the replies of LLM APIs: what a reply means, how long it says to wait, what it says of
 // rate limits and usage, and where a stream has its first token and its end.
 //
-// What all APIs share is here. What differs is behind Format, with a subpackage for each API, and package endpoint
+// What all APIs share is here. What differs is behind Protocol, with a subpackage for each API, and package endpoint
 // holds their registry. What differs between vendors is data in package vendors, and arrives in the plan.
 package llm
 
@@ -9,10 +9,11 @@ import (
 	"time"
 
 	"github.com/outrigger-dev/outrigger/internal/core/class"
+	"github.com/outrigger-dev/outrigger/internal/llm/sse"
 )
 
-// Verdict is what a reply means. It holds no reference to the reply's body.
-type Verdict struct {
+// Classification is what a reply means. It holds no reference to the reply's body.
+type Classification struct {
 	Class  class.Class
 	Status int // the reply's; for a failure inside a 200, the error status that stands for it
 
@@ -33,8 +34,8 @@ type Verdict struct {
 	NoRetry bool
 	// UnknownID says that the provider does not know an id that the request refers to, which another account may.
 	UnknownID bool
-	// Shaped says that the body is an error that the format's official SDKs can read, so it can go on as it is.
-	Shaped bool
+	// SDKReadable says that the body is an error that the format's official SDKs can read, so it can go on as it is.
+	SDKReadable bool
 }
 
 // Usage is the tokens that a provider reports.
@@ -60,8 +61,8 @@ type Problem struct {
 	Code    string // optional
 }
 
-// Format is one wire format.
-type Format interface {
+// Protocol is one wire format.
+type Protocol interface {
 	Reader
 
 	// Spec returns the format's paths, headers and key names.
@@ -74,4 +75,10 @@ type Format interface {
 	ErrorEvent(p Problem) []byte
 	// Reply writes a whole answer, or a whole stream, that says text.
 	Reply(text, model string, stream bool, now time.Time) []byte
+}
+
+// UsageOptIn is a Protocol whose streams report usage only when the request asks for it.
+type UsageOptIn interface {
+	// WithoutUsage appends an event to dst, less what asking for usage added to it.
+	WithoutUsage(dst []byte, ev sse.Event) []byte
 }

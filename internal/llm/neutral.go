@@ -88,7 +88,7 @@ func AppendText(parts []Part, texts ...Text) []Part {
 
 // Reasoning is a model's earlier thinking. It is signed or encrypted, so only the API that issued it gets it back.
 type Reasoning struct {
-	Issuer Format
+	Issuer Protocol
 	JSON   string // as that API writes it
 }
 

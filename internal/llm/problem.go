@@ -32,7 +32,7 @@ func (p Problem) HTTPStatus(own map[class.Class]int) int {
 func ReplyID(now time.Time) string { return "outrigger" + strconv.FormatInt(now.UnixNano(), 36) }
 
 // Problem returns the failure as an error to write for a client.
-func (v Verdict) Problem() Problem {
+func (v Classification) Problem() Problem {
 	message := cmp.Or(v.Message, "The provider answered with status "+strconv.Itoa(v.Status)+".")
 	return Problem{Class: v.Class, Status: v.Status, Message: message, Code: v.Code}
 }

@@ -25,7 +25,7 @@ func TestErrorsReadBack(t *testing.T) {
 		for c := range class.Class(class.Count) {
 			p := llm.Problem{Class: c, Status: 200, Message: awkward}
 			status, body := f.Error(p)
-			if v := judge(f, status, "", string(body)); v.Class == class.OK || !v.Shaped || v.Message != awkward {
+			if v := classify(f, status, "", string(body)); v.Class == class.OK || !v.SDKReadable || v.Message != awkward {
 				t.Errorf("%T, %v: %s reads as %+v", f, c, body, v)
 			}
 			if v, failed := follow(f, string(f.ErrorEvent(p))).Failure(); !failed || v.Message != awkward {
@@ -36,7 +36,7 @@ func TestErrorsReadBack(t *testing.T) {
 }
 
 func TestCodeIsWritten(t *testing.T) {
-	p := llm.Verdict{Class: class.BadRequest, Status: 422, Message: "No.", Code: `too"deep`}.Problem()
+	p := llm.Classification{Class: class.BadRequest, Status: 422, Message: "No.", Code: `too"deep`}.Problem()
 	for _, f := range formats {
 		if status, body := f.Error(p); status != 422 || !json.Valid(body) || !strings.Contains(string(body), llm.Quote(p.Code)) {
 			t.Errorf("%T: %d %s", f, status, body)
@@ -68,7 +68,7 @@ func TestErrorStatus(t *testing.T) {
 func TestRepliesReadBack(t *testing.T) {
 	for _, f := range formats {
 		whole, streamed := f.Reply(awkward, awkward, false, now), string(f.Reply(awkward, awkward, true, now))
-		if v, u := llm.Judge(f, 200, nil, whole, now); v.Class != class.OK || !u.Known || !json.Valid(whole) {
+		if v, u := (llm.Classifier{Protocol: f, Now: now}).Classify(200, whole); v.Class != class.OK || !u.Known || !json.Valid(whole) {
 			t.Errorf("%T: %s reads as %+v", f, whole, v)
 		}
 		if s := follow(f, streamed); !s.Started() || !s.Finished() || !strings.Contains(streamed, llm.Quote(awkward)) {
@@ -78,13 +78,13 @@ func TestRepliesReadBack(t *testing.T) {
 }
 
 // sdkError reads a stream to its end with the decoder of the format's official SDK.
-func sdkError(f llm.Format, body []byte) error {
+func sdkError(f llm.Protocol, body []byte) error {
 	response := &http.Response{Body: io.NopCloser(bytes.NewReader(body)), Request: &http.Request{}}
 	var stream interface {
 		Next() bool
 		Err() error
 	} = openaisse.NewStream[map[string]any](openaisse.NewDecoder(response), nil)
-	if f == anthropic.Format {
+	if f == anthropic.Protocol {
 		stream = anthropicsse.NewStream[map[string]any](anthropicsse.NewDecoder(response), nil)
 	}
 	for more := true; more; {
@@ -94,7 +94,7 @@ func sdkError(f llm.Format, body []byte) error {
 }
 
 func TestSDKsTakeRepliesAndRaiseOnErrorEvents(t *testing.T) {
-	for f, start := range map[llm.Format]string{chat.Format: word, responses.Format: delta, anthropic.Format: textDelta} {
+	for f, start := range map[llm.Protocol]string{chat.Protocol: word, responses.Protocol: delta, anthropic.Protocol: textDelta} {
 		if err := sdkError(f, f.Reply(awkward, "m", true, now)); err != nil {
 			t.Errorf("%T: the reply: %v", f, err)
 		}

@@ -8,7 +8,7 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/core/class"
 )
 
-// Reader is the part of a Format that Judge and Stream use. Its arguments may be cut or malformed,
+// Reader is the part of a Protocol that Classifier and Stream use. Its arguments may be cut or malformed,
 // and are views of memory that the caller reuses.
 type Reader interface {
 	// ReadAnswer reads the body of a 200 for its Usage and its Fault.
@@ -19,8 +19,8 @@ type Reader interface {
 	ReadEdges(name, head, tail string) Signal
 	// ReadUsage reads the value of the member that Spec.UsageKey names.
 	ReadUsage(usage gjson.Result) Usage
-	// Shaped reports whether the official SDKs can read body as an error.
-	Shaped(body gjson.Result) bool
+	// SDKReadable reports whether the official SDKs can read body as an error.
+	SDKReadable(body gjson.Result) bool
 	// Raises reports whether the official SDKs take an event for an error.
 	Raises(name, data string) bool
 }

@@ -2,7 +2,7 @@ package llm
 
 import "github.com/outrigger-dev/outrigger/config/plan"
 
-// Spec is the part of a Format that is plain data.
+// Spec is the part of a Protocol that is plain data.
 type Spec struct {
 	API      plan.API
 	Paths    []Path
@@ -48,7 +48,7 @@ type Flags uint8
 // The flags.
 const (
 	Translatable Flags = 1 << iota // it can be translated to and from other APIs
-	Prose                          // Format.Reply is a valid answer
+	FixedReply                     // Protocol.Reply is a valid answer
 	Streams                        // the path asks for a stream
 	Background                     // the body can make the call a background job
 	Deployed                       // under plan.Deployments it is served below a deployment
@@ -69,7 +69,7 @@ const (
 )
 
 // Expecting returns p for replies that are held to the given expectation.
-func Expecting(p Format, e Expectation) Format {
+func Expecting(p Protocol, e Expectation) Protocol {
 	if e == Generation {
 		return p
 	}
@@ -77,17 +77,17 @@ func Expecting(p Format, e Expectation) Format {
 }
 
 type relaxed struct {
-	Format
+	Protocol
 	expects Expectation
 }
 
-func expected(p Format) Expectation {
+func expected(p Protocol) Expectation {
 	r, _ := p.(relaxed)
 	return r.expects
 }
 
 func (r relaxed) ReadEvent(name, data string, started bool) Signal {
-	signal := r.Format.ReadEvent(name, data, started)
+	signal := r.Protocol.ReadEvent(name, data, started)
 	if signal.KeepAlive || signal.Fault != (Fault{}) {
 		return signal
 	}

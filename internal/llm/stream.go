@@ -28,8 +28,8 @@ type Stream struct {
 	usage  Usage
 	totals bool // the last usage had every figure, so it is final once the end marker comes
 
-	failure Verdict // its Class is OK while nothing has failed
-	pending bool    // the failure's cause may still come
+	failure Classification // its Class is OK while nothing has failed
+	pending bool           // the failure's cause may still come
 
 	head, tail []byte // of an event that is arriving in pieces
 }
@@ -75,20 +75,20 @@ func (s *Stream) Finished() bool {
 func (s *Stream) Ended() bool { return s.ended }
 
 // Failure returns the failure that the stream has reported, once its cause is known.
-func (s *Stream) Failure() (Verdict, bool) {
+func (s *Stream) Failure() (Classification, bool) {
 	if s.failure.Class == class.OK || s.pending {
-		return Verdict{}, false
+		return Classification{}, false
 	}
 	return s.failure, true
 }
 
 // End classifies the stream once it has closed and its last event, finished or not, has been observed.
-func (s *Stream) End() Verdict {
+func (s *Stream) End() Classification {
 	switch {
 	case s.failure.Class != class.OK:
 		return s.failure
 	case s.Finished():
-		return Verdict{Status: 200}
+		return Classification{Status: 200}
 	case !s.active:
 		return s.classifier.classifyEmpty(s.pinged)
 	default:

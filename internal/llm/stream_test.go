@@ -43,75 +43,75 @@ var (
 
 var streams = []struct {
 	name    string
-	format  llm.Format
+	format  llm.Protocol
 	text    string
 	started bool
 	want    class.Class
 }{
-	{"whole", chat.Format, role + word + word + stop + done, true, class.OK},
-	{"no [DONE]", chat.Format, word + stop, true, class.OK},
-	{"no finish reason", chat.Format, word + "data: [DONE]", true, class.OK},
-	{"empty answer", chat.Format, role + stop + done, false, class.OK},
-	{"bare [DONE]", chat.Format, role + done, false, class.ServerError},
-	{"nothing", chat.Format, "", false, class.ServerError},
-	{"only keep-alives", chat.Format, ": hold on\n\n\n" + data(`{"type":"ping"}`), false, class.Timeout},
-	{"a web page", chat.Format, "<html>\n\n</html>", false, class.ServerError},
-	{"cut", chat.Format, role + word, true, class.ServerError},
-	{"cut in the first token", chat.Format, role + word[:60], false, class.ServerError},
-	{"cut in the last event", chat.Format, word + stop[:len(stop)-5], true, class.ServerError},
-	{"two choices", chat.Format, word + word1 + stop + stop1, true, class.OK},
-	{"second choice cut", chat.Format, word + word1 + stop, true, class.ServerError},
-	{"first choice cut", chat.Format, word1 + word + stop1, true, class.ServerError},
-	{"tool call", chat.Format, choice(`"delta":{"tool_calls":[{"index":0}]}`), true, class.ServerError},
-	{"content as a list", chat.Format, choice(`"delta":{"content":[{"type":"thinking"}]}`), true, class.ServerError},
-	{"legacy", chat.Format, choice(`"text":"a"`) + choice(`"text":"","finish_reason":"length"`), true, class.OK},
-	{"error, then a token", chat.Format, data(coded("slow_down")) + word + stop + done, false, class.RateLimited},
-	{"token and error at once", chat.Format, data(`{"choices":[{"delta":{"content":"a"}}],"error":{"code":504}}`), true, class.Timeout},
-	{"error after the finish reason", chat.Format, word + stop + data(coded("x")), true, class.ServerError},
-	{"error after the end", chat.Format, word + stop + done + data(coded("x")), true, class.OK},
-	{"Groq's error", chat.Format, word + data(`{"x_groq":{"error":"over capacity"}}`), true, class.Overloaded},
-	{"flat error", chat.Format, word + data(`{"object":"error","message":"No.","code":400}`), true, class.BadRequest},
-	{"error as text", chat.Format, word + "event: error\ndata: Too many requests\n\n", true, class.RateLimited},
-	{"error field", chat.Format, `error: {"code":503}` + "\n\n" + done, false, class.Overloaded},
-	{"bare error", chat.Format, ": wait\n" + coded("insufficient_quota"), false, class.QuotaExhausted},
+	{"whole", chat.Protocol, role + word + word + stop + done, true, class.OK},
+	{"no [DONE]", chat.Protocol, word + stop, true, class.OK},
+	{"no finish reason", chat.Protocol, word + "data: [DONE]", true, class.OK},
+	{"empty answer", chat.Protocol, role + stop + done, false, class.OK},
+	{"bare [DONE]", chat.Protocol, role + done, false, class.ServerError},
+	{"nothing", chat.Protocol, "", false, class.ServerError},
+	{"only keep-alives", chat.Protocol, ": hold on\n\n\n" + data(`{"type":"ping"}`), false, class.Timeout},
+	{"a web page", chat.Protocol, "<html>\n\n</html>", false, class.ServerError},
+	{"cut", chat.Protocol, role + word, true, class.ServerError},
+	{"cut in the first token", chat.Protocol, role + word[:60], false, class.ServerError},
+	{"cut in the last event", chat.Protocol, word + stop[:len(stop)-5], true, class.ServerError},
+	{"two choices", chat.Protocol, word + word1 + stop + stop1, true, class.OK},
+	{"second choice cut", chat.Protocol, word + word1 + stop, true, class.ServerError},
+	{"first choice cut", chat.Protocol, word1 + word + stop1, true, class.ServerError},
+	{"tool call", chat.Protocol, choice(`"delta":{"tool_calls":[{"index":0}]}`), true, class.ServerError},
+	{"content as a list", chat.Protocol, choice(`"delta":{"content":[{"type":"thinking"}]}`), true, class.ServerError},
+	{"legacy", chat.Protocol, choice(`"text":"a"`) + choice(`"text":"","finish_reason":"length"`), true, class.OK},
+	{"error, then a token", chat.Protocol, data(coded("slow_down")) + word + stop + done, false, class.RateLimited},
+	{"token and error at once", chat.Protocol, data(`{"choices":[{"delta":{"content":"a"}}],"error":{"code":504}}`), true, class.Timeout},
+	{"error after the finish reason", chat.Protocol, word + stop + data(coded("x")), true, class.ServerError},
+	{"error after the end", chat.Protocol, word + stop + done + data(coded("x")), true, class.OK},
+	{"Groq's error", chat.Protocol, word + data(`{"x_groq":{"error":"over capacity"}}`), true, class.Overloaded},
+	{"flat error", chat.Protocol, word + data(`{"object":"error","message":"No.","code":400}`), true, class.BadRequest},
+	{"error as text", chat.Protocol, word + "event: error\ndata: Too many requests\n\n", true, class.RateLimited},
+	{"error field", chat.Protocol, `error: {"code":503}` + "\n\n" + done, false, class.Overloaded},
+	{"bare error", chat.Protocol, ": wait\n" + coded("insufficient_quota"), false, class.QuotaExhausted},
 
-	{"whole", responses.Format, created + delta + completed, true, class.OK},
-	{"empty answer", responses.Format, created + completed, false, class.OK},
-	{"no names", responses.Format, data(`{"delta":"a","type":"response.x.delta"}`) + data(`{"type":"response.incomplete"}`) + done, true, class.OK},
-	{"another name for the end", responses.Format, delta + data(`{"type":"response.done"}`) + done, true, class.OK},
-	{"[DONE] too soon", responses.Format, delta + done, true, class.ServerError},
-	{"reasoning item", responses.Format, named("response.output_item.added", `,"item":{"type":"reasoning"}`), false, class.ServerError},
-	{"tool item", responses.Format, named("response.output_item.added", `,"item":{"type":"function_call"}`), true, class.ServerError},
-	{"flat error", responses.Format, created + named("error", `,"code":"insufficient_quota"`) + noCause, false, class.QuotaExhausted},
-	{"late cause", responses.Format, noCause + named("error", `,"error":{"code":"no_capacity"}`), false, class.Overloaded},
-	{"no cause", responses.Format, delta + noCause, true, class.ServerError},
-	{"failed tool", responses.Format, delta + named("response.mcp_call.failed", `,"error":"x"`) + completed, true, class.OK},
-	{"cut in the last event", responses.Format, delta + completed[:70], true, class.ServerError},
+	{"whole", responses.Protocol, created + delta + completed, true, class.OK},
+	{"empty answer", responses.Protocol, created + completed, false, class.OK},
+	{"no names", responses.Protocol, data(`{"delta":"a","type":"response.x.delta"}`) + data(`{"type":"response.incomplete"}`) + done, true, class.OK},
+	{"another name for the end", responses.Protocol, delta + data(`{"type":"response.done"}`) + done, true, class.OK},
+	{"[DONE] too soon", responses.Protocol, delta + done, true, class.ServerError},
+	{"reasoning item", responses.Protocol, named("response.output_item.added", `,"item":{"type":"reasoning"}`), false, class.ServerError},
+	{"tool item", responses.Protocol, named("response.output_item.added", `,"item":{"type":"function_call"}`), true, class.ServerError},
+	{"flat error", responses.Protocol, created + named("error", `,"code":"insufficient_quota"`) + noCause, false, class.QuotaExhausted},
+	{"late cause", responses.Protocol, noCause + named("error", `,"error":{"code":"no_capacity"}`), false, class.Overloaded},
+	{"no cause", responses.Protocol, delta + noCause, true, class.ServerError},
+	{"failed tool", responses.Protocol, delta + named("response.mcp_call.failed", `,"error":"x"`) + completed, true, class.OK},
+	{"cut in the last event", responses.Protocol, delta + completed[:70], true, class.ServerError},
 
-	{"whole", anthropic.Format, opening + emptyBlock + textDelta + endTurn + closing, true, class.OK},
-	{"empty answer", anthropic.Format, opening + endTurn + closing, false, class.OK},
-	{"bare stop", anthropic.Format, opening + closing, false, class.ServerError},
-	{"no stop", anthropic.Format, opening + textDelta + endTurn, true, class.ServerError},
-	{"only pings", anthropic.Format, named("ping", ""), false, class.Timeout},
-	{"tool block", anthropic.Format, named("content_block_start", `,"content_block":{"type":"tool_use"}`), true, class.ServerError},
-	{"error", anthropic.Format, opening + emptyBlock + named("error", `,"error":{"type":"timeout_error"}`), false, class.Timeout},
-	{"refusal", anthropic.Format, named("message_delta", `,"delta":{"stop_reason":"refusal"}`) + closing, false, class.ContentFilter},
+	{"whole", anthropic.Protocol, opening + emptyBlock + textDelta + endTurn + closing, true, class.OK},
+	{"empty answer", anthropic.Protocol, opening + endTurn + closing, false, class.OK},
+	{"bare stop", anthropic.Protocol, opening + closing, false, class.ServerError},
+	{"no stop", anthropic.Protocol, opening + textDelta + endTurn, true, class.ServerError},
+	{"only pings", anthropic.Protocol, named("ping", ""), false, class.Timeout},
+	{"tool block", anthropic.Protocol, named("content_block_start", `,"content_block":{"type":"tool_use"}`), true, class.ServerError},
+	{"error", anthropic.Protocol, opening + emptyBlock + named("error", `,"error":{"type":"timeout_error"}`), false, class.Timeout},
+	{"refusal", anthropic.Protocol, named("message_delta", `,"delta":{"stop_reason":"refusal"}`) + closing, false, class.ContentFilter},
 
-	{"whole", gemini.Format, part + lastPart, true, class.OK},
-	{"cut", gemini.Format, part, true, class.ServerError},
-	{"blocked", gemini.Format, data(`{"promptFeedback":{"blockReason":"OTHER"}}`), false, class.ContentFilter},
-	{"bare error", gemini.Format, part + "{\r\n \"error\": {\r\n  \"code\": 429\r\n }\r\n}\r\n", true, class.RateLimited},
+	{"whole", gemini.Protocol, part + lastPart, true, class.OK},
+	{"cut", gemini.Protocol, part, true, class.ServerError},
+	{"blocked", gemini.Protocol, data(`{"promptFeedback":{"blockReason":"OTHER"}}`), false, class.ContentFilter},
+	{"bare error", gemini.Protocol, part + "{\r\n \"error\": {\r\n  \"code\": 429\r\n }\r\n}\r\n", true, class.RateLimited},
 
-	{"gave up", gemini.Format, part + data(`{"candidates":[{"finishReason":"MALFORMED_RESPONSE"}]}`), true, class.ServerError},
-	{"aborted", chat.Format, word + choice(`"finish_reason":"abort"`) + done, true, class.ServerError},
+	{"gave up", gemini.Protocol, part + data(`{"candidates":[{"finishReason":"MALFORMED_RESPONSE"}]}`), true, class.ServerError},
+	{"aborted", chat.Protocol, word + choice(`"finish_reason":"abort"`) + done, true, class.ServerError},
 
-	{"whole", interactions.Format, stepDelta + data(`{"event_type":"interaction.completed","interaction":{"status":"completed"}}`) + done, true, class.OK},
-	{"cut", interactions.Format, stepDelta, true, class.ServerError},
-	{"failed", interactions.Format, stepDelta + data(`{"event_type":"interaction.completed","interaction":{"status":"failed"}}`) + done, true, class.ServerError},
-	{"error", interactions.Format, string(interactions.Format.ErrorEvent(llm.Problem{Class: class.Timeout})), false, class.Timeout},
+	{"whole", interactions.Protocol, stepDelta + data(`{"event_type":"interaction.completed","interaction":{"status":"completed"}}`) + done, true, class.OK},
+	{"cut", interactions.Protocol, stepDelta, true, class.ServerError},
+	{"failed", interactions.Protocol, stepDelta + data(`{"event_type":"interaction.completed","interaction":{"status":"failed"}}`) + done, true, class.ServerError},
+	{"error", interactions.Protocol, string(interactions.Protocol.ErrorEvent(llm.Problem{Class: class.Timeout})), false, class.Timeout},
 
-	{"unknown events", llm.Expecting(chat.Format, llm.NoError), named("image_generation.completed", ""), true, class.OK},
-	{"error", llm.Expecting(chat.Format, llm.NoError), data(coded("server_error")), false, class.ServerError},
+	{"unknown events", llm.Expecting(chat.Protocol, llm.NoError), named("image_generation.completed", ""), true, class.OK},
+	{"error", llm.Expecting(chat.Protocol, llm.NoError), data(coded("server_error")), false, class.ServerError},
 }
 
 func TestStreamsAtEverySplit(t *testing.T) {
@@ -127,7 +127,7 @@ func TestStreamsAtEverySplit(t *testing.T) {
 }
 
 func TestFailureWaitsForItsCause(t *testing.T) {
-	s := llm.NewStream(responses.Format, headers("retry-after: 4"), now)
+	s := llm.Classifier{Protocol: responses.Protocol, Headers: headers("retry-after: 4"), Now: now}.Stream()
 	s.Observe(event(noCause))
 	if v, ready := s.Failure(); ready {
 		t.Fatalf("too early: %+v", v)
@@ -139,7 +139,7 @@ func TestFailureWaitsForItsCause(t *testing.T) {
 }
 
 func TestKeepAlivesAreNoProgress(t *testing.T) {
-	s := llm.NewStream(anthropic.Format, nil, now)
+	s := llm.Classifier{Protocol: anthropic.Protocol, Now: now}.Stream()
 	for _, step := range []struct {
 		text     string
 		progress bool
@@ -155,12 +155,12 @@ func TestKeepAlivesAreNoProgress(t *testing.T) {
 }
 
 func TestPingsAreProgressOnlyWhileTheModelThinks(t *testing.T) {
-	for f, events := range map[llm.Format][3]string{
-		anthropic.Format:    {textDelta, named("content_block_start", `,"content_block":{"type":"thinking"}`), named("content_block_stop", "")},
-		responses.Format:    {delta, named("response.output_item.added", `,"item":{"type":"reasoning"}`), named("response.output_item.done", "")},
-		interactions.Format: {stepDelta, data(`{"event_type":"step.start","step":{"type":"thought"}}`), data(`{"event_type":"step.stop"}`)},
+	for f, events := range map[llm.Protocol][3]string{
+		anthropic.Protocol:    {textDelta, named("content_block_start", `,"content_block":{"type":"thinking"}`), named("content_block_stop", "")},
+		responses.Protocol:    {delta, named("response.output_item.added", `,"item":{"type":"reasoning"}`), named("response.output_item.done", "")},
+		interactions.Protocol: {stepDelta, data(`{"event_type":"step.start","step":{"type":"thought"}}`), data(`{"event_type":"step.stop"}`)},
 	} {
-		s := llm.NewStream(f, nil, now)
+		s := llm.Classifier{Protocol: f, Now: now}.Stream()
 		for _, step := range []struct {
 			event    int
 			thinking bool
@@ -177,20 +177,20 @@ func TestStreamedUsage(t *testing.T) {
 	const figures = `"usage":{"prompt_tokens":5,"completion_tokens":9}`
 	final, early := llm.Usage{Input: 5, Output: 9, Known: true}, llm.Usage{Input: 5, Output: 1}
 	for _, c := range []struct {
-		format llm.Format
+		format llm.Protocol
 		text   string
 		want   llm.Usage
 	}{
-		{chat.Format, word + stop + done, llm.Usage{}},
-		{chat.Format, word + stop + data(`{"choices":[],`+figures+`}`), final},
-		{chat.Format, word + data(`{`+figures+`}`) + done, final},
-		{chat.Format, word + data(`{"choices":[{"finish_reason":"stop"}],"x_groq":{`+figures+`}}`), final},
-		{chat.Format, word + data(`{"choices":[{}],"usage":{"prompt_tokens":5,"completion_tokens":1}}`), early},
-		{responses.Format, delta + completed, final},
-		{anthropic.Format, opening + textDelta + closing, early},
-		{anthropic.Format, opening + textDelta + endTurn, final},
-		{gemini.Format, part + part, early},
-		{gemini.Format, part + lastPart, final},
+		{chat.Protocol, word + stop + done, llm.Usage{}},
+		{chat.Protocol, word + stop + data(`{"choices":[],`+figures+`}`), final},
+		{chat.Protocol, word + data(`{`+figures+`}`) + done, final},
+		{chat.Protocol, word + data(`{"choices":[{"finish_reason":"stop"}],"x_groq":{`+figures+`}}`), final},
+		{chat.Protocol, word + data(`{"choices":[{}],"usage":{"prompt_tokens":5,"completion_tokens":1}}`), early},
+		{responses.Protocol, delta + completed, final},
+		{anthropic.Protocol, opening + textDelta + closing, early},
+		{anthropic.Protocol, opening + textDelta + endTurn, final},
+		{gemini.Protocol, part + part, early},
+		{gemini.Protocol, part + lastPart, final},
 	} {
 		if got := follow(c.format, c.text).Usage(); got != c.want {
 			t.Errorf("%q: got %+v, want %+v", c.text, got, c.want)
@@ -200,11 +200,11 @@ func TestStreamedUsage(t *testing.T) {
 
 func TestOversizedEventsHideNeitherEndNorUsage(t *testing.T) {
 	image := `"` + strings.Repeat("x", sse.MaxEvent+(1<<18)) + `"`
-	for f, text := range map[llm.Format]string{
-		chat.Format:      choice(`"text":`+image) + data(`{"usage":{"prompt_tokens":5,"total_tokens":14}}`) + done,
-		anthropic.Format: opening + named("content_block_start", `,"content_block":`+image) + endTurn + closing,
-		responses.Format: delta + strings.Replace(completed, "null", `null,"output":`+image, 1),
-		gemini.Format:    strings.Replace(lastPart, `"finishReason"`, `"content":`+image+`,"finishReason"`, 1),
+	for f, text := range map[llm.Protocol]string{
+		chat.Protocol:      choice(`"text":`+image) + data(`{"usage":{"prompt_tokens":5,"total_tokens":14}}`) + done,
+		anthropic.Protocol: opening + named("content_block_start", `,"content_block":`+image) + endTurn + closing,
+		responses.Protocol: delta + strings.Replace(completed, "null", `null,"output":`+image, 1),
+		gemini.Protocol:    strings.Replace(lastPart, `"finishReason"`, `"content":`+image+`,"finishReason"`, 1),
 	} {
 		var chunks []string
 		for chunk := range slices.Chunk([]byte(text[:len(text)-30]), 1<<16) {
@@ -221,16 +221,16 @@ func TestOversizedEventsHideNeitherEndNorUsage(t *testing.T) {
 }
 
 var deltas = map[string]struct {
-	format llm.Format
+	format llm.Protocol
 	text   string
 }{
-	"chat": {chat.Format, data(`{"id":"chatcmpl-0123456789abcdefghijklmnopqrs","object":"chat.completion.chunk","created":1803891600,` +
+	"chat": {chat.Protocol, data(`{"id":"chatcmpl-0123456789abcdefghijklmnopqrs","object":"chat.completion.chunk","created":1803891600,` +
 		`"model":"some-model-2027-01-01","service_tier":"default","system_fingerprint":"fp_0123456789",` +
 		`"choices":[{"index":0,"delta":{"content":" word\n"},"logprobs":null,"finish_reason":null}],"usage":null}`)},
-	"second choice": {chat.Format, word1},
-	"responses":     {responses.Format, delta},
-	"anthropic":     {anthropic.Format, textDelta},
-	"gemini":        {gemini.Format, part},
+	"second choice": {chat.Protocol, word1},
+	"responses":     {responses.Protocol, delta},
+	"anthropic":     {anthropic.Protocol, textDelta},
+	"gemini":        {gemini.Protocol, part},
 }
 
 func TestDeltasDoNotAllocate(t *testing.T) {
@@ -261,7 +261,7 @@ func FuzzStream(f *testing.F) {
 		at := min(int(split), len(text))
 		for _, format := range formats {
 			whole, halves := follow(format, text), follow(format, text[:at], text[at:])
-			checkVerdict(t, whole.End(), whole.Usage())
+			checkClassification(t, whole.End(), whole.Usage())
 			if whole.Started() != halves.Started() || whole.Finished() != halves.Finished() || whole.Usage() != halves.Usage() {
 				t.Errorf("%T: the split changes the outcome from %+v to %+v", format, whole.End(), halves.End())
 			}

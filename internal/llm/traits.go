@@ -11,7 +11,7 @@ import (
 type Traits struct {
 	AccountState   bool // it refers to something that only one account holds
 	Threaded       bool // an earlier turn made that state, and the request shows which conversation it continues
-	Acts           bool // it acts or appends, so a repeat may do so twice
+	HasSideEffects bool // it acts or appends, so a repeat may do so twice
 	NeedsStructure bool // prose would be wrong: structured output, JSON mode, a forced tool
 }
 
@@ -26,7 +26,7 @@ func (tests *TraitTests) Inspect(request gjson.Result) (t Traits) {
 	Members(request, func(key string, value gjson.Result) {
 		passes := func(byKey map[string]Test) bool { return byKey[key] != nil && byKey[key](value) }
 		t.AccountState = t.AccountState || passes(tests.AccountState)
-		t.Acts = t.Acts || passes(tests.SideEffects)
+		t.HasSideEffects = t.HasSideEffects || passes(tests.SideEffects)
 		t.NeedsStructure = t.NeedsStructure || passes(tests.NeedsStructure)
 	})
 	return t

@@ -40,10 +40,10 @@ var waitForms = [...]func(hints) (wait, bool){
 }
 
 // setWait fills in the wait that the reply names, if any.
-func (v *Verdict) setWait(h hints) {
+func (c *Classification) setWait(h hints) {
 	for _, form := range waitForms {
 		if w, ok := form(h); ok {
-			v.Wait, v.HasWait, v.WaitText, v.Margin = ceilMillis(w.span), true, clip(w.text, maxWaitText), w.margin
+			c.Wait, c.HasWait, c.WaitText, c.Margin = ceilMillis(w.span), true, clip(w.text, maxWaitText), w.margin
 			return
 		}
 	}

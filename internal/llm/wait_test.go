@@ -56,7 +56,7 @@ func TestWaits(t *testing.T) {
 		{"x-amz-retry-after: 40", "", 40 * ms, 0, "40"},
 		{"", `{"cloudflare_error":true,"retry_after":30}`, 30000 * ms, 0, "30"},
 	} {
-		v := judge(chat.Format, 429, c.head, c.body)
+		v := classify(chat.Protocol, 429, c.head, c.body)
 		if v.HasWait != (c.wait != none) || v.Wait != max(c.wait, 0) || v.Margin != c.margin || v.WaitText != c.text {
 			t.Errorf("%s %s: got %+v, want %v + %v", c.head, c.body, v, c.wait, c.margin)
 		}
@@ -82,7 +82,7 @@ func FuzzWaits(f *testing.F) {
 			{"", saying("try again in " + text)},
 		} {
 			head := place[0] + " | date: " + date
-			v := judge(chat.Format, 429, head, place[1])
+			v := classify(chat.Protocol, 429, head, place[1])
 			if v.Wait < 0 || v.Wait > 87600*time.Hour || v.Wait%ms != 0 || v.Margin < 0 || v.Margin > time.Second {
 				t.Errorf("%q: %+v", place, v)
 			}

@@ -83,7 +83,8 @@ type call struct {
 	method, path string
 	headers      header.List
 	body         []byte
-	format       llm.Format
+	format       llm.Protocol
+	rules        []plan.ErrorRule
 	answerAt     string
 	exchange     *translate.Exchange // set if it is translated
 }
@@ -138,19 +139,19 @@ func (e errand) compose(p *plan.Plan) (call, error) {
 	}
 	dialect := p.Rules.Dialect(p.Providers[e.provider].Vendor, e.base.API, e.model)
 	s := e.sample(dialect)
-	c := call{asked: s.asked, method: s.method, body: s.bodyFor(e.model), answerAt: s.answerAt}
+	c := call{asked: s.asked, method: s.method, body: s.bodyFor(e.model), answerAt: s.answerAt, rules: p.Providers[e.provider].Errors}
 	translate.Headers(&c.headers, e.base.API) // they suit a call that is not translated just as well
 	at := endpoint.Locate(s.method, s.path, c.headers)
 	if e.translated {
 		var err error
 		from := otherAPI[e.base.API]
-		c.asked, at = "translated chat", endpoint.Conversing(e.base.API)
-		to := translate.Target{From: endpoint.Conversing(from).Format, To: at.Format, Model: e.model, MaxTokens: e.maxTokens, Dialect: dialect}
+		c.asked, at = "translated chat", endpoint.ForTranslation(e.base.API)
+		to := translate.Target{From: endpoint.ForTranslation(from).Protocol, To: at.Protocol, Model: e.model, MaxTokens: e.maxTokens, Dialect: dialect}
 		if c.body, c.exchange, err = translate.Request(chats[from].bodyFor(e.model), to); err != nil {
 			return call{}, err
 		}
 	}
-	c.path, c.format = at.PathOn(e.base, e.model, false), at.Format
+	c.path, c.format = at.PathOn(e.base, e.model, false), at.Protocol
 	return c, nil
 }
 

@@ -102,39 +102,39 @@ func (e errand) run(ctx context.Context, c *config.Config) Result {
 }
 
 // send makes the call as Envoy would: straight to the server, with its roots, and following no redirect.
-func (call call) send(ctx context.Context, c *config.Config, provider int) (llm.Verdict, error) {
+func (call call) send(ctx context.Context, c *config.Config, provider int) (llm.Classification, error) {
 	transport, scheme, err := transportTo(c.Servers[provider], c.ConnectTimeout)
 	if err != nil {
-		return llm.Verdict{}, err
+		return llm.Classification{}, err
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, min(probeTimeout, c.Plan.Policy.Timeouts.Attempt), errors.New("no answer in time"))
 	defer cancel()
 	address := url.URL{Scheme: scheme, Host: c.Plan.Providers[provider].Host}
 	out, err := http.NewRequestWithContext(ctx, call.method, address.String()+call.path, bytes.NewReader(call.body))
 	if err != nil {
-		return llm.Verdict{}, err
+		return llm.Classification{}, err
 	}
 	for _, field := range call.headers {
 		out.Header.Add(field[0], field[1])
 	}
 	reply, err := transport.RoundTrip(out)
 	if err != nil {
-		return llm.Verdict{}, err
+		return llm.Classification{}, err
 	}
 	defer reply.Body.Close()
 	return call.judge(reply)
 }
 
-func (call call) judge(reply *http.Response) (llm.Verdict, error) {
+func (call call) judge(reply *http.Response) (llm.Classification, error) {
 	body, err := io.ReadAll(io.LimitReader(reply.Body, maxReply))
 	if err != nil {
-		return llm.Verdict{}, err
+		return llm.Classification{}, err
 	}
 	var headers header.List
 	for name := range reply.Header {
 		headers.Add(strings.ToLower(name), reply.Header.Get(name))
 	}
-	verdict, _ := llm.Judge(call.format, reply.StatusCode, headers, body, time.Now())
+	verdict, _ := llm.Classifier{Protocol: call.format, Rules: call.rules, Headers: headers, Now: time.Now()}.Classify(reply.StatusCode, body)
 	switch {
 	case verdict.Class != class.OK && (reply.StatusCode != http.StatusOK || llm.Present(llm.Parse(body).Get("error"))):
 	case reply.StatusCode != http.StatusOK || !llm.Parse(body).IsObject():

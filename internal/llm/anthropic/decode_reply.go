@@ -8,7 +8,7 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/llm"
 )
 
-func (f format) DecodeReply(e *llm.Event, message gjson.Result) error {
+func (f protocol) DecodeReply(e *llm.Event, message gjson.Result) error {
 	content := message.Get("content")
 	if !content.IsArray() {
 		return errors.New("reply has no content")
@@ -22,7 +22,7 @@ func (f format) DecodeReply(e *llm.Event, message gjson.Result) error {
 	return decodeStop(e, message.Get("stop_reason").Str)
 }
 
-func (f format) DecodeEvent(e *llm.Event, name, data string) error {
+func (f protocol) DecodeEvent(e *llm.Event, name, data string) error {
 	var content gjson.Result
 	kind := llm.EventType(name, data)
 	e.Signal, content = f.readEvent(kind, data, false)

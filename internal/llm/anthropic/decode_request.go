@@ -16,7 +16,7 @@ var (
 type decoder struct{ *llm.Decoder }
 
 // DecodeRequest refuses a field that it does not know, since that may change what a right answer is.
-func (format) DecodeRequest(into *llm.Decoder, body gjson.Result) {
+func (protocol) DecodeRequest(into *llm.Decoder, body gjson.Result) {
 	d := decoder{into}
 	d.Messages = []llm.Message{{Role: llm.System}} // first, wherever "system" stands in the body
 	for key, v := range body.All() {
@@ -94,7 +94,7 @@ func (d decoder) message(message gjson.Result) {
 				parts, inText = append(parts, llm.Part{Text: text, Continues: inText}), true
 			}
 		case kind == "thinking" || kind == "redacted_thinking":
-			parts = append(parts, llm.Part{Kind: llm.ReasoningPart, Reasoning: &llm.Reasoning{Issuer: Format, JSON: block.Raw}})
+			parts = append(parts, llm.Part{Kind: llm.ReasoningPart, Reasoning: &llm.Reasoning{Issuer: Protocol, JSON: block.Raw}})
 		case kind == "tool_use" && role == llm.Assistant:
 			call := llm.Call{ToolName: nameIn(block, "name"), ID: d.Text("tool call id", block.Get("id")).Decode()}
 			call.Input = d.Object("tool_use input", block.Get("input")).Raw

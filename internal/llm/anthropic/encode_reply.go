@@ -12,7 +12,7 @@ type replyEncoder struct {
 	index int // of the block that is open, or next to be
 }
 
-func (format) NewReplyEncoder(_ *llm.Request, reply *llm.Reply) llm.ReplyEncoder {
+func (protocol) NewReplyEncoder(_ *llm.Request, reply *llm.Reply) llm.ReplyEncoder {
 	return &replyEncoder{Reply: reply}
 }
 

@@ -23,7 +23,7 @@ var syntax = llm.Syntax{
 	RequiredHeaders: [][2]string{{"anthropic-version", "2023-06-01"}}, // the version that still takes sampling parameters
 }
 
-func (format) EncodeRequest(b *llm.Buffer, r *llm.Request, to *plan.Dialect) error {
+func (protocol) EncodeRequest(b *llm.Buffer, r *llm.Request, to *plan.Dialect) error {
 	b.Raw(`{"model":`).Quote(r.Model).Raw(`,"max_tokens":`).Int(r.MaxTokens)
 	messages := r.Messages
 	if messages[0].Role == llm.System {

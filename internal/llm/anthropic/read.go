@@ -8,12 +8,12 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/llm"
 )
 
-// Format is Messages.
-var Format llm.Format = format{}
+// Protocol is Messages.
+var Protocol llm.Protocol = protocol{}
 
-type format struct{}
+type protocol struct{}
 
-func (f format) ReadAnswer(message gjson.Result) llm.Signal {
+func (f protocol) ReadAnswer(message gjson.Result) llm.Signal {
 	var signal llm.Signal
 	llm.Members(message, func(key string, value gjson.Result) {
 		switch key {
@@ -28,13 +28,13 @@ func (f format) ReadAnswer(message gjson.Result) llm.Signal {
 	return signal
 }
 
-func (f format) ReadEvent(name, data string, started bool) llm.Signal {
+func (f protocol) ReadEvent(name, data string, started bool) llm.Signal {
 	signal, _ := f.readEvent(llm.EventType(name, data), data, started)
 	return signal
 }
 
 // readEvent also returns what it had to find in the event: the message, the block, or the stop reason.
-func (f format) readEvent(kind, data string, started bool) (signal llm.Signal, found gjson.Result) {
+func (f protocol) readEvent(kind, data string, started bool) (signal llm.Signal, found gjson.Result) {
 	switch kind {
 	case "content_block_delta":
 		signal.Token = true
@@ -64,7 +64,7 @@ func (f format) readEvent(kind, data string, started bool) (signal llm.Signal, f
 	return signal, found
 }
 
-func (format) ReadEdges(_, _, _ string) llm.Signal { return llm.Signal{Token: true} }
+func (protocol) ReadEdges(_, _, _ string) llm.Signal { return llm.Signal{Token: true} }
 
 // hasContent reports whether a block says something as it opens. Text and thinking open empty.
 func hasContent(block gjson.Result) bool {
@@ -76,7 +76,7 @@ func hasContent(block gjson.Result) bool {
 	}
 }
 
-func (format) ReadUsage(usage gjson.Result) llm.Usage {
+func (protocol) ReadUsage(usage gjson.Result) llm.Usage {
 	var u llm.Usage
 	llm.Members(usage, func(key string, value gjson.Result) {
 		switch key {
@@ -96,10 +96,10 @@ func (format) ReadUsage(usage gjson.Result) llm.Usage {
 	return u
 }
 
-func (format) Shaped(body gjson.Result) bool {
+func (protocol) SDKReadable(body gjson.Result) bool {
 	return body.IsObject() && body.Get("type").Str == "error" && body.Get("error").IsObject()
 }
 
-func (format) Raises(name, data string) bool {
+func (protocol) Raises(name, data string) bool {
 	return name == "error" && llm.Present(gjson.Get(data, "error"))
 }

@@ -13,13 +13,13 @@ var spec = llm.Spec{
 	AccountHeaders: []string{"anthropic-workspace-id"}, VaryHeaders: []string{"anthropic-version", "anthropic-beta"},
 	LinkPath: "/v1/messages/batches/", LinkKey: "results_url",
 	Paths: []llm.Path{
-		{Pattern: "/messages", Flags: llm.Translatable | llm.Prose},
+		{Pattern: "/messages", Flags: llm.Translatable | llm.FixedReply},
 		{Pattern: "/messages/count_tokens", Kind: llm.CountTokens, Expects: llm.Document},
 		{Pattern: "/complete", Kind: llm.Compute, Expects: llm.NoError},
 	},
 }
 
-func (format) Spec() *llm.Spec { return &spec }
+func (protocol) Spec() *llm.Spec { return &spec }
 
 var traits = llm.TraitTests{
 	AccountState: map[string]llm.Test{
@@ -30,7 +30,7 @@ var traits = llm.TraitTests{
 	NeedsStructure: map[string]llm.Test{"output_format": llm.Present, "output_config": llm.Has("format"), "tool_choice": llm.OfType("any", "tool")},
 }
 
-func (format) Inspect(body []byte) llm.Traits { return traits.Inspect(llm.Parse(body)) }
+func (protocol) Inspect(body []byte) llm.Traits { return traits.Inspect(llm.Parse(body)) }
 
 // maxBlockDepth is as deep as blocks nest: an image in a document in a tool result.
 const maxBlockDepth = 3

@@ -17,7 +17,7 @@ var errorTypes = map[int]string{
 	502: "api_error", 503: "overloaded_error", 504: "timeout_error", 529: "overloaded_error",
 }
 
-func (format) Error(p llm.Problem) (int, []byte) {
+func (protocol) Error(p llm.Problem) (int, []byte) {
 	status := p.HTTPStatus(statuses)
 	kind := cmp.Or(errorTypes[status], "invalid_request_error")
 	details := ""
@@ -27,12 +27,12 @@ func (format) Error(p llm.Problem) (int, []byte) {
 	return status, []byte(`{"type":"error","error":{"type":"` + kind + `","message":` + llm.Quote(p.Message) + details + `}}`)
 }
 
-func (f format) ErrorEvent(p llm.Problem) []byte {
+func (f protocol) ErrorEvent(p llm.Problem) []byte {
 	_, body := f.Error(p)
 	return sse.Append(nil, "error", body)
 }
 
-func (format) Reply(text, model string, stream bool, now time.Time) []byte {
+func (protocol) Reply(text, model string, stream bool, now time.Time) []byte {
 	message := func(content, stopReason string) string {
 		return `{"id":"msg_` + llm.ReplyID(now) + `","type":"message","role":"assistant","model":` + llm.Quote(model) +
 			`,"content":[` + content + `],"stop_reason":` + stopReason + `,"stop_sequence":null,"usage":{"input_tokens":0,"output_tokens":0}}`

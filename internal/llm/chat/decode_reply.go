@@ -11,7 +11,7 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/llm"
 )
 
-func (format) DecodeReply(e *llm.Event, body gjson.Result) error {
+func (protocol) DecodeReply(e *llm.Event, body gjson.Result) error {
 	c := read(body, false)
 	if !c.message.IsObject() {
 		return errors.New("reply has no message")
@@ -19,7 +19,7 @@ func (format) DecodeReply(e *llm.Event, body gjson.Result) error {
 	return decode(e, &c, c.message)
 }
 
-func (format) DecodeEvent(e *llm.Event, _, data string) error {
+func (protocol) DecodeEvent(e *llm.Event, _, data string) error {
 	if e.End = strings.HasPrefix(data, "[DONE]"); e.End {
 		return nil
 	}

@@ -15,7 +15,7 @@ var toolModes = map[string]llm.ToolMode{"auto": llm.AutoTool, "none": llm.NoTool
 type decoder struct{ *llm.Decoder }
 
 // DecodeRequest refuses a field that it does not know, since that may change what a right answer is.
-func (format) DecodeRequest(into *llm.Decoder, body gjson.Result) {
+func (protocol) DecodeRequest(into *llm.Decoder, body gjson.Result) {
 	d := decoder{into}
 	var choice gjson.Result
 	for key, v := range body.All() {

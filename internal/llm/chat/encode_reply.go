@@ -15,7 +15,7 @@ type replyEncoder struct {
 	calls      int // how many have been opened
 }
 
-func (format) NewReplyEncoder(request *llm.Request, reply *llm.Reply) llm.ReplyEncoder {
+func (protocol) NewReplyEncoder(request *llm.Request, reply *llm.Reply) llm.ReplyEncoder {
 	return &replyEncoder{Reply: reply, wantsUsage: request.StreamUsage}
 }
 

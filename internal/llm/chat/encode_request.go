@@ -15,7 +15,7 @@ var syntax = llm.Syntax{
 	HeaderPrefixes: []string{"openai-", "x-openai-", "x-ratelimit-"}, RequestIDHeader: "x-request-id",
 }
 
-func (format) EncodeRequest(b *llm.Buffer, r *llm.Request, to *plan.Dialect) error {
+func (protocol) EncodeRequest(b *llm.Buffer, r *llm.Request, to *plan.Dialect) error {
 	b.Raw(`{"model":`).Quote(r.Model).Raw(`,"messages":[`)
 	for _, m := range r.Messages {
 		switch m.Role {

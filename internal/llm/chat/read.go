@@ -10,14 +10,14 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/llm"
 )
 
-// Format is Chat Completions.
-var Format llm.Format = format{}
+// Protocol is Chat Completions.
+var Protocol llm.Protocol = protocol{}
 
-type format struct{}
+type protocol struct{}
 
-func (format) ReadAnswer(body gjson.Result) llm.Signal { return read(body, false).Signal }
+func (protocol) ReadAnswer(body gjson.Result) llm.Signal { return read(body, false).Signal }
 
-func (format) ReadEvent(_, data string, started bool) llm.Signal {
+func (protocol) ReadEvent(_, data string, started bool) llm.Signal {
 	if strings.HasPrefix(data, "[DONE]") {
 		return llm.Signal{End: true}
 	}
@@ -28,7 +28,7 @@ func (format) ReadEvent(_, data string, started bool) llm.Signal {
 	return read(gjson.Parse(data), !started).Signal
 }
 
-func (format) ReadEdges(_, _, _ string) llm.Signal { return llm.Signal{Token: true} }
+func (protocol) ReadEdges(_, _, _ string) llm.Signal { return llm.Signal{Token: true} }
 
 // chunk is what one pass finds in a chunk or a whole answer, which have the same outline.
 type chunk struct {
@@ -51,7 +51,7 @@ func read(doc gjson.Result, findToken bool) (c chunk) {
 			llm.Each(value, func(choice gjson.Result) { c.readChoice(choice, findToken) })
 		case "usage":
 			if value.IsObject() {
-				c.Usage = format{}.ReadUsage(value)
+				c.Usage = protocol{}.ReadUsage(value)
 			}
 		case "error":
 			reported = llm.Failed(value).Or(reported)
@@ -63,7 +63,7 @@ func read(doc gjson.Result, findToken bool) (c chunk) {
 		case "x_groq":
 			reported = reported.Or(llm.Failed(value.Get("error")))
 			if usage := value.Get("usage"); usage.IsObject() {
-				c.Usage = format{}.ReadUsage(usage)
+				c.Usage = protocol{}.ReadUsage(usage)
 			}
 		}
 	})
@@ -104,7 +104,7 @@ func hasToken(delta gjson.Result) (found bool) {
 	return found
 }
 
-func (format) ReadUsage(usage gjson.Result) llm.Usage {
+func (protocol) ReadUsage(usage gjson.Result) llm.Usage {
 	var (
 		u     llm.Usage
 		total int
@@ -132,6 +132,8 @@ func (format) ReadUsage(usage gjson.Result) llm.Usage {
 	return u
 }
 
-func (format) Shaped(body gjson.Result) bool { return body.IsObject() && body.Get("error").IsObject() }
+func (protocol) SDKReadable(body gjson.Result) bool {
+	return body.IsObject() && body.Get("error").IsObject()
+}
 
-func (format) Raises(_, data string) bool { return llm.Present(gjson.Get(data, "error")) }
+func (protocol) Raises(_, data string) bool { return llm.Present(gjson.Get(data, "error")) }

@@ -14,7 +14,7 @@ var spec = llm.Spec{
 	Clues: []string{"/openai/"}, KeyHeader: "authorization",
 	AccountHeaders: []string{"openai-organization", "openai-project"}, VaryHeaders: []string{"openai-beta"},
 	Paths: []llm.Path{
-		{Pattern: "/chat/completions", Flags: llm.Translatable | llm.Prose | llm.Deployed},
+		{Pattern: "/chat/completions", Flags: llm.Translatable | llm.FixedReply | llm.Deployed},
 		{Pattern: "/completions", Flags: llm.Deployed},
 		{Pattern: "/fim/completions"},
 		{Pattern: "/agents/completions"},
@@ -40,7 +40,7 @@ func compute(pattern string, flags llm.Flags) llm.Path {
 	return llm.Path{Pattern: pattern, Kind: llm.Compute, Expects: llm.NoError, Flags: flags}
 }
 
-func (format) Spec() *llm.Spec { return &spec }
+func (protocol) Spec() *llm.Spec { return &spec }
 
 var traits = llm.TraitTests{
 	AccountState: map[string]llm.Test{
@@ -58,7 +58,7 @@ var traits = llm.TraitTests{
 	},
 }
 
-func (format) Inspect(body []byte) llm.Traits { return traits.Inspect(llm.Parse(body)) }
+func (protocol) Inspect(body []byte) llm.Traits { return traits.Inspect(llm.Parse(body)) }
 
 func refersToID(message gjson.Result) bool {
 	return llm.Present(message.Get("audio.id")) || llm.Any(message.Get("content"), llm.Has("file.file_id", "file_id"))

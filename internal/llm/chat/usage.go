@@ -13,7 +13,7 @@ const usageKey = `"usage"`
 
 // WithoutUsage appends an event less what stream_options.include_usage added to it: the chunk that holds only usage,
 // and the "usage":null of every other. Usage beside a choice stays, since servers that send it do so unasked.
-func WithoutUsage(dst []byte, ev sse.Event) []byte {
+func (protocol) WithoutUsage(dst []byte, ev sse.Event) []byte {
 	raw := llm.View(ev.Raw)
 	at := strings.LastIndex(raw, usageKey)
 	if at < 0 || ev.Partial {

@@ -29,7 +29,7 @@ func TestWithoutUsage(t *testing.T) {
 		default:
 			want = "data: " + want + "\r\n\r\n"
 		}
-		if got := WithoutUsage([]byte("before"), sse.Event{Data: []byte(data), Raw: []byte(raw)}); string(got) != "before"+want {
+		if got := (protocol{}).WithoutUsage([]byte("before"), sse.Event{Data: []byte(data), Raw: []byte(raw)}); string(got) != "before"+want {
 			t.Errorf("%s: got %q, want %q", data, got, want)
 		}
 	}

@@ -28,7 +28,7 @@ var errorNames = [class.Count]struct{ kind, code string }{
 	class.Unavailable:      {"service_unavailable_error", "unavailable"},
 }
 
-func (format) Error(p llm.Problem) (int, []byte) {
+func (protocol) Error(p llm.Problem) (int, []byte) {
 	return p.HTTPStatus(nil), []byte(`{"error":` + ErrorObject(p) + `}`)
 }
 
@@ -40,12 +40,12 @@ func ErrorObject(p llm.Problem) string {
 // ErrorCode writes the problem's code, or the usual one for its class, as a JSON string.
 func ErrorCode(p llm.Problem) string { return llm.Quote(cmp.Or(p.Code, errorNames[p.Class].code)) }
 
-func (f format) ErrorEvent(p llm.Problem) []byte {
+func (f protocol) ErrorEvent(p llm.Problem) []byte {
 	_, body := f.Error(p)
 	return sse.Append(nil, "", body)
 }
 
-func (format) Reply(text, model string, stream bool, now time.Time) []byte {
+func (protocol) Reply(text, model string, stream bool, now time.Time) []byte {
 	const usage = `"usage":{"prompt_tokens":0,"completion_tokens":0,"total_tokens":0}`
 	open := `{"id":"chatcmpl-` + llm.ReplyID(now) + `","created":` + strconv.FormatInt(now.Unix(), 10) + `,"model":` + llm.Quote(model)
 	message := `{"role":"assistant","content":` + llm.Quote(text) + `,"refusal":null}`

@@ -17,11 +17,11 @@ import (
 // Endpoint is what a request asks for.
 type Endpoint struct {
 	API          plan.API
-	Format       llm.Format // never nil: on an unknown path it writes errors as the API does, and trusts any 200
+	Protocol     llm.Protocol // never nil: on an unknown path it writes errors as the API does, and trusts any 200
 	Kind         llm.Kind
 	Model        string // where the path names one
-	Conversation bool   // it can be translated to other APIs
-	Prose        bool   // Format.Reply is a valid answer here
+	Translatable bool   // it can be translated to other APIs
+	FixedReply   bool   // Protocol.Reply is a valid answer here
 	Streams      bool   // the path asks for a stream
 	Background   bool   // the body can make the call a background job
 	OwnModel     bool   // the path names a model that only one account has
@@ -43,13 +43,13 @@ func Locate(method, target string, h header.List, bases ...string) Endpoint {
 	e.Model = unescape(e.model)
 	switch {
 	case found == nil:
-		e.Format = llm.Expecting(guessProtocol(target, h), llm.Anything)
+		e.Protocol = llm.Expecting(guessProtocol(target, h), llm.Anything)
 	case method != "POST":
-		e.Format = llm.Expecting(found.protocol, llm.Anything)
+		e.Protocol = llm.Expecting(found.protocol, llm.Anything)
 	default:
-		e.Format, e.Kind = found.protocol, found.Kind
-		e.Conversation, e.Streams, e.Background, e.OwnModel = found.has(llm.Translatable), found.has(llm.Streams), found.has(llm.Background), found.has(llm.OwnModel)
-		e.Prose = found.has(llm.Prose) && (!e.Streams || hasParam(e.query, "alt")) // without alt=sse, the stream is one JSON array
+		e.Protocol, e.Kind = found.protocol, found.Kind
+		e.Translatable, e.Streams, e.Background, e.OwnModel = found.has(llm.Translatable), found.has(llm.Streams), found.has(llm.Background), found.has(llm.OwnModel)
+		e.FixedReply = found.has(llm.FixedReply) && (!e.Streams || hasParam(e.query, "alt")) // without alt=sse, the stream is one JSON array
 	}
 	if e.OwnModel {
 		e.Model = found.parent[1:] + e.Model
@@ -57,35 +57,35 @@ func Locate(method, target string, h header.List, bases ...string) Endpoint {
 	if (method == "GET" || method == "HEAD" || method == "OPTIONS") && h.Get("upgrade") == "" {
 		e.Kind = llm.Read
 	}
-	e.API = e.Format.Spec().API
+	e.API = e.Protocol.Spec().API
 	return e
 }
 
-// Conversing returns the endpoint that a request translated to the API is sent to.
-func Conversing(api plan.API) Endpoint {
+// ForTranslation returns the endpoint that a request translated to the API is sent to.
+func ForTranslation(api plan.API) Endpoint {
 	i := slices.IndexFunc(entries, func(e entry) bool { return e.has(llm.Translatable) && e.protocol.Spec().API == api })
 	return Locate("POST", "/v1"+entries[max(i, 0)].Pattern, nil)
 }
 
 // IsUpload reports whether the request is part of a resumable upload, whatever its content type says.
-func (e *Endpoint) IsUpload(h header.List) bool { return h.Get(e.Format.Spec().UploadHeader) != "" }
+func (e *Endpoint) IsUpload(h header.List) bool { return h.Get(e.Protocol.Spec().UploadHeader) != "" }
 
 // ArrayAnswers reports whether the start of a reply is a stream sent as one JSON array that has begun to answer.
 func (e *Endpoint) ArrayAnswers(start []byte) bool {
-	key := e.Format.Spec().ArrayKey
+	key := e.Protocol.Spec().ArrayKey
 	return e.Streams && key != "" && bytes.Contains(start, []byte(key))
 }
 
 // HasLink reports whether the answer may hold a URL that SDKs follow with their key.
 func (e *Endpoint) HasLink() bool {
-	prefix := e.Format.Spec().LinkPath
+	prefix := e.Protocol.Spec().LinkPath
 	id, found := strings.CutPrefix(e.version+e.rest, prefix)
 	return e.Kind == llm.Read && prefix != "" && found && !strings.Contains(id, "/")
 }
 
 // RelativeLink makes that URL relative, so that the client's key stays with the gateway.
 func (e *Endpoint) RelativeLink(body []byte) (edited []byte, changed bool) {
-	spec := e.Format.Spec()
+	spec := e.Protocol.Spec()
 	link := gjson.Get(llm.View(body), spec.LinkKey)
 	_, rest, found := strings.Cut(link.Str, spec.LinkPath)
 	if !found {

@@ -18,11 +18,11 @@ import (
 
 func TestLocate(t *testing.T) {
 	var (
-		talk     = Endpoint{API: plan.OpenAI, Format: chat.Format, Conversation: true, Prose: true}
-		messages = Endpoint{API: plan.Anthropic, Format: anthropic.Format, Conversation: true, Prose: true}
-		first    = map[plan.API]llm.Format{plan.OpenAI: chat.Format, plan.Anthropic: anthropic.Format, plan.Gemini: gemini.Format}
+		talk     = Endpoint{API: plan.OpenAI, Protocol: chat.Protocol, Translatable: true, FixedReply: true}
+		messages = Endpoint{API: plan.Anthropic, Protocol: anthropic.Protocol, Translatable: true, FixedReply: true}
+		first    = map[plan.API]llm.Protocol{plan.OpenAI: chat.Protocol, plan.Anthropic: anthropic.Protocol, plan.Gemini: gemini.Protocol}
 		other    = func(api plan.API, kind llm.Kind) Endpoint {
-			return Endpoint{API: api, Format: llm.Expecting(first[api], llm.Anything), Kind: kind}
+			return Endpoint{API: api, Protocol: llm.Expecting(first[api], llm.Anything), Kind: kind}
 		}
 	)
 	// A request is a method, a path and perhaps the name of a header.
@@ -36,25 +36,25 @@ func TestLocate(t *testing.T) {
 		"POST /anthropic/v1/messages":                    messages,
 		"POST /v1/account/gateway/anthropic/v1/messages": messages,
 
-		"POST /v1/agents/completions":                {API: plan.OpenAI, Format: chat.Format},
-		"POST /v1beta/interactions":                  {API: plan.Gemini, Format: interactions.Format, Background: true},
-		"POST /v1/ocr":                               {API: plan.OpenAI, Format: llm.Expecting(chat.Format, llm.NoError), Kind: llm.Compute},
-		"POST /v1/decisions":                         {API: plan.OpenAI, Format: llm.Expecting(chat.Format, llm.NoError), Kind: llm.Compute},
-		"POST /v1beta/decisions":                     {API: plan.Gemini, Format: llm.Expecting(gemini.Format, llm.NoError), Kind: llm.Compute},
-		"POST /v1beta/tunedModels/t:generateContent": {API: plan.Gemini, Format: gemini.Format, Prose: true, Model: "tunedModels/t", OwnModel: true},
-		"POST /v1/completions":                       {API: plan.OpenAI, Format: chat.Format},
-		"POST /v1/responses":                         {API: plan.OpenAI, Format: responses.Format, Prose: true, Background: true},
-		"POST /openai/responses?api-version=1":       {API: plan.OpenAI, Format: responses.Format, Prose: true, Background: true},
-		"POST /openai/deployments/v2/embeddings":     {API: plan.OpenAI, Format: llm.Expecting(chat.Format, llm.Document), Kind: llm.Embed, Model: "v2"},
-		"POST /v1/messages/count_tokens":             {API: plan.Anthropic, Format: llm.Expecting(anthropic.Format, llm.Document), Kind: llm.CountTokens},
-		"POST /v1/images/generations":                {API: plan.OpenAI, Format: llm.Expecting(chat.Format, llm.NoError), Kind: llm.Compute},
-		"POST /api/embed":                            {API: plan.OpenAI, Format: llm.Expecting(chat.Format, llm.NoError), Kind: llm.Embed},
-		"POST /model/a.b%3A0/converse":               {API: plan.OpenAI, Format: llm.Expecting(chat.Format, llm.NoError), Kind: llm.Compute, Model: "a.b:0"},
-		"POST /v1beta/models/g:generateContent":      {API: plan.Gemini, Format: gemini.Format, Prose: true, Model: "g"},
-		"POST /v1beta/models/g:batchEmbedContents":   {API: plan.Gemini, Format: llm.Expecting(gemini.Format, llm.Document), Kind: llm.Embed, Model: "g"},
+		"POST /v1/agents/completions":                {API: plan.OpenAI, Protocol: chat.Protocol},
+		"POST /v1beta/interactions":                  {API: plan.Gemini, Protocol: interactions.Protocol, Background: true},
+		"POST /v1/ocr":                               {API: plan.OpenAI, Protocol: llm.Expecting(chat.Protocol, llm.NoError), Kind: llm.Compute},
+		"POST /v1/decisions":                         {API: plan.OpenAI, Protocol: llm.Expecting(chat.Protocol, llm.NoError), Kind: llm.Compute},
+		"POST /v1beta/decisions":                     {API: plan.Gemini, Protocol: llm.Expecting(gemini.Protocol, llm.NoError), Kind: llm.Compute},
+		"POST /v1beta/tunedModels/t:generateContent": {API: plan.Gemini, Protocol: gemini.Protocol, FixedReply: true, Model: "tunedModels/t", OwnModel: true},
+		"POST /v1/completions":                       {API: plan.OpenAI, Protocol: chat.Protocol},
+		"POST /v1/responses":                         {API: plan.OpenAI, Protocol: responses.Protocol, FixedReply: true, Background: true},
+		"POST /openai/responses?api-version=1":       {API: plan.OpenAI, Protocol: responses.Protocol, FixedReply: true, Background: true},
+		"POST /openai/deployments/v2/embeddings":     {API: plan.OpenAI, Protocol: llm.Expecting(chat.Protocol, llm.Document), Kind: llm.Embed, Model: "v2"},
+		"POST /v1/messages/count_tokens":             {API: plan.Anthropic, Protocol: llm.Expecting(anthropic.Protocol, llm.Document), Kind: llm.CountTokens},
+		"POST /v1/images/generations":                {API: plan.OpenAI, Protocol: llm.Expecting(chat.Protocol, llm.NoError), Kind: llm.Compute},
+		"POST /api/embed":                            {API: plan.OpenAI, Protocol: llm.Expecting(chat.Protocol, llm.NoError), Kind: llm.Embed},
+		"POST /model/a.b%3A0/converse":               {API: plan.OpenAI, Protocol: llm.Expecting(chat.Protocol, llm.NoError), Kind: llm.Compute, Model: "a.b:0"},
+		"POST /v1beta/models/g:generateContent":      {API: plan.Gemini, Protocol: gemini.Protocol, FixedReply: true, Model: "g"},
+		"POST /v1beta/models/g:batchEmbedContents":   {API: plan.Gemini, Protocol: llm.Expecting(gemini.Protocol, llm.Document), Kind: llm.Embed, Model: "g"},
 
-		"POST /v1/models/g:streamGenerateContent?alt=sse": {API: plan.Gemini, Format: gemini.Format, Prose: true, Model: "g", Streams: true},
-		"POST /v1/models/g:streamGenerateContent":         {API: plan.Gemini, Format: gemini.Format, Model: "g", Streams: true},
+		"POST /v1/models/g:streamGenerateContent?alt=sse": {API: plan.Gemini, Protocol: gemini.Protocol, FixedReply: true, Model: "g", Streams: true},
+		"POST /v1/models/g:streamGenerateContent":         {API: plan.Gemini, Protocol: gemini.Protocol, Model: "g", Streams: true},
 
 		"POST /v1/messages/batches":                  other(plan.Anthropic, llm.Create),
 		"POST /v1/threads/t/messages":                other(plan.OpenAI, llm.Create),
@@ -64,7 +64,7 @@ func TestLocate(t *testing.T) {
 		"POST /v1/agents/helpdesk/chat/completions":  other(plan.OpenAI, llm.Create),
 		"POST /v1/files?next=/chat/completions":      other(plan.OpenAI, llm.Create),
 		"POST /v1beta/models/g:batchGenerateContent": other(plan.Gemini, llm.Create),
-		"DELETE /v1/responses":                       {API: plan.OpenAI, Format: llm.Expecting(responses.Format, llm.Anything), Kind: llm.Create},
+		"DELETE /v1/responses":                       {API: plan.OpenAI, Protocol: llm.Expecting(responses.Protocol, llm.Anything), Kind: llm.Create},
 		"GET /v1/realtime upgrade":                   other(plan.OpenAI, llm.Create),
 		"GET /v1/chat/completions":                   other(plan.OpenAI, llm.Read),
 		"GET /v1/models":                             other(plan.OpenAI, llm.Read),
@@ -142,8 +142,8 @@ func TestKeyIsKeptOnRequest(t *testing.T) {
 
 func TestConversing(t *testing.T) {
 	for api, want := range map[plan.API]string{plan.OpenAI: "/v1/chat/completions", plan.Anthropic: "/v1/messages"} {
-		e := Conversing(api)
-		if got := e.PathOn(baseAt(api, "/v1"), "m", false); got != want || e.API != api || !e.Conversation {
+		e := ForTranslation(api)
+		if got := e.PathOn(baseAt(api, "/v1"), "m", false); got != want || e.API != api || !e.Translatable {
 			t.Errorf("%s: got %s and %+v", api, got, e)
 		}
 	}
@@ -167,7 +167,7 @@ func FuzzLocate(f *testing.F) {
 			got := e.PathOn(baseAt(e.API, base), model, false)
 			_, query, _ := strings.Cut(got, "?")
 			params, _ := url.ParseQuery(query)
-			if e.Format == nil || params.Has("key") || strings.ContainsAny(got, "\r\n #") && !strings.ContainsAny(path, "\r\n #") {
+			if e.Protocol == nil || params.Has("key") || strings.ContainsAny(got, "\r\n #") && !strings.ContainsAny(path, "\r\n #") {
 				t.Errorf("on %q: %q", base, got)
 			}
 		}

@@ -15,13 +15,13 @@ import (
 
 // Protocols is the registry: every wire format that Outrigger knows. The first is the default, and the first of each
 // API serves that API's unknown paths.
-var Protocols = []llm.Format{chat.Format, anthropic.Format, gemini.Format, responses.Format, interactions.Format}
+var Protocols = []llm.Protocol{chat.Protocol, anthropic.Protocol, gemini.Protocol, responses.Protocol, interactions.Protocol}
 
 // entry is one path of one protocol.
 type entry struct {
 	llm.Path
-	protocol     llm.Format // held to the path's expectation
-	parent, call string     // the pattern before and after its model; with no model, call is all of it
+	protocol     llm.Protocol // held to the path's expectation
+	parent, call string       // the pattern before and after its model; with no model, call is all of it
 }
 
 func (e *entry) has(f llm.Flags) bool { return e.Flags&f != 0 }
@@ -32,7 +32,7 @@ var (
 
 	KeyHeaders     []string // carry a client's key in some API
 	AccountHeaders []string // name a client's account
-	VaryHeaders    []string // change the answer
+	varyHeaders    []string // change the answer
 )
 
 func init() {
@@ -45,16 +45,25 @@ func init() {
 		if spec.KeyHeader != "" {
 			KeyHeaders = append(KeyHeaders, spec.KeyHeader)
 		}
-		AccountHeaders, VaryHeaders = append(AccountHeaders, spec.AccountHeaders...), append(VaryHeaders, spec.VaryHeaders...)
+		AccountHeaders, varyHeaders = append(AccountHeaders, spec.AccountHeaders...), append(varyHeaders, spec.VaryHeaders...)
 	}
 }
 
+// Variant returns the values of the request headers that change the answer.
+func Variant(h header.List) string {
+	var values strings.Builder
+	for _, name := range varyHeaders {
+		values.WriteString(h.Get(name) + "\n")
+	}
+	return values.String()
+}
+
 // guessProtocol goes by the clues in a request, and else by where it puts its key.
-func guessProtocol(target string, h header.List) llm.Format {
+func guessProtocol(target string, h header.List) llm.Protocol {
 	shows := func(clue string) bool { return h.Get(clue) != "" || strings.Contains(target, clue) }
-	if i := slices.IndexFunc(Protocols, func(p llm.Format) bool { return slices.ContainsFunc(p.Spec().Clues, shows) }); i >= 0 {
+	if i := slices.IndexFunc(Protocols, func(p llm.Protocol) bool { return slices.ContainsFunc(p.Spec().Clues, shows) }); i >= 0 {
 		return Protocols[i]
 	}
 	// Any client may send the default's key header beside its own.
-	return Protocols[1+slices.IndexFunc(Protocols[1:], func(p llm.Format) bool { return h.Get(p.Spec().KeyHeader) != "" })]
+	return Protocols[1+slices.IndexFunc(Protocols[1:], func(p llm.Protocol) bool { return h.Get(p.Spec().KeyHeader) != "" })]
 }

@@ -8,13 +8,13 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/llm"
 )
 
-// Format is generateContent.
-var Format llm.Format = format{}
+// Protocol is generateContent.
+var Protocol llm.Protocol = protocol{}
 
-type format struct{}
+type protocol struct{}
 
 // ReadAnswer also reads a stream that was asked for without alt=sse, which is one array of chunks.
-func (format) ReadAnswer(body gjson.Result) llm.Signal {
+func (protocol) ReadAnswer(body gjson.Result) llm.Signal {
 	var signal llm.Signal
 	readChunk(&signal, body, false)
 	llm.Each(body, func(chunk gjson.Result) { readChunk(&signal, chunk, false) })
@@ -22,14 +22,14 @@ func (format) ReadAnswer(body gjson.Result) llm.Signal {
 }
 
 // ReadEvent parses every chunk, since each carries the usage so far. They are few, with many tokens in each.
-func (format) ReadEvent(_, data string, started bool) llm.Signal {
+func (protocol) ReadEvent(_, data string, started bool) llm.Signal {
 	signal := llm.Signal{Complete: true} // there is no end marker
 	readChunk(&signal, gjson.Parse(data), !started)
 	return signal
 }
 
 // ReadEdges reads a chunk with an image in it, which is often the last.
-func (format) ReadEdges(_, _, tail string) llm.Signal {
+func (protocol) ReadEdges(_, _, tail string) llm.Signal {
 	signal := llm.Signal{Token: true, Complete: true}
 	if llm.Sets(tail, `"finishReason"`) {
 		signal.Stopped, signal.Fault = llm.Choice(0), llm.LastEnding(tail)
@@ -43,7 +43,7 @@ func readChunk(signal *llm.Signal, chunk gjson.Result, findToken bool) {
 		case "candidates":
 			llm.Each(value, func(candidate gjson.Result) { readCandidate(signal, candidate, findToken) })
 		case "usageMetadata":
-			signal.Usage = format{}.ReadUsage(value)
+			signal.Usage = protocol{}.ReadUsage(value)
 		case "error":
 			signal.Fault = llm.Failed(value).Or(signal.Fault)
 		case "promptFeedback":
@@ -73,7 +73,7 @@ func readCandidate(signal *llm.Signal, candidate gjson.Result, findToken bool) {
 	signal.Answer(index, reason)
 }
 
-func (format) ReadUsage(usage gjson.Result) llm.Usage {
+func (protocol) ReadUsage(usage gjson.Result) llm.Usage {
 	var u llm.Usage
 	llm.Members(usage, func(key string, value gjson.Result) {
 		switch key {
@@ -90,10 +90,12 @@ func (format) ReadUsage(usage gjson.Result) llm.Usage {
 	return u
 }
 
-func (format) Shaped(body gjson.Result) bool { return body.IsObject() && body.Get("error").IsObject() }
+func (protocol) SDKReadable(body gjson.Result) bool {
+	return body.IsObject() && body.Get("error").IsObject()
+}
 
 // Raises asks for an error status, without which the Node SDK takes the event for a chunk.
-func (format) Raises(_, data string) bool {
+func (protocol) Raises(_, data string) bool {
 	code := gjson.Get(data, "error.code")
 	return code.Num >= 400 && code.Num < 600
 }

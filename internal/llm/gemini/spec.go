@@ -11,15 +11,15 @@ import (
 
 var spec = llm.Spec{
 	API: plan.Gemini, UsageKey: "usageMetadata", CapPath: []string{"generationConfig", "maxOutputTokens"},
-	Clues: []string{"/v1beta/", "/v1alpha/", "x-goog-api-key", "?key=", "&key="}, KeyHeader: "x-goog-api-key",
+	Clues: []string{"/v1beta/", "/v1alpha/", "x-goog-api-key", "x-goog-upload-command", "?key=", "&key="}, KeyHeader: "x-goog-api-key",
 	AccountHeaders: []string{"x-goog-user-project"}, UploadHeader: "x-goog-upload-command", ArrayKey: `"candidates"`,
 	Paths: []llm.Path{
-		{Pattern: "/models/*:generateContent", Flags: llm.InProject | llm.Prose},
-		{Pattern: "/models/*:streamGenerateContent", Flags: llm.InProject | llm.Prose | llm.Streams},
-		{Pattern: "/tunedModels/*:generateContent", Flags: llm.OwnModel | llm.Prose},
-		{Pattern: "/tunedModels/*:streamGenerateContent", Flags: llm.OwnModel | llm.Prose | llm.Streams},
-		{Pattern: "/endpoints/*:generateContent", Flags: llm.InProject | llm.OwnModel | llm.Prose},
-		{Pattern: "/endpoints/*:streamGenerateContent", Flags: llm.InProject | llm.OwnModel | llm.Prose | llm.Streams},
+		{Pattern: "/models/*:generateContent", Flags: llm.InProject | llm.FixedReply},
+		{Pattern: "/models/*:streamGenerateContent", Flags: llm.InProject | llm.FixedReply | llm.Streams},
+		{Pattern: "/tunedModels/*:generateContent", Flags: llm.OwnModel | llm.FixedReply},
+		{Pattern: "/tunedModels/*:streamGenerateContent", Flags: llm.OwnModel | llm.FixedReply | llm.Streams},
+		{Pattern: "/endpoints/*:generateContent", Flags: llm.InProject | llm.OwnModel | llm.FixedReply},
+		{Pattern: "/endpoints/*:streamGenerateContent", Flags: llm.InProject | llm.OwnModel | llm.FixedReply | llm.Streams},
 		{Pattern: "/models/*:embedContent", Kind: llm.Embed, Expects: llm.Document, Flags: llm.InProject},
 		{Pattern: "/models/*:batchEmbedContents", Kind: llm.Embed, Expects: llm.Document, Flags: llm.InProject},
 		{Pattern: "/models/*:predict", Kind: llm.Embed, Expects: llm.Document, Flags: llm.InProject}, // it may be an embedding
@@ -31,7 +31,7 @@ var spec = llm.Spec{
 	},
 }
 
-func (format) Spec() *llm.Spec { return &spec }
+func (protocol) Spec() *llm.Spec { return &spec }
 
 var refersToFile = llm.Some(hasFile, `Uri"`, `_uri"`)
 
@@ -47,7 +47,7 @@ var traits = llm.TraitTests{
 	},
 }
 
-func (format) Inspect(body []byte) llm.Traits {
+func (protocol) Inspect(body []byte) llm.Traits {
 	request := llm.Parse(body)
 	if counted := either(request, "generateContentRequest", "generate_content_request"); counted.IsObject() {
 		request = counted

@@ -14,7 +14,7 @@ var statusNames = map[int]string{
 	429: "RESOURCE_EXHAUSTED", 500: "INTERNAL", 501: "UNIMPLEMENTED", 502: "UNAVAILABLE", 503: "UNAVAILABLE", 504: "DEADLINE_EXCEEDED",
 }
 
-func (format) Error(p llm.Problem) (int, []byte) {
+func (protocol) Error(p llm.Problem) (int, []byte) {
 	status := p.HTTPStatus(nil)
 	name := cmp.Or(statusNames[status], "INVALID_ARGUMENT")
 	details := ""
@@ -26,12 +26,12 @@ func (format) Error(p llm.Problem) (int, []byte) {
 }
 
 // ErrorEvent is a data event. Google's own is bare JSON, which its Node SDK skips unless it fills a read by itself.
-func (f format) ErrorEvent(p llm.Problem) []byte {
+func (f protocol) ErrorEvent(p llm.Problem) []byte {
 	_, body := f.Error(p)
 	return sse.Append(nil, "", body)
 }
 
-func (format) Reply(text, model string, stream bool, now time.Time) []byte {
+func (protocol) Reply(text, model string, stream bool, now time.Time) []byte {
 	answer := []byte(`{"candidates":[{"content":{"parts":[{"text":` + llm.Quote(text) + `}],"role":"model"},"finishReason":"STOP","index":0}],` +
 		`"usageMetadata":{"promptTokenCount":0,"candidatesTokenCount":0,"totalTokenCount":0},` +
 		`"modelVersion":` + llm.Quote(model) + `,"responseId":"` + llm.ReplyID(now) + `"}`)

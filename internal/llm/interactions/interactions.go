@@ -14,18 +14,18 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/llm/sse"
 )
 
-// Format is Interactions.
-var Format llm.Format = format{gemini.Format}
+// Protocol is Interactions.
+var Protocol llm.Protocol = protocol{gemini.Protocol}
 
-// format writes errors as generateContent does.
-type format struct{ llm.Format }
+// protocol writes errors as generateContent does.
+type protocol struct{ llm.Protocol }
 
 var spec = llm.Spec{
 	API: plan.Gemini, UsageKey: "usage", CapPath: []string{"generation_config", "max_output_tokens"},
 	Paths: []llm.Path{{Pattern: "/interactions", Flags: llm.Background}},
 }
 
-func (format) Spec() *llm.Spec { return &spec }
+func (protocol) Spec() *llm.Spec { return &spec }
 
 var traits = llm.TraitTests{
 	AccountState: map[string]llm.Test{
@@ -38,7 +38,7 @@ var traits = llm.TraitTests{
 	},
 }
 
-func (format) Inspect(body []byte) llm.Traits { return traits.Inspect(llm.Parse(body)) }
+func (protocol) Inspect(body []byte) llm.Traits { return traits.Inspect(llm.Parse(body)) }
 
 // hasFile reports whether a step or a part refers to an uploaded file.
 func hasFile(step gjson.Result) bool {
@@ -46,7 +46,7 @@ func hasFile(step gjson.Result) bool {
 	return stored(step) || llm.Any(step.Get("content"), stored) || llm.Any(step.Get("result"), stored)
 }
 
-func (f format) ReadAnswer(interaction gjson.Result) llm.Signal {
+func (f protocol) ReadAnswer(interaction gjson.Result) llm.Signal {
 	signal := llm.Signal{Complete: true, Usage: f.ReadUsage(interaction.Get("usage")), Fault: llm.Failed(interaction.Get("error"))}
 	switch interaction.Get("status").Str {
 	case "failed":
@@ -58,7 +58,7 @@ func (f format) ReadAnswer(interaction gjson.Result) llm.Signal {
 	return signal
 }
 
-func (f format) ReadEvent(name, data string, _ bool) llm.Signal {
+func (f protocol) ReadEvent(name, data string, _ bool) llm.Signal {
 	if strings.HasPrefix(data, "[DONE]") {
 		return llm.Signal{End: true}
 	}
@@ -81,9 +81,9 @@ func (f format) ReadEvent(name, data string, _ bool) llm.Signal {
 	}
 }
 
-func (f format) ReadEdges(name, head, _ string) llm.Signal { return f.ReadEvent(name, head, true) }
+func (f protocol) ReadEdges(name, head, _ string) llm.Signal { return f.ReadEvent(name, head, true) }
 
-func (format) ReadUsage(usage gjson.Result) llm.Usage {
+func (protocol) ReadUsage(usage gjson.Result) llm.Usage {
 	count := func(kind string) int { return llm.Count(usage.Get(kind)) }
 	return llm.Usage{
 		Input: count("total_input_tokens") + count("total_tool_use_tokens"), CacheRead: count("total_cached_tokens"),
@@ -91,10 +91,10 @@ func (format) ReadUsage(usage gjson.Result) llm.Usage {
 	}
 }
 
-func (format) Raises(_, data string) bool { return gjson.Get(data, "event_type").Str == "error" }
+func (protocol) Raises(_, data string) bool { return gjson.Get(data, "event_type").Str == "error" }
 
 // ErrorEvent is the API's own error event, which its SDKs hand to the caller.
-func (format) ErrorEvent(p llm.Problem) []byte {
+func (protocol) ErrorEvent(p llm.Problem) []byte {
 	return sse.Append(nil, "error", []byte(`{"event_type":"error","error":{"code":`+llm.Quote(cmp.Or(p.Code, p.Class.String()))+
 		`,"message":`+llm.Quote(p.Message)+`}}`))
 }

@@ -12,7 +12,6 @@ import (
 
 	"github.com/outrigger-dev/outrigger/internal/core/class"
 	"github.com/outrigger-dev/outrigger/internal/llm"
-	"github.com/outrigger-dev/outrigger/internal/llm/chat"
 	"github.com/outrigger-dev/outrigger/internal/llm/sse"
 	"github.com/outrigger-dev/outrigger/internal/llm/translate"
 )
@@ -20,18 +19,18 @@ import (
 // Relay is one stream on its way. Only whole events go out, so an error can always follow cleanly.
 type Relay struct {
 	Stream    *llm.Stream         // follows the provider's side
-	Client    llm.Format          // writes errors
+	Client    llm.Protocol        // writes errors
 	Exchange  *translate.Exchange // nil unless the two sides speak different APIs
 	DropUsage bool                // the client did not ask for the usage that the stream reports
 	Now       time.Time
 
-	reader   sse.Reader
-	failure  llm.Verdict // its Class is OK while nothing has failed
-	told     bool        // the client's SDK will raise
-	muted    bool        // the error was ours, and nothing may follow it
-	garbled  bool        // it could not be translated as far as its first token
-	tokenOut bool        // an earlier event had a token
-	midEvent bool        // the client has part of an event
+	reader       sse.Reader
+	failure      llm.Classification // its Class is OK while nothing has failed
+	clientRaises bool               // the client's SDK will raise
+	errorSent    bool               // the error was ours, and nothing may follow it
+	garbled      bool               // it could not be translated as far as its first token
+	tokenOut     bool               // an earlier event had a token
+	midEvent     bool               // the client has part of an event
 
 	// An event that ends in CRLF is whole at its CR, and a read may end there.
 	readCR, wroteCR bool
@@ -44,13 +43,13 @@ func (r *Relay) Verbatim() bool { return r.Exchange == nil && !r.DropUsage }
 func (r *Relay) Pending() int { return len(r.reader.Pending()) }
 
 // Altered reports whether an error of Outrigger's own has gone into the stream.
-func (r *Relay) Altered() bool { return r.muted }
+func (r *Relay) Altered() bool { return r.errorSent }
 
 // Garbled reports whether the stream could not be translated as far as its first token.
 func (r *Relay) Garbled() bool { return r.garbled }
 
 // Failure returns how the stream has failed, if it has.
-func (r *Relay) Failure() (llm.Verdict, bool) { return r.failure, r.failure.Class != class.OK }
+func (r *Relay) Failure() (llm.Classification, bool) { return r.failure, r.failure.Class != class.OK }
 
 // Feed takes the provider's next bytes and appends the client's to dst. Progress is anything but a keep-alive.
 func (r *Relay) Feed(dst, chunk []byte) (out []byte, progress bool) {
@@ -79,7 +78,7 @@ func (r *Relay) Close(dst []byte) []byte {
 	if end := r.Stream.End(); end.Class != class.OK && r.failure.Class == class.OK {
 		return r.Break(dst, end)
 	}
-	if r.Exchange == nil || r.muted {
+	if r.Exchange == nil || r.errorSent {
 		return dst
 	}
 	return r.translated(r.Exchange.Finish(dst))
@@ -123,16 +122,16 @@ func intact(ev sse.Event) bool {
 }
 
 // Break ends the stream with an error, unless the client has had one.
-func (r *Relay) Break(dst []byte, why llm.Verdict) []byte {
-	if r.told {
+func (r *Relay) Break(dst []byte, why llm.Classification) []byte {
+	if r.clientRaises {
 		return dst
 	}
-	r.failure, r.told, r.muted = why, true, true
+	r.failure, r.clientRaises, r.errorSent = why, true, true
 	return append(r.endEvent(dst), r.Client.ErrorEvent(why.Problem())...)
 }
 
 func (r *Relay) pass(dst []byte, ev sse.Event) []byte {
-	if r.muted {
+	if r.errorSent {
 		return dst
 	}
 	afterCR := r.readCR
@@ -148,7 +147,7 @@ func (r *Relay) pass(dst []byte, ev sse.Event) []byte {
 }
 
 // passFailure handles the event in which the provider reports a failure.
-func (r *Relay) passFailure(dst []byte, ev sse.Event, why llm.Verdict) []byte {
+func (r *Relay) passFailure(dst []byte, ev sse.Event, why llm.Classification) []byte {
 	r.failure = why
 	isError := llm.Present(gjson.Get(llm.View(ev.Data), "error"))
 	switch {
@@ -156,7 +155,7 @@ func (r *Relay) passFailure(dst []byte, ev sse.Event, why llm.Verdict) []byte {
 		return r.write(dst, ev) // a proper ending, with its own finish reason
 	case r.Exchange != nil || ev.Unfinished:
 	case r.Client.Raises(string(ev.Name), llm.View(ev.Data)):
-		r.told = true
+		r.clientRaises = true
 		return r.write(dst, ev)
 	case strings.HasSuffix(llm.EventType(string(ev.Name), llm.View(ev.Data)), ".failed"):
 		dst = r.write(dst, ev) // the API's own report, in which agents look for the cause
@@ -171,7 +170,7 @@ func (r *Relay) write(dst []byte, ev sse.Event) []byte {
 	}
 	before := len(dst)
 	if r.DropUsage {
-		dst = chat.WithoutUsage(dst, ev)
+		dst = r.Client.(llm.UsageOptIn).WithoutUsage(dst, ev)
 	} else {
 		dst = append(dst, ev.Raw...)
 	}
@@ -190,6 +189,6 @@ func (r *Relay) translated(dst []byte, err error) []byte {
 }
 
 // Untranslatable is the failure of an attempt whose reply cannot be put into the client's format.
-func Untranslatable(err error) llm.Verdict {
-	return llm.Verdict{Class: class.ServerError, Status: 502, Message: "The provider's reply cannot be translated: " + err.Error()}
+func Untranslatable(err error) llm.Classification {
+	return llm.Classification{Class: class.ServerError, Status: 502, Message: "The provider's reply cannot be translated: " + err.Error()}
 }

@@ -15,7 +15,7 @@ import (
 
 const atOnce = 1 << 12
 
-var idle = llm.Verdict{Class: class.Timeout, Message: "Idle."}
+var idle = llm.Classification{Class: class.Timeout, Message: "Idle."}
 
 func TestAHealthyStreamArrivesWhole(t *testing.T) {
 	eachLink(t, func(t *testing.T, l link, endLines func(string) string) {

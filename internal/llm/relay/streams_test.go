@@ -139,11 +139,11 @@ var links = []link{
 func (l link) open(t *testing.T) *Relay {
 	t.Helper()
 	from, now := l.provider.endpoint(), time.Unix(1_800_000_000, 0)
-	r := &Relay{Stream: llm.NewStream(from.Format, nil, now), Client: l.client.endpoint().Format, DropUsage: l.dropUsage, Now: now}
+	r := &Relay{Stream: llm.Classifier{Protocol: from.Protocol, Now: now}.Stream(), Client: l.client.endpoint().Protocol, DropUsage: l.dropUsage, Now: now}
 	if l.provider != l.client {
 		const request = `{"model":"m","stream":true,"max_tokens":9,"messages":[{"role":"user","content":"Hi"}]}`
 		var err error
-		if _, r.Exchange, err = translate.Request([]byte(request), translate.Target{From: r.Client, To: from.Format, Model: "m"}); err != nil {
+		if _, r.Exchange, err = translate.Request([]byte(request), translate.Target{From: r.Client, To: from.Protocol, Model: "m"}); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -55,16 +55,16 @@ func (s *Summary) SetModel(edits Edits, model string) Edits {
 }
 
 // CapOutput adds the edits that make ceiling the output cap, unless the request has a lower one.
-func (s *Summary) CapOutput(edits Edits, e *endpoint.Endpoint, vendor plan.Vendor, ceiling int) Edits {
+func (s *Summary) CapOutput(edits Edits, e *endpoint.Endpoint, dialect plan.Dialect, ceiling int) Edits {
 	if !s.Readable() {
 		return edits
 	}
 	// A cap that is left open is filled only under a key in use, since providers refuse two names for it.
-	path := e.Format.Spec().CapPath
+	path := e.Protocol.Spec().CapPath
 	key, stated := path[0], s.StatedCap() > 0
 	if len(path) > 1 {
 		key = generationConfig
-	} else if e.Conversation && e.API == plan.OpenAI && (vendor == "openai" || vendor == "azure") {
+	} else if e.Translatable && dialect.Need.MaxCompletionTokens {
 		key = maxCompletionTokens
 	}
 	inUse := func(open outputCap) bool {
@@ -88,10 +88,10 @@ func (s *Summary) CapOutput(edits Edits, e *endpoint.Endpoint, vendor plan.Vendo
 	return append(edits, edit{s.newMember(`"`+key+`":`, ""), value})
 }
 
-// AskUsage adds the edit that makes a Chat stream report its usage, and reports whether one was needed.
-func (s *Summary) AskUsage(edits Edits, e *endpoint.Endpoint, vendor plan.Vendor) (Edits, bool) {
-	chat := e.Conversation && e.API == plan.OpenAI
-	if !chat || !s.Stream || !s.Readable() || s.hasUsage || vendor == "mistral" { // it always reports, and refuses to be asked
+// AskUsage adds the edit that makes a stream report its usage, and reports whether one was needed.
+func (s *Summary) AskUsage(edits Edits, e *endpoint.Endpoint, dialect plan.Dialect) (Edits, bool) {
+	_, optIn := e.Protocol.(llm.UsageOptIn)
+	if !optIn || !e.Translatable || !s.Stream || !s.Readable() || s.hasUsage || dialect.Omit.StreamOptions {
 		return edits, false
 	}
 	at := s.usage

@@ -12,6 +12,7 @@ import (
 
 	"github.com/outrigger-dev/outrigger/config/plan"
 	"github.com/outrigger-dev/outrigger/internal/llm/endpoint"
+	"github.com/outrigger-dev/outrigger/internal/llm/vendors"
 )
 
 const (
@@ -37,15 +38,16 @@ func (f fitting) apply(body string) (string, error) {
 		return "", err
 	}
 	e := endpoint.Locate("POST", cmp.Or(f.path, chatPath), nil)
+	dialect := plan.Rules{"": {e.API: vendors.Known.Rules(f.vendor, e.API)}}.Dialect("", e.API, s.Model)
 	var edits Edits
 	if f.model != "" {
 		edits = s.SetModel(edits, f.model)
 	}
 	if f.capped {
-		edits = s.CapOutput(edits, &e, f.vendor, ceiling)
+		edits = s.CapOutput(edits, &e, dialect, ceiling)
 	}
 	if f.asks {
-		edits, _ = s.AskUsage(edits, &e, f.vendor)
+		edits, _ = s.AskUsage(edits, &e, dialect)
 	}
 	if len(edits) == 0 {
 		return body, nil
@@ -213,7 +215,7 @@ func FuzzRequest(f *testing.F) {
 		original := bytes.Clone(body)
 		if s, err := Read(body); err == nil {
 			s.Conversation(body)
-			if load := s.Load(Counting{}, 0); load.Input < 0 || load.Tokens < load.Input || !bytes.Equal(body, original) {
+			if load := s.Load(plan.Counting{}, 0); load.Input < 0 || load.Tokens < load.Input || !bytes.Equal(body, original) {
 				t.Fatalf("%+v for %q", load, original)
 			}
 		}

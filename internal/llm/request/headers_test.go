@@ -60,21 +60,21 @@ func TestAuthorize(t *testing.T) {
 	}
 }
 
-func TestWishes(t *testing.T) {
+func TestClientOptions(t *testing.T) {
 	for _, tc := range []struct {
 		header.List
-		want Wishes
+		want ClientOptions
 	}{
-		{nil, Wishes{}},
-		{header.List{{header.Priority, "LOW"}, {header.Hold, "Complete"}}, Wishes{Priority: limiter.Low, HoldComplete: true}},
-		{header.List{{header.Priority, "high"}, {header.Hold, "first_token"}}, Wishes{}},
-		{header.List{{header.Timeout, "1500ms"}}, Wishes{Timeout: 1500 * time.Millisecond}},
-		{header.List{{header.Timeout, "2.5"}, {"x-stainless-timeout", "600"}}, Wishes{Timeout: 2500 * time.Millisecond, SDKTimeout: 10 * time.Minute}},
-		{header.List{{"x-stainless-timeout", "60"}, {"x-stainless-read-timeout", "5.0"}}, Wishes{SDKTimeout: 5 * time.Second}},
-		{header.List{{"x-stainless-timeout", "NOT_GIVEN"}, {"x-server-timeout", "7"}}, Wishes{SDKTimeout: 7 * time.Second}},
-		{header.List{{header.Timeout, "1e300"}}, Wishes{Timeout: 100 * 365 * 24 * time.Hour}},
+		{nil, ClientOptions{}},
+		{header.List{{header.Priority, "LOW"}, {header.Hold, "Complete"}}, ClientOptions{Priority: limiter.Low, HoldComplete: true}},
+		{header.List{{header.Priority, "high"}, {header.Hold, "first_token"}}, ClientOptions{}},
+		{header.List{{header.Timeout, "1500ms"}}, ClientOptions{Timeout: 1500 * time.Millisecond}},
+		{header.List{{header.Timeout, "2.5"}, {"x-stainless-timeout", "600"}}, ClientOptions{Timeout: 2500 * time.Millisecond, SDKTimeout: 10 * time.Minute}},
+		{header.List{{"x-stainless-timeout", "60"}, {"x-stainless-read-timeout", "5.0"}}, ClientOptions{SDKTimeout: 5 * time.Second}},
+		{header.List{{"x-stainless-timeout", "NOT_GIVEN"}, {"x-server-timeout", "7"}}, ClientOptions{SDKTimeout: 7 * time.Second}},
+		{header.List{{header.Timeout, "1e300"}}, ClientOptions{Timeout: 100 * 365 * 24 * time.Hour}},
 	} {
-		if got, err := ReadWishes(tc.List); err != nil || got != tc.want {
+		if got, err := ReadClientOptions(tc.List); err != nil || got != tc.want {
 			t.Errorf("%q: %+v, %v", tc.List, got, err)
 		}
 	}
@@ -82,7 +82,7 @@ func TestWishes(t *testing.T) {
 
 func TestAnUnreadableTimeoutIsRefused(t *testing.T) {
 	for _, value := range []string{"", "soon", "0", "0s", "-1", "-1s", "NaN", "5 s"} {
-		if _, err := ReadWishes(header.List{{header.Timeout, value}}); !errors.Is(err, ErrTimeout) {
+		if _, err := ReadClientOptions(header.List{{header.Timeout, value}}); !errors.Is(err, ErrTimeout) {
 			t.Errorf("%q: %v", value, err)
 		}
 	}

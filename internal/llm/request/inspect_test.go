@@ -19,7 +19,7 @@ func TestSkippingTheTurnsHidesNoTrait(t *testing.T) {
 		{"/v1/chat/completions", `,"tool_choice":"required"`, long, llm.Traits{NeedsStructure: true}},
 		{"/v1/chat/completions", ``, `{"role":"user","content":[{"type":"file","file":{"file_id" : "f"}}]}`, llm.Traits{AccountState: true}},
 		{"/v1/chat/completions", ``, `{"role":"assistant","audio":{"id":"a"}}`, llm.Traits{AccountState: true}},
-		{"/v1/messages", `,"mcp_servers":[{"name":"m"}]`, long, llm.Traits{Acts: true}},
+		{"/v1/messages", `,"mcp_servers":[{"name":"m"}]`, long, llm.Traits{HasSideEffects: true}},
 		{"/v1/messages", ``, `{"role":"user","content":[{"type":"image","source":{"file_id":"f"}}]}`, llm.Traits{AccountState: true}},
 	} {
 		body := []byte(`{"model":"m","messages":[` + long + `,` + test.turn + `]` + test.members + `}`)

@@ -104,10 +104,10 @@ func (s *Summary) repetitive() bool { return len(s.models)+len(s.caps) > maxRepe
 // Inspect returns the traits of a readable body. A conversation's turns are nearly all of it, and are read again
 // only if they may refer to something.
 func (s *Summary) Inspect(body []byte, e *endpoint.Endpoint) llm.Traits {
-	if e.Conversation && !s.shape.MayRefer && s.turns.end-s.turns.start > len(body)/2 {
+	if e.Translatable && !s.shape.MayRefer && s.turns.end-s.turns.start > len(body)/2 {
 		body = slices.Concat(body[:s.turns.start], []byte("[]"), body[s.turns.end:])
 	}
-	traits := e.Format.Inspect(body)
+	traits := e.Protocol.Inspect(body)
 	traits.AccountState = traits.AccountState || e.OwnModel
 	return traits
 }

@@ -63,10 +63,10 @@ func TestASummaryOutlivesItsBody(t *testing.T) {
 	}
 }
 
-func counting(vendor plan.Vendor, api plan.API) Counting {
+func counting(vendor plan.Vendor, api plan.API) plan.Counting {
 	p := plan.Provider{Vendor: vendor}
 	vendors.Known.Resolve(&p, plan.Base{API: api})
-	return CountingOf(&p)
+	return p.Counting
 }
 
 // sized returns a body of a thousand tokens with the given members.
@@ -111,7 +111,7 @@ func TestMediaIsNotItsBase64(t *testing.T) {
 		`{"file":{"file_data":"data:application/pdf;base64,JVBER` + megabyte + `"}}`:        16_625,
 		`{"text":"` + megabyte + `"}`: 250_000,
 	} {
-		if got := read(t, `{"messages":[`+part+`]}`).Load(Counting{}, 0).Input; got < want || got > want+30 {
+		if got := read(t, `{"messages":[`+part+`]}`).Load(plan.Counting{}, 0).Input; got < want || got > want+30 {
 			t.Errorf("%.40s: %v tokens, want about %v", part, got, want)
 		}
 	}
@@ -121,12 +121,12 @@ func TestWhatAnAttemptUsed(t *testing.T) {
 	openAI, anthropic := counting("openai", plan.OpenAI), counting("anthropic", plan.Anthropic)
 	cached := llm.Usage{Input: 900, CacheRead: 800, Output: 20, Known: true}
 	for name, use := range map[string][2]limiter.Usage{
-		"cache reads count":      {openAI.Used(cached, 1000, 50), {Input: 900, Output: 20, Reported: true}},
-		"cache reads are free":   {anthropic.Used(cached, 1000, 50), {Input: 100, FreeInput: 800, Output: 20, Reported: true}},
-		"nothing reported":       {openAI.Used(llm.Usage{}, 1000, 50), {Input: 1000, Output: 50}},
-		"cut after its start":    {anthropic.Used(llm.Usage{Input: 900, CacheRead: 900, Output: 1}, 1000, 50), {FreeInput: 900, Output: 50}},
-		"a refusal that counts":  {openAI.Refused(1000), {Input: 1000}},
-		"a refusal that is free": {anthropic.Refused(1000), {}},
+		"cache reads count":      {Used(openAI, cached, 1000, 50), {Input: 900, Output: 20, Reported: true}},
+		"cache reads are free":   {Used(anthropic, cached, 1000, 50), {Input: 100, FreeInput: 800, Output: 20, Reported: true}},
+		"nothing reported":       {Used(openAI, llm.Usage{}, 1000, 50), {Input: 1000, Output: 50}},
+		"cut after its start":    {Used(anthropic, llm.Usage{Input: 900, CacheRead: 900, Output: 1}, 1000, 50), {FreeInput: 900, Output: 50}},
+		"a refusal that counts":  {UsedByRefusal(openAI, 1000), {Input: 1000}},
+		"a refusal that is free": {UsedByRefusal(anthropic, 1000), {}},
 	} {
 		if use[0] != use[1] {
 			t.Errorf("%s: %+v, want %+v", name, use[0], use[1])

@@ -13,17 +13,8 @@ const (
 	pdfBytesPerToken = 64 // of base64: a page is some 100 KB and 1,500 tokens
 )
 
-// Counting applies a provider's way of counting tokens against its limit.
-type Counting struct{ plan.Counting }
-
-// CountingOf returns how a provider counts.
-func CountingOf(p *plan.Provider) Counting { return Counting{p.Counting} }
-
-// CacheReadsFree reports whether input that the provider reads from its prompt cache counts for nothing.
-func (c Counting) CacheReadsFree() bool { return c.Counting.CacheReadsFree }
-
 // Load estimates what the request asks of a provider. Ceiling is the target's max_tokens, or zero.
-func (s *Summary) Load(c Counting, ceiling int) limiter.Load {
+func (s *Summary) Load(c plan.Counting, ceiling int) limiter.Load {
 	text := s.size - s.shape.MediaBytes
 	input := float64(text/BytesPerToken + s.shape.Media*tokensPerImage + s.shape.PDFBytes/pdfBytesPerToken)
 	output := limiter.Tighter(float64(s.StatedCap()), float64(ceiling)) * float64(s.choices)
@@ -39,9 +30,9 @@ func (s *Summary) Load(c Counting, ceiling int) limiter.Load {
 }
 
 // Used returns what an attempt that the provider accepted has used. The estimates stand in for what it did not report.
-func (c Counting) Used(usage llm.Usage, inputEstimate float64, outputEstimate int) limiter.Usage {
+func Used(c plan.Counting, usage llm.Usage, inputEstimate float64, outputEstimate int) limiter.Usage {
 	use := limiter.Usage{Input: float64(usage.Input), Output: float64(usage.Output), Reported: usage.Known}
-	if c.Counting.CacheReadsFree {
+	if c.CacheReadsFree {
 		use.FreeInput = min(use.Input, float64(usage.CacheRead))
 		use.Input -= use.FreeInput
 	}
@@ -54,8 +45,8 @@ func (c Counting) Used(usage llm.Usage, inputEstimate float64, outputEstimate in
 	return use
 }
 
-// Refused returns what an attempt that the provider answered with an error status has used.
-func (c Counting) Refused(inputEstimate float64) limiter.Usage {
+// UsedByRefusal returns what an attempt that the provider answered with an error status has used.
+func UsedByRefusal(c plan.Counting, inputEstimate float64) limiter.Usage {
 	if c.FailuresCount {
 		return limiter.Usage{Input: inputEstimate}
 	}

@@ -11,16 +11,16 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/llm/chat"
 )
 
-// Format is Responses.
-var Format llm.Format = format{chat.Format}
+// Protocol is Responses.
+var Protocol llm.Protocol = protocol{chat.Protocol}
 
-// format writes errors and reads usage as Chat Completions does.
-type format struct{ llm.Format }
+// protocol writes errors and reads usage as Chat Completions does.
+type protocol struct{ llm.Protocol }
 
 // failed is a response that has failed. Azure gives the cause in a later event.
 var failed = llm.Fault{Class: class.ServerError, Pending: true}
 
-func (f format) ReadAnswer(response gjson.Result) llm.Signal {
+func (f protocol) ReadAnswer(response gjson.Result) llm.Signal {
 	var (
 		signal llm.Signal
 		status llm.Fault
@@ -43,7 +43,7 @@ func (f format) ReadAnswer(response gjson.Result) llm.Signal {
 	return signal
 }
 
-func (f format) ReadEvent(name, data string, started bool) llm.Signal {
+func (f protocol) ReadEvent(name, data string, started bool) llm.Signal {
 	if strings.HasPrefix(data, "[DONE]") { // SDKs stop here, so it must not pass unless the response has ended
 		return llm.Signal{Fault: llm.Fault{Class: class.ServerError}, End: true}
 	}
@@ -70,7 +70,7 @@ func (f format) ReadEvent(name, data string, started bool) llm.Signal {
 	}
 }
 
-func (format) ReadEdges(name, head, _ string) llm.Signal {
+func (protocol) ReadEdges(name, head, _ string) llm.Signal {
 	switch kind := llm.EventType(name, head); kind {
 	case "response.completed", "response.done", "response.incomplete", "response.failed":
 		return ending(kind, llm.Signal{})

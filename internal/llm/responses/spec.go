@@ -11,13 +11,13 @@ import (
 var spec = llm.Spec{
 	API: plan.OpenAI, UsageKey: "usage", CapPath: []string{"max_output_tokens"},
 	Paths: []llm.Path{
-		{Pattern: "/responses", Flags: llm.Prose | llm.Background},
+		{Pattern: "/responses", Flags: llm.FixedReply | llm.Background},
 		{Pattern: "/responses/input_tokens", Kind: llm.CountTokens, Expects: llm.Document},
 		{Pattern: "/responses/compact", Kind: llm.Compute, Expects: llm.Document},
 	},
 }
 
-func (format) Spec() *llm.Spec { return &spec }
+func (protocol) Spec() *llm.Spec { return &spec }
 
 var traits = llm.TraitTests{
 	AccountState: map[string]llm.Test{
@@ -30,7 +30,7 @@ var traits = llm.TraitTests{
 	},
 }
 
-func (format) Inspect(body []byte) llm.Traits {
+func (protocol) Inspect(body []byte) llm.Traits {
 	request := llm.Parse(body)
 	t := traits.Inspect(request)
 	if t.AccountState && llm.Present(request.Get("previous_response_id")) {

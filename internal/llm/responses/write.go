@@ -10,12 +10,12 @@ import (
 )
 
 // ErrorEvent gives the error twice: flat, as the schema has it, and under "error", which is what makes the SDKs raise.
-func (format) ErrorEvent(p llm.Problem) []byte {
+func (protocol) ErrorEvent(p llm.Problem) []byte {
 	return sse.Append(nil, "error", []byte(`{"type":"error","code":`+chat.ErrorCode(p)+`,"message":`+llm.Quote(p.Message)+
 		`,"param":null,"sequence_number":0,"error":`+chat.ErrorObject(p)+`}`))
 }
 
-func (format) Reply(text, model string, stream bool, now time.Time) []byte {
+func (protocol) Reply(text, model string, stream bool, now time.Time) []byte {
 	const usage = `{"input_tokens":0,"input_tokens_details":{"cached_tokens":0},` +
 		`"output_tokens":0,"output_tokens_details":{"reasoning_tokens":0},"total_tokens":0}`
 	id, quoted := llm.ReplyID(now), llm.Quote(text)

@@ -32,7 +32,7 @@ var (
 func target(vendor plan.Vendor, api plan.API, model string) translate.Target {
 	rules := plan.Rules{vendor: {api: vendors.Known.Rules(vendor, api)}}
 	other := map[plan.API]plan.API{plan.OpenAI: plan.Anthropic, plan.Anthropic: plan.OpenAI}[api]
-	return translate.Target{From: endpoint.Conversing(other).Format, To: endpoint.Conversing(api).Format, Model: model, Dialect: rules.Dialect(vendor, api, model)}
+	return translate.Target{From: endpoint.ForTranslation(other).Protocol, To: endpoint.ForTranslation(api).Protocol, Model: model, Dialect: rules.Dialect(vendor, api, model)}
 }
 
 func chatTarget(vendor plan.Vendor, model string) translate.Target {

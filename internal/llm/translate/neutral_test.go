@@ -15,7 +15,7 @@ import (
 
 // madeUp is the client side of an API that no other package knows. Its request is fixed, and its reply is lines of text.
 type madeUp struct {
-	llm.Format
+	llm.Protocol
 	request func() llm.Request
 }
 
@@ -50,14 +50,14 @@ func (*lines) KeepAlive(*llm.Buffer) {}
 
 func TestCustomAndNamespacedToolsGoAsFunctionsAndComeBack(t *testing.T) {
 	patch, inner, outer := llm.ToolName{Name: "patch", Custom: true}, llm.ToolName{Namespace: "files", Name: "read"}, llm.ToolName{Name: "read"}
-	client := &madeUp{chat.Format, func() llm.Request {
+	client := &madeUp{chat.Protocol, func() llm.Request {
 		return llm.Request{Tools: []llm.Tool{{ToolName: patch}, {ToolName: inner}, {ToolName: outer}}, Messages: []llm.Message{
 			{Role: llm.User, Parts: llm.AppendText(nil, "go")},
 			{Role: llm.Assistant, Parts: []llm.Part{{Kind: llm.CallPart, Call: &llm.Call{ToolName: patch, ID: "a", Input: `- "x"`}}}},
 			{Role: llm.User, Parts: []llm.Part{{Kind: llm.ResultPart, Call: &llm.Call{ID: "a"}}}},
 		}}
 	}}
-	to := translate.Target{From: client, To: anthropic.Format, Model: "m"}
+	to := translate.Target{From: client, To: anthropic.Protocol, Model: "m"}
 	sent, x := request(t, "{}", to)
 	names := values(sent, "tools.#.name")
 	if names[0] != "patch" || !strings.HasPrefix(names[1], "files_read_") || names[2] != "read" {
@@ -89,17 +89,17 @@ func TestAnAPIReadsBackWhatItWrote(t *testing.T) {
 			{"type":"tool_use","id":"a","name":"f","input":{}},{"type":"text","text":"and"},{"type":"tool_use","id":"b","name":"f","input":{}}]}`,
 		`{"role":"user","content":[{"type":"tool_result","tool_use_id":"b","content":[`+pngBlock+`]},
 			{"type":"tool_result","tool_use_id":"a","content":"no","is_error":true}]}`)
-	got, _ := request(t, body, translate.Target{From: anthropic.Format, To: anthropic.Format})
+	got, _ := request(t, body, translate.Target{From: anthropic.Protocol, To: anthropic.Protocol})
 	sameJSON(t, gjson.Get(got, "messages").Raw, gjson.Get(body, "messages").Raw)
 
 	for seed := range seeds {
 		original := messages(newDice(seed).rounds()...)
-		same, _ := request(t, original, translate.Target{From: anthropic.Format, To: anthropic.Format})
+		same, _ := request(t, original, translate.Target{From: anthropic.Protocol, To: anthropic.Protocol})
 		if got, want := transcript(same), transcript(original); !slices.Equal(got, want) {
 			t.Fatalf("seed %d:\ngot  %q\nwant %q", seed, got, want)
 		}
 		there, _ := request(t, original, toChat)
-		same, _ = request(t, there, translate.Target{From: chat.Format, To: chat.Format, Model: "m"})
+		same, _ = request(t, there, translate.Target{From: chat.Protocol, To: chat.Protocol, Model: "m"})
 		sameJSON(t, same, there)
 	}
 }

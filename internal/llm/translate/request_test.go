@@ -295,7 +295,7 @@ func TestRefusals(t *testing.T) {
 		to           translate.Target
 		body, reason string
 	}{
-		{translate.Target{From: toChat.From, To: gemini.Format}, hi(), "no translation to gemini"},
+		{translate.Target{From: toChat.From, To: gemini.Protocol}, hi(), "no translation to gemini"},
 		{toChat, `{"messages":[`, "not a JSON object"},
 		{toChat, `[]`, "not a JSON object"},
 		{toChat, `{}`, "no messages"},

@@ -21,7 +21,7 @@ import (
 
 // Target says where a request comes from and where it goes.
 type Target struct {
-	From, To  llm.Format
+	From, To  llm.Protocol
 	Model     string
 	MaxTokens int // default and ceiling of the output cap; 0 if none is stated
 	Dialect   plan.Dialect

@@ -104,7 +104,7 @@ func TestANewVendorIsOneRow(t *testing.T) {
 }
 
 func classOf(p plan.Provider, status int, code string) class.Class {
-	result, _ := llm.Classifier{Protocol: chat.Format, Rules: p.Errors}.Classify(status, []byte(`{"error":{"code":"`+code+`"}}`))
+	result, _ := llm.Classifier{Protocol: chat.Protocol, Rules: p.Errors}.Classify(status, []byte(`{"error":{"code":"`+code+`"}}`))
 	return result.Class
 }
 

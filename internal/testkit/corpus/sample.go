@@ -49,36 +49,36 @@ func (s *sample) check() error {
 	}
 	body, now := []byte(s.Body), time.Now()
 	if s.Status != 200 || !strings.HasPrefix(h.Get("content-type"), "text/event-stream") || h.Get("content-encoding") != "" {
-		v, _ := llm.Judge(f, s.Status, h, body, now)
+		v, _ := llm.Classifier{Protocol: f, Headers: h, Now: now}.Classify(s.Status, body)
 		return compare(v, false, want, "whole")
 	}
 	for at := range len(body) + 1 {
-		stream := follow(llm.NewStream(f, h, now), body[:at], body[at:])
+		stream := follow(llm.Classifier{Protocol: f, Headers: h, Now: now}.Stream(), body[:at], body[at:])
 		if err := compare(stream.End(), stream.Started(), want, "split at "+strconv.Itoa(at)); err != nil {
 			return err
 		}
 	}
-	stream := follow(llm.NewStream(f, h, now), slices.Collect(slices.Chunk(body, 1))...)
+	stream := follow(llm.Classifier{Protocol: f, Headers: h, Now: now}.Stream(), slices.Collect(slices.Chunk(body, 1))...)
 	return compare(stream.End(), stream.Started(), want, "a byte at a time")
 }
 
 // format tells Responses, embeddings and Chat Completions apart by the body, since the file gives no path.
-func (s *sample) format() (llm.Format, error) {
+func (s *sample) format() (llm.Protocol, error) {
 	switch s.API {
 	case "anthropic":
-		return anthropic.Format, nil
+		return anthropic.Protocol, nil
 	case "gemini":
-		return gemini.Format, nil
+		return gemini.Protocol, nil
 	case "openai":
 		for _, mark := range []string{`"type":"response.`, `"object":"response"`, `"sequence_number":`} {
 			if strings.Contains(strings.ReplaceAll(s.Body, " ", ""), mark) {
-				return responses.Format, nil
+				return responses.Protocol, nil
 			}
 		}
 		if strings.Contains(s.Body, `"embedding"`) {
-			return llm.Expecting(chat.Format, llm.Document), nil
+			return llm.Expecting(chat.Protocol, llm.Document), nil
 		}
-		return chat.Format, nil
+		return chat.Protocol, nil
 	default:
 		return nil, fmt.Errorf("no API is named %q", s.API)
 	}
@@ -98,7 +98,7 @@ func follow(stream *llm.Stream, chunks ...[]byte) *llm.Stream {
 	return stream
 }
 
-func compare(v llm.Verdict, started bool, want outcome, how string) error {
+func compare(v llm.Classification, started bool, want outcome, how string) error {
 	got := outcome{v.Class.String(), "none", started && v.Class != class.OK}
 	if v.HasWait {
 		got.wait = strconv.FormatInt(v.Wait.Milliseconds(), 10) + "ms"

@@ -11,8 +11,8 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/resilience/limiter"
 )
 
-// Wishes are what a client asks of Outrigger in its headers.
-type Wishes struct {
+// ClientOptions are what a client asks of Outrigger in its headers.
+type ClientOptions struct {
 	Timeout      time.Duration // zero: none
 	SDKTimeout   time.Duration // likewise. The SDK enforces it itself, and most count it anew at each read or write
 	Priority     limiter.Priority
@@ -22,26 +22,26 @@ type Wishes struct {
 // ErrTimeout refuses a deadline that cannot be read. Ignoring it would keep the caller waiting past what it meant.
 var ErrTimeout = errors.New(header.Timeout + " must be a positive duration such as 1500ms, or a number of seconds")
 
-// ReadWishes reads Outrigger's own request headers, and the timeouts that the official SDKs announce.
-func ReadWishes(h header.List) (Wishes, error) {
-	var w Wishes
+// ReadClientOptions reads Outrigger's own request headers, and the timeouts that the official SDKs announce.
+func ReadClientOptions(h header.List) (ClientOptions, error) {
+	var o ClientOptions
 	for _, field := range h {
 		switch name, value := field[0], field[1]; name {
 		case header.Priority:
 			if strings.EqualFold(value, "low") {
-				w.Priority = limiter.Low
+				o.Priority = limiter.Low
 			}
 		case header.Hold:
-			w.HoldComplete = strings.EqualFold(value, "complete")
+			o.HoldComplete = strings.EqualFold(value, "complete")
 		case header.Timeout:
-			if !shorten(&w.Timeout, value) {
-				return w, ErrTimeout
+			if !shorten(&o.Timeout, value) {
+				return o, ErrTimeout
 			}
 		case "x-stainless-timeout", "x-stainless-read-timeout", "x-server-timeout":
-			shorten(&w.SDKTimeout, value)
+			shorten(&o.SDKTimeout, value)
 		}
 	}
-	return w, nil
+	return o, nil
 }
 
 // shorten brings a timeout down to the one in text, and reports whether text has one.
