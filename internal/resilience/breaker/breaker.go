@@ -76,7 +76,7 @@ func (b *Breaker) ProbeAt(caller Caller, need Need) clock.Instant {
 		return ordinary
 	case b.Hung: // the target may only be slow, and a refusal would lose a call that it would answer
 		return 0
-	case b.History.Run.blamesAnother(caller):
+	case b.History.Run.blamesAnother(caller), b.History.mayBeBrownout(): // it may still answer this call
 		return 0
 	case need == WaitingOut:
 		return min(ordinary, max(b.LeaseUntil, b.TriedAt.Add(max(UrgentEvery, b.TriedAt.Sub(b.OpenedAt)/2))))
@@ -174,5 +174,5 @@ func (b *Breaker) Trip(now, resetAt clock.Instant, cause class.Class) {
 // Close closes the breaker. The outage is forgotten, but not the share of failures before it.
 func (b *Breaker) Close() {
 	*b = Breaker{History: b.History, ChangedAfter: b.History.Sent}
-	b.History.Run = Run{}
+	b.History.endRun()
 }

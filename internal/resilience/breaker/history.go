@@ -15,6 +15,11 @@ const (
 	convincing   = 20   // a run this long is no luck, whatever came before it
 	chanceOfLuck = 1e-6 // below this, a run is not put down to a brownout
 
+	// A run of failures may be a deep brownout until it is outlierFactor times as long as those that lately ended in a
+	// success. Each success takes a fraction off the memory of those.
+	outlierFactor = 4
+	runDecay      = 8
+
 	// burst is how long a run must last on a target that shows life, so that ordinary calls get a chance to end it.
 	burst = 3 * time.Second
 	// callerMemory is how long a caller counts as one that the target serves.
@@ -29,9 +34,10 @@ type History struct {
 	Answered   uint64 // the highest serial number that succeeded
 	AnsweredAt clock.Instant
 
-	Run    Run
-	Recent uint64 // results outside the run, newest in the lowest bit; 1 is a failure
-	Seen   int64  // how many bits of Recent are results
+	Run        Run
+	LongestRun int64  // a fading maximum of the runs that a success has ended
+	Recent     uint64 // results outside the run, newest in the lowest bit; 1 is a failure
+	Seen       int64  // how many bits of Recent are results
 
 	Callers [2]visit // the latest two that differ, newest first
 }
@@ -88,10 +94,16 @@ func (h *History) succeed(p Permit, now clock.Instant) {
 	h.Answered, h.AnsweredAt = max(h.Answered, p.serial), now
 	if p.serial > h.Run.First {
 		h.note(h.Run.Failures, true)
-		h.Run = Run{}
+		h.endRun()
 	}
+	h.LongestRun -= (h.LongestRun + runDecay - 1) / runDecay
 	h.note(1, false)
 }
+
+func (h *History) endRun() { h.LongestRun, h.Run = max(h.LongestRun, h.Run.Failures), Run{} }
+
+// mayBeBrownout reports whether the target has lately answered after runs of failures much like this one.
+func (h *History) mayBeBrownout() bool { return h.Run.Failures < outlierFactor*h.LongestRun }
 
 func (h *History) fail(p Permit, now clock.Instant) {
 	h.Running--

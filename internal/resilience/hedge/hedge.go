@@ -35,8 +35,9 @@ type Tracker struct {
 	Debt          float64       // races that answers have not yet paid for
 
 	// Since the last answer:
-	Overdue   int64         // attempts that passed their delay
-	LostAfter time.Duration // the longest delay of one that lost its race
+	Overdue     int64         // attempts that passed their delay
+	LostAfter   time.Duration // the longest delay of one that lost its race
+	LongProbeAt clock.Instant // when the next long probe is due
 }
 
 // latency is a slowly fading maximum. Answers vary a hundredfold with their length, so a mean would say little.
@@ -47,10 +48,11 @@ type latency struct {
 
 // Attempt is what the tracker needs to know of an attempt.
 type Attempt struct {
-	SentAt   clock.Instant
-	Deadline clock.Instant // of its call
-	Streams  bool
-	Probe    bool // it tests an open breaker
+	SentAt    clock.Instant
+	Deadline  clock.Instant // of its call
+	Streams   bool
+	Probe     bool // it tests an open breaker
+	LongProbe bool // it also tests whether the target is only slow
 }
 
 func (t *Tracker) latency(a Attempt) *latency {
@@ -64,7 +66,18 @@ func (t *Tracker) latency(a Attempt) *latency {
 func (t *Tracker) Answered(a Attempt, now clock.Instant) {
 	l := t.latency(a)
 	l.Peak, l.Answers = max(l.Peak-l.Peak/peakDecay, now.Sub(a.SentAt)), l.Answers+1
-	t.AnsweredAt, t.Overdue, t.LostAfter, t.Debt = now, 0, 0, max(0, t.Debt-budgetShare)
+	t.AnsweredAt, t.Debt = now, max(0, t.Debt-budgetShare)
+	t.Overdue, t.LostAfter, t.LongProbeAt = 0, 0, 0
+}
+
+// TakeLongProbe reports whether a probe that is sent now is a long one. On a target that truly hangs, a long probe
+// costs its call minutes, or its answer if the stream must commit, so the gaps between them grow with the outage.
+func (t *Tracker) TakeLongProbe(now, downSince clock.Instant) bool {
+	due := now >= t.LongProbeAt
+	if due {
+		t.LongProbeAt = now.Add(now.Sub(downSince))
+	}
+	return due
 }
 
 // Delay returns how long the attempt may show no life before it is raced. The setting must not be off.
@@ -74,7 +87,7 @@ func (t *Tracker) Delay(a Attempt, setting plan.Hedge) time.Duration {
 	if delay == 0 {
 		delay = t.latency(a).delay(half, a.Streams)
 	}
-	if a.Probe { // a target that has only become slow must get to finish an answer
+	if a.LongProbe { // a target that has only become slow must get to finish an answer
 		return max(delay, min(2*t.LostAfter, half))
 	}
 	return delay

@@ -54,10 +54,10 @@ func TestDelay(t *testing.T) {
 	}
 }
 
-func TestEachProbeIsLeftTwiceAsLong(t *testing.T) {
+func TestEachLongProbeIsLeftTwiceAsLong(t *testing.T) {
 	tracker, probe := after(50, s, false), attempt(false, 400*s)
 	tracker.Unanswered(start, tracker.Delay(probe, plan.Hedge{}))
-	probe.Probe = true
+	probe.LongProbe = true
 	for _, want := range []time.Duration{30 * s, 60 * s, 120 * s, 200 * s, 200 * s} {
 		got := tracker.Delay(probe, plan.Hedge{})
 		if tracker.Unanswered(start, got); got != want {

@@ -9,13 +9,15 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/state/store"
 )
 
+// answerWait is how long attempts under way may take to show that a key still works.
+const answerWait = 30 * time.Second
+
 // keyHistory is how a provider has answered one of the gateway's keys.
 type keyHistory struct {
 	Worked bool
 
-	// The latest refusal that may have been about its request alone.
-	RefusedAt     clock.Instant
-	RefusedCaller breaker.Caller
+	RefusedSince  clock.Instant  // the first refusal since the latest answer
+	RefusedCaller breaker.Caller // of the latest refusal
 }
 
 type keyRecord = store.Plain[keyHistory, struct{}]
@@ -41,13 +43,18 @@ func (p *Permit) noteKeyWorks(now clock.Instant) {
 // now. One that never has is a mistake in the configuration, and stays auth.
 //
 // Unless it is certain, a refusal may be about one request, such as its beta feature. It then concerns other calls
-// only if it is the second with no answer between, and not merely one caller's while others are served.
+// only if it is the second with no answer between, no attempt under way may yet bring one, and it is not merely one
+// caller's while others are served.
 func (p *Permit) ClassifyRefusal(now clock.Instant, certain bool) (c class.Class, requestOnly bool) {
 	var before keyHistory
-	caller := p.call.terms.Caller
-	p.updateKey(now, func(k *keyHistory) { before, k.RefusedAt, k.RefusedCaller = *k, now, caller })
-	h := &p.state.breaker.Read(now).State
-	repeated := before.RefusedAt > h.Hedge.AnsweredAt &&
+	caller, h := p.call.terms.Caller, p.state.breaker.Read(now).State
+	p.updateKey(now, func(k *keyHistory) {
+		if before, k.RefusedCaller = *k, caller; k.RefusedSince <= h.Hedge.AnsweredAt {
+			k.RefusedSince = now
+		}
+	})
+	mayAnswer := h.Breaker.History.Running > 1 && now.Sub(before.RefusedSince) < answerWait
+	repeated := before.RefusedSince > h.Hedge.AnsweredAt && !mayAnswer &&
 		(before.RefusedCaller != caller || !h.Breaker.History.ServesOthers(now, caller))
 	switch {
 	case !before.Worked:

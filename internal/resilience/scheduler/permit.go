@@ -25,8 +25,9 @@ type Permit struct {
 	cacheReads *store.Entry[*cacheRead] // nil where they do not matter
 	discount   float64                  // tokens left out of the reservation as cached
 
-	alive bool          // it has shown life
-	delay time.Duration // the silence after which it was found overdue; zero while it is not
+	longProbe bool          // it is left longer than usual before it is raced
+	alive     bool          // it has shown life
+	delay     time.Duration // the silence after which it was found overdue; zero while it is not
 }
 
 // Outcome is how an attempt ended.
@@ -35,7 +36,7 @@ type Outcome struct {
 	Blameless   bool             // it says nothing of the provider's health, as with a cancel
 	RequestOnly bool             // the provider refused this one request, so other calls are not held back
 	Wait        time.Duration    // that the provider named
-	Readings    limiter.Readings // from the reply's headers, unless Hear had them
+	Readings    limiter.Readings // from the reply's headers, unless ObserveHeaders had them
 	Use         limiter.Usage
 }
 
@@ -88,8 +89,10 @@ func (p *Permit) passBreaker(now clock.Instant, urgent bool) bool {
 	p.receipt.At = now
 	return p.state.breaker.Update(now, func(r *breakerRecord) (admitted bool) {
 		h, rules := &r.State, &c.Route.Policy
+		p.longProbe = false
 		p.breaker, admitted = h.Breaker.Admit(now, rules.Breaker, c.terms.Caller, need)
 		if p.breaker.Probe() && h.Breaker.Hung && !rules.Hedge.Off { // it is the one probe until it is raced
+			p.longProbe = h.Hedge.TakeLongProbe(now, h.Breaker.OpenedAt)
 			h.Breaker.Lease(&p.breaker, now.Add(max(rules.Breaker.Reset, h.Hedge.Delay(p.attempt(), rules.Hedge))))
 		}
 		return admitted

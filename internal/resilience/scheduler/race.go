@@ -70,5 +70,8 @@ func (p *Permit) Hung(now clock.Instant) bool {
 }
 
 func (p *Permit) attempt() hedge.Attempt {
-	return hedge.Attempt{SentAt: p.receipt.At, Deadline: p.call.Deadline(), Streams: p.call.terms.Streams, Probe: p.breaker.Probe()}
+	return hedge.Attempt{
+		SentAt: p.receipt.At, Deadline: p.call.Deadline(), Streams: p.call.terms.Streams,
+		Probe: p.breaker.Probe(), LongProbe: p.longProbe,
+	}
 }

@@ -6,126 +6,138 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/core/class"
 	"github.com/outrigger-dev/outrigger/internal/core/clock"
 	"github.com/outrigger-dev/outrigger/internal/resilience/policy"
+	"github.com/outrigger-dev/outrigger/internal/resilience/scheduler"
 )
 
-const (
-	// lateness is what a call's waits together may run over: timers ring late, and a lost race costs a moment.
-	lateness = 50 * time.Millisecond
-	// starved is in how many different seconds later calls may pass the first in line, when there is room for both.
-	starved = 10
-	// blip is the start of an outage, during which calls wait for a probe.
-	blip = 5 * time.Second
-)
+// slack is how far the audit's idea of a moment may be from a worker's.
+const slack = 5 * overlap
 
-// audit checks a decision against the books, and then enters it.
-func (c *call) audit(now clock.Instant, d policy.Decision) {
-	w := c.world
-	w.require(c.waited <= c.route.Policy.Retry.MaxWait+lateness, MaxWait, "a call waited longer than max_wait")
-	if w.raced() {
-		c.doubtLeases()
+// ledger is what the audit knows of one provider.
+type ledger struct {
+	requests, tokens bucket
+	inFlight         int
+	failed           bool // an attempt has
+
+	pausedAt, pausedUntil clock.Instant
+	mayBeTested           bool // it has been parked or paused for long, which one successful call undoes
+}
+
+// history is what the audit knows of one call.
+type history struct {
+	sent       [maxProviders]int
+	notBefore  [maxProviders]clock.Instant // the end of a named wait, or Never after a refusal
+	lastError  class.Class
+	mayHaveRun bool
+
+	waited       time.Duration
+	waitingSince clock.Instant // on a clock that stands still in a freeze
+}
+
+func (c *call) noteFailure(now clock.Instant, p *provider, f Fault, d policy.Disposition) {
+	c.world.count("failures: " + f.Class.String())
+	c.mayHaveRun = c.mayHaveRun || (f.Class.Outage() && !f.Unsent)
+	if c.notBefore[p.index] = now.Add(f.Wait); !f.Class.Transient() {
+		c.notBefore[p.index] = clock.Never
 	}
-	if d.Action == policy.GiveUp {
-		c.auditGiveUp(now, d)
-		return
+	if d == policy.Kept {
+		c.lastError = f.Class
 	}
-	w.require(now < c.deadline, MaxWait, "a call went on past its deadline")
-	w.require(c.Eligible(d.Target), Safe, "a call chose a target that cannot take it")
-	w.require(!c.creates || !c.mayHaveRun, Safe, "a call that may have run was repeated")
-	w.require(!c.visits[d.Target].refused, Classes, "a call went back to a target that had refused it")
-	if stage := c.route.Targets[d.Target].Stage; stage != c.stage {
-		c.auditMove(stage)
-		c.stage, c.arrivedAt = stage, now
-	}
-	if d.Action == policy.Wait {
-		c.auditWait(now, d)
-	} else {
-		c.auditSend(now, d.Target)
+	c.world.require(d == policy.Kept || !f.Class.Transient(), "a failure that may pass was not retried")
+	c.world.require(d != policy.Final || c.Route.Targets[p.index].Stage == 0, "the client got a fallback's own refusal")
+	switch {
+	case f.RequestOnly || p.ClientKeys:
+	case f.Class == class.QuotaExhausted, f.Class == class.Unavailable, f.Class == class.Auth, f.Wait > time.Minute-slack:
+		p.mayBeTested = true
+	case f.Class == class.RateLimited && now >= p.pausedUntil:
+		p.pausedAt, p.pausedUntil = c.world.now, now.Add(f.Wait)
 	}
 }
 
-// doubtLeases allows for a probe that the call took and gave back when it lost a race.
-func (c *call) doubtLeases() {
-	for _, s := range c.route.sites {
-		if b := &s.circuit; b.probe != nil && c.world.now.Sub(b.probedAt) > time.Second-blur {
-			b.muddled = true
+// audit checks a decision against the promises of the documentation.
+func (c *call) audit(now clock.Instant, d policy.Decision) {
+	w, rules := c.world, &c.world.Policy.Retry
+	if c.waitingSince != 0 {
+		c.waited += now.Add(-w.frozen).Sub(c.waitingSince)
+		c.waitingSince = 0
+	}
+	w.require(c.waited <= rules.MaxWait+rules.WaitOut+slack, "a call waited longer than max_wait and wait_out")
+	switch d.Action {
+	case policy.Send:
+		c.auditSend(now, w.providers[d.Target])
+		c.auditLimits(now, w.providers[d.Target])
+	case policy.GiveUp:
+		c.auditGiveUp(now, d)
+	case policy.Wait:
+		w.require(d.Review > now, "a waiting call would spin")
+		if len(c.running) == 0 {
+			w.count("waits")
+			w.require(d.Review <= c.Deadline(), "a call would wait past its deadline")
+			c.waitingSince = now.Add(-w.frozen)
 		}
 	}
 }
 
-func (c *call) auditMove(stage int) {
-	w, allowed := c.world, c.route.Policy.FallbackOn
-	switch {
-	case stage == c.primary:
-	case c.cause != class.OK:
-		w.require(allowed.Has(c.cause), Whitelist, "a call moved on a failure that is not listed")
-	case !c.leftOnce && !w.raced():
-		w.require(allowed&c.hindrances() != 0, Whitelist, "a call passed over its primary for no listed reason")
+func (c *call) auditSend(now clock.Instant, p *provider) {
+	w, rules := c.world, &c.world.Policy
+	c.sent[p.index]++
+	attempts := 0
+	for _, n := range c.sent {
+		attempts += n
 	}
-	c.leftOnce = true
+	w.require(now < c.Deadline(), "an attempt went out past the call's deadline")
+	w.require(now >= c.notBefore[p.index], "a call went back to a target that refused it, or before the wait that it named")
+	w.require(c.Repeatable() || (!c.mayHaveRun && len(c.running) == 0), "a call that may have acted was repeated")
+	if rules.Retry.WaitOut == 0 {
+		w.require(attempts <= rules.Retry.MaxAttempts, "a call made more than max_attempts attempts")
+		clientRetry := c.client.caller.Announces && c.client.retries > 0
+		w.require(!clientRetry || c.sent[p.index] == 1 || c.metStale, "a client's own retry got two attempts on one target")
+	} else if attempts > rules.Retry.MaxAttempts {
+		w.count("attempts while waiting out")
+	}
+
+	cause := c.lastError
+	for _, a := range c.running {
+		w.count("races")
+		cause = class.Timeout
+		w.require(!a.IsAlive(), "an attempt that shows life was raced")
+		w.require(!rules.Hedge.Off || now >= a.ExpiresAt(), "an attempt was raced with hedge off")
+	}
+	if c.Route.Targets[p.index].Stage > 0 && attempts == c.sent[0]+1 {
+		w.count("moves to a fallback")
+		listed := rules.FallbackOn.Has(cause) || (rules.FallbackOn != 0 && (cause == class.OK || cause == class.Auth))
+		w.require(listed, "a call moved for a reason that fallback_on does not list")
+	}
 }
 
-func (c *call) auditWait(now clock.Instant, d policy.Decision) {
-	w, s, rules := c.world, c.route.sites[d.Target], &c.route.Policy.Retry
-	c.waitingSince = now.Add(-w.stalled)
-	w.require(d.Review > now && d.Review != clock.Never, Ends, "a waiting call would spin, or sleep for good")
-	if d.At == now { // it lost race upon race, and stays where it was
-		return
-	}
-	w.require(d.At < c.deadline && c.waited+d.At.Sub(now) <= rules.MaxWait+lateness, MaxWait, "a wait was begun that cannot fit")
-	if d.Backoff || c.surelyOpen(d.Target) {
-		w.require(d.At <= c.visits[d.Target].latest && d.Review <= d.At, Prompt, "a call waits longer than its backoff for a target that is free")
-	}
-	if d.At.Sub(c.arrivedAt) > rules.Patience {
-		w.require(c.freshStages(c.stage+1) == 0, Prompt, "a call waits past its patience although a fallback is ready")
-	}
-	if b := &s.circuit; b.open && !b.muddled && !w.raced() && !b.probeDue(w, blur) {
-		w.require(w.now.Sub(b.openedAt) < blip+blur && !c.hasResort, Prompt, "a call waits for a breaker that should turn it away")
-	}
-	if d.Backoff || d.Urgent {
-		s = nil
-	}
-	c.waitAt(s)
-}
-
-func (c *call) auditSend(now clock.Instant, target int) {
-	w, s, v := c.world, c.route.sites[target], &c.visits[target]
-	spare, fallbacks := c.route.Policy.Retry.MaxAttempts-c.attempts-1, c.freshStages(c.stage+1)
-	w.require(spare >= 0, Bill, "a call made more than max_attempts attempts")
-	w.require(v.attempts == 0 || spare >= fallbacks, KeepBack, "a retry took the attempt of a fallback that could serve")
-	w.require(now >= v.earliest, NamedWaits, "a retry came before the wait that the provider named")
-
-	c.waitAt(nil)
-	k := c.key(s)
-	k.admit(w, v.heldUntil)
-	if first := k.line.before(c); first != nil && w.now.Sub(first.overtakenAt) > time.Second {
-		first.overtaken, first.overtakenAt = first.overtaken+1, w.now
-		w.require(first.overtaken <= starved, Order, "the first in line is starved by later calls")
-	}
-	for _, g := range s.gates {
-		g.admit(w, c)
-	}
-	c.era = v.era
-	s.circuit.admit(w, c, fallbacks > 0)
-
-	c.attempts, v.attempts = c.attempts+1, v.attempts+1
-	if c.lead == none && c.stage == c.primary {
-		c.lead = target
-	}
-	w.tally[Attempts]++
+func (c *call) auditLimits(now clock.Instant, p *provider) {
+	w, l := c.world, p.Limits
+	p.inFlight++
+	rpm, tpm := float64(l.RPM), float64(l.TPM)
+	w.require(rpm == 0 || p.requests.spend(now, rpm, 1) <= float64(l.Burst)+rpm*slack.Minutes(), "more requests went out than rpm allows")
+	// Tokens are booked as answers end, so those under way at the start of a minute may fall into it.
+	w.require(tpm == 0 || p.tokens.spend(now, tpm, 0) <= 2*tpm, "more tokens were used than tpm allows")
+	w.require(l.MaxConcurrent == 0 || p.inFlight <= l.MaxConcurrent || w.frozen > 0, "more attempts are in flight than max_concurrent")
+	w.require(p.mayBeTested || now <= p.pausedAt || now >= p.pausedUntil, "an attempt went out during a pause")
 }
 
 func (c *call) auditGiveUp(now clock.Instant, d policy.Decision) {
-	w := c.world
-	w.require(d.Replay == (c.cause != class.OK) && (!d.Replay || d.Why == c.cause), LastError, "a call ended with another error than its last")
-	w.require(d.Why != class.OK, LastError, "a call gave up for no reason")
-	if c.primary == none || now >= c.deadline || (c.creates && c.mayHaveRun) {
+	w, rules := c.world, &c.world.Policy
+	w.require(len(c.running) == 0, "a call gave up on an attempt under way")
+	w.require(d.Why != class.OK && (c.lastError == class.OK || d.Why == c.lastError), "a call ended with another error than its last")
+	if now >= c.Deadline() || (c.mayHaveRun && !c.Repeatable()) || rules.Retry.MaxAttempts < len(w.providers) {
 		return
 	}
-	if c.attempts < c.route.Policy.Retry.MaxAttempts {
-		w.require(c.freshStages(c.primary) == 0, Prompt, "a call gave up although a target was ready")
-	}
-	if k := c.key(c.route.sites[0]); !d.Replay && !w.raced() && c.primary == 0 && len(c.route.Stages[0]) == 1 && k.surelyPaused(w.now) {
-		w.require(d.Target != policy.NoTarget, LastError, "a call that a pause turned away does not say so")
-		w.require(d.Target != 0 || d.At == 0 || d.At.Add(blur) >= k.heldUntil, LastError, "Retry-After is shorter than the pause")
+	last := w.providers[len(w.providers)-1]
+	ready := last.index > 0 && !last.Equal && !last.failed && last.Limits == (Provider{}).Limits && last.RPM == 0
+	w.require(!ready || c.sent[last.index] > 0 || !rules.FallbackOn.Has(d.Why), "a call gave up beside a healthy fallback")
+}
+
+// auditRest looks at a world in which nothing has happened for a long time.
+func (w *world) auditRest() {
+	for _, k := range w.workers {
+		for _, s := range k.Snapshot(w.now, []*scheduler.Route{w.route}) {
+			w.require(s.Queue == 0, "a place in line is left")
+			w.require(s.Spent == 0 || s.Parked+s.Refused > 0, "a permit is still out")
+		}
 	}
 }

@@ -1,229 +1,172 @@
 package sim
 
 import (
-	"cmp"
+	"slices"
 	"time"
 
 	"github.com/outrigger-dev/outrigger/internal/core/class"
 	"github.com/outrigger-dev/outrigger/internal/core/clock"
 	"github.com/outrigger-dev/outrigger/internal/filter/timer"
+	"github.com/outrigger-dev/outrigger/internal/resilience/breaker"
 	"github.com/outrigger-dev/outrigger/internal/resilience/limiter"
 	"github.com/outrigger-dev/outrigger/internal/resilience/policy"
 	"github.com/outrigger-dev/outrigger/internal/resilience/scheduler"
+	"github.com/outrigger-dev/outrigger/internal/state/store"
 )
-
-type phase uint8
 
 const (
-	waiting phase = iota
-	sent
-	committed
-	ended
+	model = "m"
+	// tokens is what each call reserves. It uses half.
+	tokens = 1000
 )
 
-// call drives one scheduler.Call as the filter does. Its times are its worker's.
+// call drives one scheduler.Call as package filter does.
 type call struct {
 	*scheduler.Call
-	*scheduler.Permit
-	request
 	history
 	world  *world
-	worker *worker
-	route  *route
-	index  int // in its worker's calls
+	client *client
 	timer  timer.Timer
-	phase  phase
+	index  int // in its worker's calls
 
-	since, deadline, hangUpAt clock.Instant
-
-	// The attempt under way.
-	target  int
-	reply   reply
-	sentAt  clock.Instant
-	replyAt clock.Instant // of its first token or its error; after the commit, of its end
-	tokenBy clock.Instant
-	era     int
-	mayTest bool
+	began     clock.Instant
+	decideAt  clock.Instant // Never once it has committed
+	running   []*attempt    // oldest first
+	retryAt   clock.Instant // the end of the wait that its latest error named
+	metStale  bool
+	committed bool
 }
 
-func (w *world) begin(k *worker, via *route, r request) {
-	c := &call{
-		request: r, history: newHistory(via, &r, k.now), world: w, worker: k, route: via, index: len(k.calls),
-		since: k.now, deadline: k.now.Add(cmp.Or(r.timeout, via.Policy.Timeouts.Total)), hangUpAt: clock.Never,
+func newCall(now clock.Instant, from *client) *call {
+	k, caller := from.worker, from.caller
+	c := &call{world: k.world, client: from, index: len(k.calls), began: now}
+	terms := scheduler.Terms{Caller: breaker.Caller(caller.Key), Streams: from.streams}
+	if terms.Deadline = c.firmDeadline(); caller.Announces {
+		terms.Deadline = min(terms.Deadline, now.Add(caller.Timeout-min(caller.Timeout/20, time.Second/4)))
+		terms.ClientRetry = from.retries > 0
 	}
-	if r.hangUpAfter > 0 {
-		c.hangUpAt = k.now.Add(r.hangUpAfter)
+	if caller.LowPriority {
+		terms.Priority = limiter.Low
 	}
-	c.timer.Ringer = c
-	c.Call = k.Begin(k.now, via.Route, c, scheduler.Terms{Terms: policy.Terms{Deadline: c.deadline}, Priority: r.priority})
-	k.calls = append(k.calls, c)
-	w.open++
-	w.tally[Calls]++
-	c.decide(k.now)
+	c.Call, c.timer.Ringer, k.calls = k.Begin(now, k.world.route, c, terms), c, append(k.calls, c)
+	return c
 }
+
+func (c *call) firmDeadline() clock.Instant { return c.began.Add(c.world.Policy.Timeouts.Total) }
+
+func (c *call) ended() bool { return c.client.call != c }
 
 // Ring is the call's one timer. It may ring early.
 func (c *call) Ring(now clock.Instant) {
-	switch {
-	case now >= c.hangUpAt:
-		c.hangUp(now)
-	case c.phase == waiting:
+	for _, a := range slices.Clone(c.running) {
+		if !c.ended() && slices.Contains(c.running, a) {
+			a.advance(now)
+		}
+	}
+	if !c.ended() && now >= c.decideAt {
 		c.decide(now)
-	case c.phase == sent:
-		c.await(now)
-	case now >= c.replyAt:
-		c.settle(now, c.reply.class, false)
-		c.end(Served)
-	default:
-		c.ringBy(c.replyAt)
 	}
-}
-
-// HasRoom implements scheduler.Request.
-func (*call) HasRoom(int) bool { return true }
-
-// hurry has the call's next event come now.
-func (c *call) hurry() {
-	if c.reply.after < time.Second {
-		c.replyAt = c.worker.now
+	if c.ended() {
+		return
 	}
-	c.worker.timers.Stop(&c.timer)
-	c.Ring(c.worker.now)
+	next := c.decideAt
+	for _, a := range c.running {
+		next = min(next, a.nextEvent(now))
+	}
+	c.client.worker.timers.RingBy(&c.timer, next)
 }
-
-func (c *call) ringBy(at clock.Instant) { c.worker.timers.RingBy(&c.timer, min(at, c.hangUpAt)) }
 
 func (c *call) decide(now clock.Instant) {
-	c.look(now)
-	var d policy.Decision
-	d, c.Permit = c.Next(now)
+	d, permit := c.Next(now)
 	c.audit(now, d)
 	switch d.Action {
 	case policy.Wait:
-		c.ringBy(d.Review)
-	case policy.GiveUp:
-		c.end(GaveUp)
+		c.decideAt = d.Review
 	case policy.Send:
-		s := c.route.sites[d.Target]
-		c.phase, c.target, c.reply, c.sentAt = sent, d.Target, c.world.answer(s, c.key(s)), now
-		c.replyAt, c.tokenBy, c.mayTest = now.Add(c.reply.after), clock.Never, c.key(s).mayBeLong(c.world.now.Add(-blur))
-		if c.streams {
-			c.tokenBy = now.Add(c.route.Policy.Timeouts.FirstToken)
+		c.send(now, permit)
+	case policy.GiveUp:
+		if d.At != 0 || !d.Replay {
+			c.retryAt = d.At
 		}
-		c.await(now)
+		c.giveUp(now, d.Why)
 	}
 }
 
-// await follows an attempt up to its commit.
-func (c *call) await(now clock.Instant) {
-	if now >= c.ProvenAt() {
-		c.proved(c.Prove(now))
+func (c *call) send(now clock.Instant, permit *scheduler.Permit) {
+	p := c.world.providers[permit.Target]
+	for _, a := range c.running {
+		c.client.Raced = c.client.Raced || now < start.Add(c.world.Duration)
+		a.replaced = now >= a.ExpiresAt() && c.AttemptsOn(permit.Target) == 1
 	}
-	timeoutAt := c.sentAt.Add(c.route.Policy.Timeouts.Attempt)
-	switch {
-	case now >= c.replyAt && (c.reply.class == class.OK || c.reply.breaks):
-		c.commit(now)
-	case now >= c.replyAt:
-		c.fail(now, policy.Failure{Class: c.reply.class, Wait: c.reply.wait, HasWait: c.reply.wait > 0}, false)
-	case now >= min(timeoutAt, c.deadline):
-		c.fail(now, policy.Failure{Class: class.Timeout}, now < timeoutAt)
-	default:
-		if now >= c.tokenBy {
-			c.tokenBy = now.Add(c.route.Policy.Timeouts.FirstToken)
+	reply := p.answer(now, c.client, !c.metStale && c.Repeatable())
+	c.running = append(c.running, &attempt{Permit: permit, reply: reply, call: c, provider: p, sentAt: now})
+	c.decideAt = now // Envoy brings the standby for a race at once
+}
+
+// commit makes one attempt's reply the call's, and ends its rivals.
+func (c *call) commit(now clock.Instant, winner *attempt) {
+	for _, a := range slices.Clone(c.running) {
+		switch {
+		case a == winner:
+		case a.Overdue():
+			a.settle(now, scheduler.Outcome{Class: class.Timeout})
+		default:
+			a.settle(now, scheduler.Outcome{Blameless: true})
 		}
-		c.ringBy(min(c.replyAt, timeoutAt, c.deadline, c.tokenBy, c.ProvenAt()))
 	}
+	c.committed, c.decideAt = true, clock.Never
 }
 
-func (c *call) commit(now clock.Instant) {
-	s := c.route.sites[c.target]
-	if tell := func() { c.proved(c.Alive(now)) }; c.mayTest {
-		c.key(s).free(c.sentAt, tell)
-	} else {
-		tell()
-	}
-	c.ObserveHeaders(now, &c.reply.readings)
-	c.phase, c.reply.readings, c.replyAt = committed, limiter.Readings{}, now.Add(between(c.world.dice, 0, s.latency))
-	if c.route.Targets[c.target].Stage > 0 {
-		c.world.tally[FellBack]++
-	}
-	c.ringBy(c.replyAt)
+func (c *call) giveUp(now clock.Instant, why class.Class) {
+	wait := max(0, c.retryAt.Sub(now))
+	useless := why == class.QuotaExhausted || why == class.TooLargeForLimit || wait > time.Minute
+	c.respond(now, response{class: why, wait: wait, noRetry: useless || (c.MayHaveRun() && !c.Repeatable())})
 }
 
-// proved books a sign of health, which counts at once only if the attempt is a probe.
-func (c *call) proved(shift scheduler.Shift) {
-	b := &c.route.sites[c.target].circuit
-	if shift != scheduler.Steady || (b.open && c.era == b.era) {
-		b.record(c.world, c, class.OK, false, shift)
-	}
+func (c *call) respond(now clock.Instant, r response) {
+	c.cancel(now)
+	c.client.receive(now, r)
 }
 
-func (c *call) fail(now clock.Instant, f policy.Failure, blameless bool) {
-	f.MayHaveRun = outage(f.Class) && !c.reply.unsent
-	c.settle(now, f.Class, blameless)
-	disposition := c.Fail(now, c.target, f)
-	c.auditFate(now, f, disposition)
-	if c.phase = waiting; disposition == policy.Final {
-		c.end(GaveUp)
-	} else {
-		c.ringBy(now) // Envoy brings the next attempt in a callback of its own
-	}
-}
-
-// settle ends the attempt.
-func (c *call) settle(now clock.Instant, result class.Class, blameless bool) {
-	w, s := c.world, c.route.sites[c.target]
-	o := scheduler.Outcome{Class: result, Blameless: blameless}
-	if now >= c.replyAt {
-		o.Wait, o.Readings = c.reply.wait, c.reply.readings
-	}
-	if c.phase == committed {
-		o.Use = limiter.Usage{Input: c.tokens / 2, Output: c.tokens * 0.7 * w.dice.Float64(), Reported: true}
-	}
-	extra := o.Use.Input + o.Use.Output - c.tokens
-	for _, g := range s.gates {
-		g.inFlight--
-		g.tokens.spend(w, min(0, extra))
-	}
-	tell := func() { s.circuit.record(w, c, result, blameless, c.End(now, &o)) }
-	if result == class.RateLimited || result == class.QuotaExhausted {
-		c.key(s).refuse(w, &c.reply, tell)
-	} else {
-		tell()
-	}
-	w.overrun += max(0, extra)
-	for _, g := range s.gates {
-		g.tokens.spend(w, max(0, extra))
-	}
-}
-
-func (c *call) hangUp(now clock.Instant) {
-	if c.phase != waiting {
-		c.settle(now, class.OK, true)
+// cancel ends the call and all that it has under way.
+func (c *call) cancel(now clock.Instant) {
+	for len(c.running) > 0 {
+		a := c.running[0]
+		c.world.count("cancelled attempts")
+		a.settle(now, scheduler.Outcome{Class: class.Timeout, Blameless: !a.Hung(now)})
 	}
 	c.Leave(now)
-	c.end(Cancelled)
+	c.forget()
 }
 
-// vanish ends a call whose worker has died. The product is told nothing.
-func (c *call) vanish() {
-	if c.phase != waiting {
-		for _, g := range c.route.sites[c.target].gates {
-			g.inFlight--
-		}
-	}
-	c.end(Cancelled)
-}
-
-func (c *call) end(how Event) {
-	w, k := c.world, c.worker
-	w.require(c.phase != ended, Ends, "a call ended twice")
-	c.phase = ended
-	c.waitAt(nil)
+func (c *call) forget() {
+	k := c.client.worker
 	k.timers.Stop(&c.timer)
 	last := k.calls[len(k.calls)-1]
 	k.calls[c.index], last.index = last, c.index
 	k.calls = k.calls[:len(k.calls)-1]
-	w.open--
-	w.tally[how]++
+}
+
+// The rest implements scheduler.Request.
+
+func (*call) Eligible(int) bool                 { return true }
+func (*call) HasRoom(int) bool                  { return true }
+func (*call) HasResort() bool                   { return false }
+func (*call) ReusesCache() bool                 { return false }
+func (c *call) Repeatable() bool                { return !c.client.caller.Creates }
+func (c *call) Conversation() store.Fingerprint { return store.Fingerprint(c.client.id) }
+
+func (c *call) Demand(target int) scheduler.Demand {
+	d := scheduler.Demand{Model: model, Load: limiter.Load{Calls: 1, Tokens: tokens, Input: tokens / 2}}
+	if c.world.providers[target].ClientKeys {
+		d.ClientKey = store.Fingerprint(1 + c.client.caller.Key)
+	}
+	return d
+}
+
+func (c *call) Wake() {
+	c.world.require(!c.ended() && len(c.running) == 0, "a call that does not wait still has a place in line")
+	k := c.client.worker
+	c.decideAt = k.now
+	k.timers.RingBy(&c.timer, k.now)
 }

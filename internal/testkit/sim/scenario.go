@@ -1,151 +1,113 @@
+// Package sim plays scenarios in virtual time: once through the real scheduler, policy, breaker and limiter, and once
+// with the clients calling the primary provider directly.
+//
+// Both plays have the same arrivals, and a call's nth attempt on a provider draws the same luck in both, so a
+// difference in the calls served is the gateway's doing. Each decision is also audited against what users are promised.
 package sim
 
 import (
-	"math/rand/v2"
-	"strconv"
 	"time"
 
 	"github.com/outrigger-dev/outrigger/config/plan"
 	"github.com/outrigger-dev/outrigger/internal/core/class"
-	"github.com/outrigger-dev/outrigger/internal/resilience/scheduler"
 )
 
-// scenario is a world's configuration and its load.
-type scenario struct {
-	plan    plan.Plan
-	breaker plan.Breaker
-	sites   []*site
-	routes  []*route
-
-	stormTime      time.Duration
-	callsPerSecond float64
-	raceChance     float64
+// Scenario is one route, the behaviour of its providers, and who calls it.
+type Scenario struct {
+	Seed      uint64
+	Duration  time.Duration // in which calls arrive
+	Policy    plan.Policy
+	Providers []Provider // in the route's order
+	Callers   []Caller
+	// Crashes kills workers and freezes the machine now and then.
+	Crashes bool
 }
 
-// route is a route, with the site behind each of its targets.
-type route struct {
-	*scheduler.Route
-	sites []*site
+// Provider is a target and how it behaves.
+type Provider struct {
+	Fastest, Slowest time.Duration // for an answer; times between are spread evenly on a log scale
+	Opening          Opening
+	Faults           []Fault
+	RPM              int // that it enforces and tells of in headers
+
+	Limits     plan.Limits // that the configuration states
+	Equal      bool        // it shares a stage with the provider before it
+	ClientKeys bool        // the gateway holds no key for it
 }
 
-func newScenario(dice *rand.Rand) *scenario {
-	s := &scenario{
-		breaker:        plan.Breaker{Threshold: pick(dice, 1, 3, 5, 5, 30), Reset: oneOf(dice, time.Second, 2, 10, 30, 30)},
-		stormTime:      between(dice, 90*time.Second, 200*time.Second),
-		callsPerSecond: pick(dice, 5.0, 20, 50, 100),
-		raceChance:     pick(dice, 0, 0.02, 0.2),
-	}
-	for range 2 + dice.IntN(3) {
-		s.addProvider(dice)
-	}
-	for _, at := range s.sites {
-		at.direct = s.newRoute(dice, [][]*site{{at}})
-	}
-	for range 1 + dice.IntN(3) {
-		s.routes = append(s.routes, s.newRoute(dice, s.anyStages(dice)))
-	}
-	return s
+// Opening is how a provider's streams begin.
+type Opening uint8
+
+// The openings.
+const (
+	Tokens   Opening = iota // the first token comes after a tenth of the answer's time
+	Thinking                // a thinking block opens at once, and stays silent until the answer
+	Pings                   // a 200 and keep-alives until the answer
+	Silence                 // not even headers until the answer
+)
+
+// Hang is the Delay of an attempt that is never answered.
+const Hang = 24 * time.Hour
+
+// Fault is what a share of the attempts meet for a time.
+type Fault struct {
+	From, Until time.Duration // a zero Until is the scenario's end and beyond
+	Share       float64       // zero is all
+	Stale       int           // instead of the rest: this many of the gateway's pooled connections are dead
+
+	Class       class.Class   // OK for an answer that is only late
+	Delay       time.Duration // until the error or the answer
+	Wait        time.Duration // that the error names
+	Unsent      bool          // the connection is refused
+	Midway      bool          // the failure comes after the first token
+	RequestOnly bool          // the refusal says that it is about this request
+	KeyRefused  bool          // the refusal says that it is about the key
 }
 
-// addProvider adds a provider with one or two models. The first provider takes its clients' keys and models.
-func (s *scenario) addProvider(dice *rand.Rand) {
-	index := len(s.plan.Providers)
-	provider := plan.Provider{Name: "p" + strconv.Itoa(index), Bases: []plan.Base{{API: plan.OpenAI}}, Limits: s.anyLimits(dice, 3)}
-	s.plan.Providers = append(s.plan.Providers, provider)
-	common := newGates(provider.Limits)
-	for _, model := range []string{"a", "b"}[:1+dice.IntN(2)] {
-		at := &site{
-			Target: plan.Target{Provider: index, Model: model, Weight: 1 + dice.IntN(3), Limits: s.anyLimits(dice, 5)},
-			model:  model, keys: make([]key, 1), latency: oneOf(dice, time.Millisecond, 50, 300, 1500),
-		}
-		if index == 0 {
-			at.keys = make([]key, clients)
-		}
-		if index == 0 && model == "a" {
-			at.Model = ""
-		}
-		if dice.IntN(6) == 0 {
-			at.allowance = s.anyRPM(dice)
-		}
-		at.gates = append(newGates(at.Limits), common...)
-		s.sites = append(s.sites, at)
-	}
+// Caller is a source of calls, which arrive at random.
+type Caller struct {
+	Client
+	Rate        float64       // calls a second
+	From, Until time.Duration // a zero Until is the scenario's end
+	Key         int
+	Streams     float64 // the share of its calls that do
+	Fault       *Fault  // what the primary does to its requests, however healthy it is
+
+	Creates     bool // its calls must not run twice
+	LowPriority bool
 }
 
-// anyLimits returns, one time in so many, limits that are near the load.
-func (s *scenario) anyLimits(dice *rand.Rand, oneIn int) (l plan.Limits) {
-	if dice.IntN(oneIn) != 0 {
-		return l
-	}
-	kinds := pick(dice, 1, 1, 2, 4, 3, 5, 7)
-	if kinds&1 != 0 {
-		l.RPM = s.anyRPM(dice)
-		l.Burst = pick(dice, 1, 5, l.RPM/10)
-	}
-	if kinds&2 != 0 {
-		l.TPM = s.anyRPM(dice) * usualTokens / 2
-	}
-	if kinds&4 != 0 {
-		l.MaxConcurrent = 2 + s.anyRPM(dice)/100
-	}
-	return l
+// Client is a retry loop. It obeys Retry-After and x-should-retry.
+type Client struct {
+	Retries    int
+	MaxBackoff time.Duration
+	Timeout    time.Duration // for the first byte of each try
+	Announces  bool          // it tells its timeout, and numbers its retries
 }
 
-// anyRPM returns a rate near the load, and enough for the calls that follow the storm.
-func (s *scenario) anyRPM(dice *rand.Rand) int {
-	return max(180, int(60*s.callsPerSecond*pick(dice, 0.3, 0.7, 1.5)))
+// The usual clients.
+var (
+	SDK        = Client{Retries: 2, MaxBackoff: 8 * time.Second, Timeout: 10 * time.Minute, Announces: true}
+	ClaudeCode = Client{Retries: 10, MaxBackoff: 32 * time.Second, Timeout: 10 * time.Minute, Announces: true}
+	Plain      = Client{Timeout: 10 * time.Minute}
+)
+
+// Result is what happened in one play. Times count from its start.
+type Result struct {
+	Calls    []*Call
+	Openings []time.Duration // of the primary's breaker
+	// Events counts what the audit's rules are about, to show that they had something to hold against.
+	Events map[string]int
 }
 
-func (s *scenario) anyStages(dice *rand.Rand) (stages [][]*site) {
-	order := dice.Perm(len(s.sites))
-	for i, n := range order[:min(len(order), pick(dice, 1, 2, 2, 3, 4, 5))] {
-		if i == 0 || dice.IntN(4) != 0 {
-			stages = append(stages, nil)
-		}
-		stages[len(stages)-1] = append(stages[len(stages)-1], s.sites[n])
-	}
-	return stages
+// Call is one call of a client, through all of its own retries.
+type Call struct {
+	Caller   int
+	At, Took time.Duration
+	Served   bool
+	Provider int               // that served it
+	Raced    bool              // while calls still arrived: after that a target answers nothing, which lifts the budget for races
+	Attempts [maxProviders]int // that reached each provider
 }
 
-func (s *scenario) newRoute(dice *rand.Rand, stages [][]*site) *route {
-	made, planned := &route{}, &plan.Route{Policy: s.anyPolicy(dice)}
-	for _, equals := range stages {
-		var targets []plan.Target
-		for _, at := range equals {
-			targets, made.sites = append(targets, at.Target), append(made.sites, at)
-		}
-		planned.Stages = append(planned.Stages, targets)
-	}
-	made.Route = scheduler.NewRoute(&s.plan, planned, func(string) string { return "" })
-	return made
-}
-
-func (s *scenario) anyPolicy(dice *rand.Rand) plan.Policy {
-	fallbackOn := class.SetOf(class.RateLimited, class.Overloaded, class.ServerError, class.Timeout, class.Connection,
-		class.QuotaExhausted, class.TooLargeForLimit)
-	if dice.IntN(3) == 0 {
-		fallbackOn = (fallbackOn | class.SetOf(class.ContextLength, class.ContentFilter)) & class.Set(dice.Uint32())
-	}
-	return plan.Policy{
-		Retry: plan.Retry{
-			MaxAttempts: pick(dice, 1, 2, 3, 4, 4, 4, 8),
-			Base:        oneOf(dice, time.Millisecond, 100, 500),
-			Max:         oneOf(dice, time.Second, 1, 30),
-			Patience:    oneOf(dice, time.Second, 0, 2, 2, 10),
-			MaxWait:     oneOf(dice, time.Second, 0, 3, 3, 10, 10, 60),
-		},
-		Timeouts:   plan.Timeouts{FirstToken: 3 * time.Second, Attempt: oneOf(dice, time.Second, 4, 25), Total: 90 * time.Second},
-		Breaker:    s.breaker,
-		FallbackOn: fallbackOn,
-	}
-}
-
-func pick[T any](dice *rand.Rand, choices ...T) T { return choices[dice.IntN(len(choices))] }
-
-func oneOf(dice *rand.Rand, unit time.Duration, counts ...int) time.Duration {
-	return unit * time.Duration(pick(dice, counts...))
-}
-
-func between(dice *rand.Rand, low, high time.Duration) time.Duration {
-	return low + time.Duration(dice.Int64N(int64(high-low)))
-}
+const maxProviders = 4

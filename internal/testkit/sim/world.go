@@ -1,17 +1,13 @@
-// Package sim runs the real policy, breaker and limiter in virtual time, and holds them to the rules of a call.
-//
-// A seed makes a world: a configuration, some workers on one shared store, and providers that fail in every way
-// for a while and then heal. The world drives package scheduler as the filter does. Beside it, it keeps books of
-// its own on what each call was told and what it did, and every decision is checked against those.
-//
-// Where workers race, the books cannot know who came first. They then give the benefit of the doubt.
 package sim
 
 import (
 	"fmt"
 	"math/rand/v2"
+	"strconv"
 	"time"
 
+	"github.com/outrigger-dev/outrigger/config/plan"
+	"github.com/outrigger-dev/outrigger/internal/core/class"
 	"github.com/outrigger-dev/outrigger/internal/core/clock"
 	"github.com/outrigger-dev/outrigger/internal/filter/timer"
 	"github.com/outrigger-dev/outrigger/internal/resilience/scheduler"
@@ -20,208 +16,178 @@ import (
 )
 
 const (
-	dawn = clock.Instant(time.Hour)
+	start = clock.Instant(time.Hour)
 
-	maxSkew  = 2 * time.Millisecond // how stale a worker's reading of the clock may be
-	maxRaces = 4                    // that one event may lose
-	// blur is how far the books' idea of a moment may be from a worker's.
-	blur = 10 * time.Millisecond
-
-	healTime  = 150 * time.Second // enough for the longest reset, and for two tests of a parked target
-	drainTime = 150 * time.Second // enough for every call to end, every bucket to fill and every pace to lapse
+	workers = 3
+	// overlap is how close two workers' events must be for one to run in the middle of the other.
+	overlap = 10 * time.Millisecond
+	// restTime is enough for every bucket to fill and every learned rate to lapse.
+	restTime = 150 * time.Second
 )
 
-// world is one run.
+// world is one play of a scenario.
 type world struct {
-	*scenario
-	dice    *rand.Rand
-	shared  store.Memory
-	workers []*worker
-	tally   Tally
-	broken  error
+	*Scenario
+	route     *scheduler.Route // nil with no gateway
+	providers []*provider
+	workers   []*worker
+	shared    store.Memory
+	rng       *rand.Rand
 
 	now     clock.Instant
-	stalled time.Duration // all steps of the clock together
-	healed  bool
-	open    int // calls that have not ended
+	acting  *worker       // whose event is running, unless another has cut in
+	frozen  time.Duration // all freezes together
+	pending int           // calls and sources of calls that have not ended
 
-	acting    *worker       // whose event is running, unless another has cut in
-	races     int           // how often others have cut into that event
-	overrun   float64       // the tokens that attempts ending within that event used beyond their reservations
-	deadUntil clock.Instant // a dead worker's seats may last until then
+	result Result
+	breach error
 }
 
-// worker is one thread of Envoy.
+// worker is one thread of Envoy. The timers of its clients are kept with its own.
 type worker struct {
 	*scheduler.Worker
-	world   *world
-	timers  timer.Queue
-	tending timer.Timer
-	skew    time.Duration
-	now     clock.Instant
-	calls   []*call
-	lapsed  bool // its seats may have run out while the clock stepped
+	world       *world
+	timers      timer.Queue
+	maintenance timer.Timer
+	calls       []*call
+	now         clock.Instant
 }
 
 // Ring is the housekeeping of each second.
 func (k *worker) Ring(now clock.Instant) {
-	k.timers.RingBy(&k.tending, now.Add(time.Second))
-	k.world.acting = nil // Maintain writes in the order of a map, so a race there would not play the same twice
+	w := k.world
+	k.timers.RingBy(&k.maintenance, now.Add(time.Second))
+	w.acting = nil // it writes in the order of a map, so an overlap would not play the same twice
 	k.Maintain(now)
-	k.lapsed = false
-}
-
-func (k *worker) due() clock.Instant { return k.timers.Next().Add(k.skew) }
-
-// Run plays the world of a seed, and returns the first breach of a rule.
-func Run(seed uint64) (Tally, error) {
-	w := &world{dice: rand.New(rand.NewPCG(seed, 0)), now: dawn}
-	w.scenario = newScenario(w.dice)
-	w.shared.BeforeSet = w.race
-	for range 1 + w.dice.IntN(6) {
-		w.workers = append(w.workers, w.newWorker())
+	if w.Crashes && w.pending > 0 && w.rng.IntN(300) == 0 {
+		k.crash(now)
 	}
-
-	for end := w.now.Add(w.stormTime); w.now < end && w.broken == nil; {
-		w.pass(time.Duration(w.dice.ExpFloat64() / w.callsPerSecond * float64(time.Second)))
-		w.mishap()
-		w.act(pick(w.dice, w.workers...), w.anyCall)
-	}
-	w.heal()
-	w.pass(drainTime)
-	w.checkRest()
-	return w.tally, w.broken
 }
 
-func (w *world) newWorker() *worker {
-	k := &worker{Worker: scheduler.NewWorker(&w.shared, w.dice), world: w, skew: between(w.dice, 0, maxSkew)}
-	k.tending.Ringer = k
-	k.timers.RingBy(&k.tending, w.now)
-	return k
-}
-
-// pass runs all that is due within the span.
-func (w *world) pass(span time.Duration) {
-	for end := w.now.Add(span); w.broken == nil; {
-		next := w.workers[0]
-		for _, k := range w.workers[1:] {
-			if k.due() < next.due() {
-				next = k
-			}
+// crash kills the worker, and tells the scheduler nothing of its calls.
+func (k *worker) crash(now clock.Instant) {
+	k.world.count("dead workers")
+	k.Worker = scheduler.NewWorker(&k.world.shared, k.world.rng)
+	for len(k.calls) > 0 {
+		c := k.calls[0]
+		for _, a := range c.running {
+			a.provider.inFlight--
 		}
-		w.now = max(w.now, min(end, next.due()))
-		if next.due() > end {
-			return
-		}
-		w.act(next, ring)
+		c.forget()
+		c.client.receive(now, response{class: class.Connection})
 	}
 }
 
-func ring(k *worker) { k.timers.Ring(k.now) }
+// Direct plays the scenario with no gateway: every client calls the first provider.
+func (s *Scenario) Direct() Result {
+	w := newWorld(s)
+	w.play()
+	return w.result
+}
 
-// act runs one event on a worker.
-func (w *world) act(k *worker, event func(*worker)) {
-	w.acting, w.races, w.overrun = k, 0, 0
-	w.enter(k, event)
+// Gateway plays the scenario through Outrigger. The error is the first broken promise.
+func (s *Scenario) Gateway() (Result, error) {
+	w := newWorld(s)
+	w.route, w.shared.BeforeSet = s.newRoute(), w.cutIn
+	w.play()
+	for end := w.now.Add(restTime); w.now < end && w.breach == nil; {
+		w.step()
+	}
+	w.auditRest()
+	return w.result, w.breach
+}
+
+func (s *Scenario) newRoute() *scheduler.Route {
+	p, route := &plan.Plan{}, &plan.Route{Policy: s.Policy}
+	for i, provider := range s.Providers {
+		planned := plan.Provider{Name: "p" + strconv.Itoa(i), Bases: []plan.Base{{}}, Limits: provider.Limits}
+		if !provider.ClientKeys {
+			planned.KeyEnv = "KEY"
+		}
+		if !provider.Equal {
+			route.Stages = append(route.Stages, nil)
+		}
+		stage := &route.Stages[len(route.Stages)-1]
+		p.Providers, *stage = append(p.Providers, planned), append(*stage, plan.Target{Provider: i, Model: model, Weight: 1})
+	}
+	return scheduler.NewRoute(p, route, func(name string) string { return name })
+}
+
+func newWorld(s *Scenario) *world {
+	w := &world{Scenario: s, rng: rand.New(rand.NewPCG(s.Seed, 0)), now: start, result: Result{Events: map[string]int{}}}
+	for i, p := range s.Providers {
+		w.providers = append(w.providers, &provider{Provider: p, index: i})
+	}
+	for range workers {
+		k := &worker{Worker: scheduler.NewWorker(&w.shared, w.rng), world: w}
+		k.maintenance.Ringer = k
+		k.timers.RingBy(&k.maintenance, start)
+		w.workers = append(w.workers, k)
+	}
+	for _, k := range w.workers {
+		for i, caller := range s.Callers {
+			a := &arrivals{worker: k, caller: i, rng: rand.New(rand.NewPCG(w.rng.Uint64(), w.rng.Uint64())), at: start.Add(caller.From)}
+			a.Ringer = a
+			w.pending++
+			a.schedule()
+		}
+	}
+	return w
+}
+
+func (w *world) play() {
+	for w.pending > 0 && w.breach == nil {
+		if w.Crashes && w.rng.IntN(10_000) == 0 {
+			w.freeze(time.Duration(w.rng.Int64N(int64(2 * lease.Term))))
+		}
+		w.step()
+	}
+}
+
+func (w *world) freeze(span time.Duration) {
+	w.count("freezes")
+	w.now, w.frozen = w.now.Add(span), w.frozen+span
+}
+
+func (w *world) step() {
+	w.acting = w.nextWorker(nil)
+	w.run(w.acting)
 	w.acting = nil
 }
 
-func (w *world) enter(k *worker, event func(*worker)) {
-	w.now++
-	k.now = w.now.Add(-k.skew)
-	event(k)
+func (w *world) nextWorker(except *worker) (next *worker) {
+	for _, k := range w.workers {
+		if k != except && (next == nil || k.timers.Next() < next.timers.Next()) {
+			next = k
+		}
+	}
+	return next
 }
 
-// race lets another worker act between one's read of shared data and its write.
-func (w *world) race() {
+func (w *world) run(k *worker) {
+	w.now = max(w.now+1, k.timers.Next())
+	k.now = w.now
+	k.timers.Ring(k.now)
+}
+
+// cutIn lets another worker act between one's read of shared data and its write.
+func (w *world) cutIn() {
 	k := w.acting
-	if k == nil || w.races == maxRaces || w.dice.Float64() >= w.raceChance {
+	if k == nil || w.rng.IntN(4) != 0 {
 		return
 	}
-	rival := pick(w.dice, w.workers...)
-	if rival == k {
-		return
-	}
-	w.acting = nil
-	w.races++
-	w.tally[Races]++
-	switch {
-	case rival.due() <= w.now.Add(time.Millisecond):
-		w.now = max(w.now, rival.due())
-		w.enter(rival, ring)
-	case len(rival.calls) > 0 && (w.healed || w.dice.IntN(2) == 0):
-		w.enter(rival, func(*worker) { pick(w.dice, rival.calls...).hurry() })
-	case !w.healed:
-		w.enter(rival, w.anyCall)
-	}
-	w.acting = k
-}
-
-// raced reports whether the running event has overlapped with another.
-func (w *world) raced() bool { return w.races > 0 }
-
-// mishap now and then kills a worker, or steps the clock as a frozen machine does.
-func (w *world) mishap() {
-	switch w.dice.IntN(3000) {
-	case 0:
-		i := w.dice.IntN(len(w.workers))
-		for k := w.workers[i]; len(k.calls) > 0; {
-			k.calls[0].vanish()
-		}
-		w.workers[i], w.deadUntil = w.newWorker(), w.now.Add(lease.Term+blur)
-		w.tally[Deaths]++
-	case 1:
-		step := between(w.dice, 0, 12*time.Second)
-		w.now, w.stalled = w.now.Add(step), w.stalled+step
-		for _, k := range w.workers {
-			k.lapsed = k.lapsed || step > lease.Term-2*time.Second
-		}
-		w.tally[Steps]++
+	if rival := w.nextWorker(k); rival.timers.Next() <= k.now.Add(overlap) {
+		w.count("clashing writes")
+		w.acting = nil
+		w.run(rival)
+		w.acting = k
 	}
 }
 
-// lapsed reports whether a living worker's seats may be missing.
-func (w *world) lapsed() bool {
-	for _, k := range w.workers {
-		if k.lapsed {
-			return true
-		}
-	}
-	return false
-}
+func (w *world) count(event string) { w.result.Events[event]++ }
 
-// heal ends all faults, and sends every target a trickle of calls, with each key.
-func (w *world) heal() {
-	const every = 3 * time.Second
-	w.healed = true
-	for range healTime / every {
-		for _, s := range w.sites {
-			for key := range s.keys {
-				w.pass(every / time.Duration(len(w.sites)*len(s.keys)))
-				w.act(pick(w.dice, w.workers...), func(k *worker) { w.begin(k, s.direct, plainRequest(key)) })
-			}
-		}
-	}
-}
-
-// checkRest looks at a world in which nothing has happened for a long time.
-func (w *world) checkRest() {
-	w.require(w.open == 0, Ends, "calls are left that never ended")
-	for _, k := range w.workers {
-		statuses := k.Snapshot(w.now, nil)
-		for _, at := range w.sites {
-			label := w.plan.Label(at.Target)
-			s := statuses[label]
-			w.require(s.Breaker == scheduler.BreakerClosed, Heals, "the breaker of "+label+" never closed")
-			w.require(s.Parked == 0 && s.Pause == 0, Heals, label+" was never freed")
-			w.require(s.Queue == 0, Leaks, "a place in line is left at "+label)
-			w.require(s.Spent == 0, Leaks, "a permit is still out at "+label)
-		}
-	}
-}
-
-func (w *world) require(holds bool, rule Rule, breach string) {
-	if !holds && w.broken == nil {
-		w.broken = fmt.Errorf("at %v, rule %q is broken: %s", w.now.Sub(dawn), rule, breach)
+func (w *world) require(holds bool, breach string) {
+	if !holds && w.breach == nil {
+		w.breach = fmt.Errorf("at %v, %s", w.now.Sub(start), breach)
 	}
 }
