@@ -16,7 +16,7 @@ func TestASecondOfNothingBut429sDoesNotStrandTheCallsBehindIt(t *testing.T) {
 	}
 	now = now.Add(10 * time.Millisecond)
 	for i := range receipts {
-		lane.Throttled(now, &receipts[i], &Readings{}, time.Second)
+		lane.Throttled(now, &receipts[i], time.Second)
 	}
 	refusedAt := now
 	for range receipts {
@@ -37,7 +37,7 @@ func TestANamedWaitIsNotStretchedByRepeating(t *testing.T) {
 	for n := range 4 {
 		receipt := lane.Take(now, one)
 		now = now.Add(time.Millisecond)
-		lane.Throttled(now, &receipt, &Readings{}, wait)
+		lane.Throttled(now, &receipt, wait)
 		next := lane.ReadyAt(now, nil, one)
 		if gap := next.Sub(now); gap < wait || gap > wait+wait/10+250*time.Millisecond {
 			t.Errorf("429 number %d held the lane for %v", n+1, gap)

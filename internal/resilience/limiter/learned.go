@@ -106,8 +106,8 @@ func (l *LearnedLimits) ObserveHeaders(now clock.Instant, receipt *Receipt, read
 }
 
 // Throttled records a rate_limited reply and the wait that it named, if any.
-func (l *LearnedLimits) Throttled(now clock.Instant, receipt *Receipt, readings *Readings, wait time.Duration) {
-	if !receipt.Test && !explains(readings, receipt, wait) {
+func (l *LearnedLimits) Throttled(now clock.Instant, receipt *Receipt, wait time.Duration) {
+	if !receipt.Test {
 		wait = l.Adaptive.refused(now, receipt.At, wait, l.ceiling())
 	}
 	l.Pause.Extend(now, now.Add(wait))
@@ -117,21 +117,6 @@ func (l *LearnedLimits) Throttled(now clock.Instant, receipt *Receipt, readings 
 func (l *LearnedLimits) PauseUntil(now, until clock.Instant) {
 	l.Pause.Extend(now, until)
 	l.Adaptive.resumeAt(now, l.Pause.Until)
-}
-
-// explains reports whether the readings show an empty bucket that a meter can follow. A wait that lasts until the
-// reset shows a fixed window, which does not refill as a meter expects.
-func explains(readings *Readings, receipt *Receipt, wait time.Duration) bool {
-	for d, r := range readings {
-		needed := 1.0
-		if Dimension(d) != Requests {
-			needed = (1+estimateError)*max(receipt.checkpoints[d].cost, receipt.Load.Input) + rounding/2
-		}
-		if r.Limit > 0 && r.Remaining < needed && (r.Reset == 0 || wait < r.Reset-r.Reset/10) {
-			return true
-		}
-	}
-	return false
 }
 
 // Resume ends the pause after a test has succeeded. Readings from before the test were part of the same bad news.

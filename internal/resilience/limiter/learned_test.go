@@ -48,7 +48,7 @@ func (l *timeline) offer(perSecond int, length time.Duration) (passed int) {
 func (l *timeline) refuse(wait time.Duration) {
 	receipt := l.send()
 	l.pass(time.Millisecond)
-	l.Throttled(l.now, receipt, &Readings{}, wait)
+	l.Throttled(l.now, receipt, wait)
 }
 
 func (l *timeline) observe(receipt *Receipt, d Dimension, r Reading) {
@@ -183,17 +183,6 @@ func TestADaysAllowanceIsNotAMinutes(t *testing.T) {
 	between(t, "requests a minute", 60*l.perSecond(), 9.9, 10.1)
 }
 
-func TestAnEmptyBucketInTheHeadersNeedsNoPace(t *testing.T) {
-	l := begin()
-	for range 3 {
-		receipt, readings := l.send(), Readings{Requests: {Limit: 600, Reset: time.Minute}}
-		l.ObserveHeaders(l.now, receipt, &readings)
-		l.Throttled(l.now, receipt, &readings, 100*time.Millisecond)
-	}
-	l.pass(10 * time.Second)
-	between(t, "a burst", l.burst(), 98, 100)
-}
-
 func TestAPauseIsLengthenedAndNeverShortened(t *testing.T) {
 	l := begin()
 	for _, step := range []struct{ named, want float64 }{{5, 5}, {1, 5}, {9, 9}} {
@@ -208,8 +197,8 @@ func TestOneCallAMinuteTestsALongPause(t *testing.T) {
 		"paused": func(l *timeline) {
 			first, second := l.send(), l.send()
 			l.observe(first, Requests, Reading{Limit: 50, Reset: 24 * time.Hour})
-			l.Throttled(l.now, first, &Readings{}, 24*time.Hour)
-			l.Throttled(l.now, second, &Readings{}, 24*time.Hour)
+			l.Throttled(l.now, first, 24*time.Hour)
+			l.Throttled(l.now, second, 24*time.Hour)
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -274,7 +263,7 @@ func TestNoRepliesWedgeALane(t *testing.T) {
 			readings[rng.IntN(Dimensions)] = Reading{limit, min(limit, amount()), span()}
 			l.Settle(l.now, receipt, Usage{Input: min(1e6, amount()), Output: min(1e6, amount()), Reported: true})
 			if l.ObserveHeaders(l.now, receipt, &readings); rng.IntN(3) == 0 {
-				l.Throttled(l.now, receipt, &readings, span())
+				l.Throttled(l.now, receipt, span())
 			}
 			requests, tokens := l.PerMinute(l.now)
 			if room := l.Headroom(l.now); !(room >= 0 && room <= 1) || !(requests+tokens < math.Inf(1)) || l.wait() < 0 || l.now.Add(l.wait()) == clock.Never {

@@ -109,6 +109,7 @@ func TestLimitsAreLearnedFromHeaders(t *testing.T) {
 		{name: "slow replies, read at the reply", trial: trial{provider: atReply(minuteOfRequests), latency: 10}},
 		{name: "a minute of tokens", trial: trial{provider: one(minuteOfTokens, exactWait)}},
 		{name: "a second of tokens", trial: trial{provider: one(tokens(limiter.Tokens, 1, 60), exactWait)}, slowest: 3},
+		{name: "slow replies, three seconds of tokens", trial: trial{provider: one(tokens(limiter.Tokens, 3, 60), exactWait), latency: 10}, slowest: 3},
 		{name: "estimates too low", trial: trial{provider: one(minuteOfTokens, exactWait), skew: 1.3}},
 		{name: "estimates too high", trial: trial{provider: one(minuteOfTokens, exactWait), skew: 0.7}},
 		{name: "estimates too low, slow replies", trial: trial{provider: one(minuteOfTokens, exactWait), skew: 1.3, latency: 10}},
@@ -185,6 +186,7 @@ func TestBurstsAreSmoothed(t *testing.T) {
 		bursty("headers", requests(3, 60), 0),
 		bursty("headers, slow connections", requests(3, 60), 0.2),
 		bursty("headers, tokens, slow connections", tokens(limiter.Tokens, 3, 60), 0.2),
+		{name: "headers, slow replies", trial: trial{provider: one(requests(3, 60), exactWait), offered: 0.8, batch: 10, latency: 10}},
 		bursty("no headers", requests(3, 0), 0),
 	})
 }

@@ -12,7 +12,6 @@ const (
 	jitter        = 0.03  // seconds of refill, since requests overtake each other
 	margin        = 0.005 // of a bucket of tokens
 	estimateError = 0.45  // of the estimates that no reading covers yet
-	rounding      = 1000  // Anthropic rounds remaining tokens to this
 	largestSpare  = 0.25  // of the bucket
 )
 
@@ -62,7 +61,7 @@ func (m *Meter) observe(now clock.Instant, d Dimension, r Reading, receipt *Rece
 	if call > r.Limit && at.cost == 0 {
 		call = 0 // it passed unmetered, and is no measure of the calls to come
 	}
-	spare := min(largestSpare*capacity, jitter*rate+spareTokens(d, r, capacity, since, call))
+	spare := min(largestSpare*capacity, jitter*rate+spareTokens(d, capacity, since, call))
 
 	// The reading is as old as the attempt. Since then the bucket has refilled, and later attempts have drawn on it.
 	then := r.Remaining - spare - at.pending
@@ -84,7 +83,7 @@ func (m *Meter) observe(now clock.Instant, d Dimension, r Reading, receipt *Rece
 
 // spareTokens returns the tokens to leave for wrong estimates and rounding. Since is what was sent after the attempt
 // behind the reading, and call the size of one call. Up to as much again will go before the next reading.
-func spareTokens(d Dimension, r Reading, capacity, since, call float64) float64 {
+func spareTokens(d Dimension, capacity, since, call float64) float64 {
 	const readingsApart = 8 // calls, at most
 	if d == Requests {
 		return 0
@@ -92,9 +91,6 @@ func spareTokens(d Dimension, r Reading, capacity, since, call float64) float64 
 	tokens := margin * capacity
 	if d != OutputTokens { // whose mark leaves room already
 		tokens += estimateError * (since + min(since, readingsApart*call) + call)
-	}
-	if int64(r.Remaining)%rounding == 0 && r.Limit > rounding {
-		tokens += rounding / 2
 	}
 	return tokens
 }

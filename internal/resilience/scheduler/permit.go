@@ -194,7 +194,7 @@ func (p *Permit) updateLearned(now clock.Instant, o *Outcome) {
 		l.Settle(now, &p.receipt, o.Use)
 		l.ObserveHeaders(now, &p.receipt, &o.Readings)
 		if throttled {
-			l.Throttled(now, &p.receipt, &o.Readings, o.Wait)
+			l.Throttled(now, &p.receipt, o.Wait)
 		}
 		if parks {
 			l.Pause.Park(now, o.Class)
