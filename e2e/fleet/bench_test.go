@@ -21,7 +21,7 @@ func TestMeasureThreeEnvoysOnOneRPM(t *testing.T) {
 				e.awaitRedis(t, 1)
 			}
 			defer press(t, envoys, "m", callers...)()
-			time.Sleep(5 * time.Second) // the burst goes first
+			use(provider, rpm, 10*time.Second) // the burst goes first
 			with := use(provider, rpm, span)
 			redis.Kill()
 			without := use(provider, rpm, span)

@@ -139,9 +139,9 @@ func press(t *testing.T, envoys []*envoy, model string, callers ...int) (stop fu
 	}
 }
 
-// use returns the attempts that reach a provider from now on for a while, as a percentage of rpm.
+// use waits until a provider has had the attempts that rpm allows in a span, and returns their rate as a percentage of rpm.
 func use(p *fake.Provider, rpm int, span time.Duration) float64 {
 	before, began := p.Count(), time.Now()
-	time.Sleep(span)
+	harness.Eventually(span+30*time.Second, func() bool { return float64(p.Count()-before) >= float64(rpm)*span.Minutes() })
 	return 100 * float64(p.Count()-before) / (float64(rpm) * time.Since(began).Minutes())
 }

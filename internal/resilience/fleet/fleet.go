@@ -23,13 +23,13 @@ const (
 	// Timeout is how long Redis has to answer.
 	Timeout = time.Second
 
-	minInterval = 250 * time.Millisecond // between two exchanges of one Envoy
+	minInterval = 250 * time.Millisecond // between two syncs of one Envoy
 	maxInterval = 2 * time.Second
-	perEnvoy    = 5 * time.Millisecond // between the two, so that Redis sees 200 exchanges a second
+	perEnvoy    = 5 * time.Millisecond // of interval for each Envoy, so that Redis sees 200 syncs a second
 	lostAfter   = 2                    // failures in a row
 )
 
-// Host is what the exchange needs of Envoy.
+// Host is what the sync needs of Envoy.
 type Host interface {
 	store.Shared
 	// Post sends bytes to a cluster, and later calls done with all that came back within Timeout, or with nil.
@@ -39,7 +39,7 @@ type Host interface {
 	Log(line string)
 }
 
-// Syncer is one worker's side of the exchange. The workers of an Envoy take turns.
+// Syncer is one worker's side of the sync. The workers of an Envoy take turns.
 type Syncer struct {
 	host     Host
 	redis    *plan.Redis
@@ -49,22 +49,22 @@ type Syncer struct {
 	state    *store.Entry[*record]
 
 	// node is the Redis Cluster node to ask, or "" for the configured server. After a failure it swaps with otherNode,
-	// so that the link survives the loss of either.
+	// so that syncing survives the loss of either.
 	node, otherNode string
 }
 
 // state is what the workers of one Envoy know of the fleet.
 type state struct {
-	Envoy    uint64 // its name there
+	Envoy    uint64 // its ID in Redis
 	NextAt   clock.Instant
 	Size     int64
-	Cursor   float64 // in the news
+	Cursor   float64 // the latest event that it has read
 	Failures int64   // in a row
 }
 
 type record = store.Plain[state, struct{}]
 
-// Join links a worker to the fleet, for the limits of the given routes.
+// Join adds a worker to the fleet, for the limits of the given routes.
 func Join(host Host, redis *plan.Redis, password string, worker *scheduler.Worker, routes []*scheduler.Route) *Syncer {
 	keep := func(*state, clock.Instant) time.Duration { return time.Hour }
 	worker.ShareRequests(host.Now(), routes) // from now on the limits wait for their share
@@ -80,7 +80,7 @@ func (s *Syncer) Up(now clock.Instant) bool {
 	return st.Size > 0 && st.Failures < lostAfter
 }
 
-// Poll starts an exchange if one is due and no other worker has, and returns when to poll again.
+// Poll starts a sync if one is due and no other worker has, and returns when to poll again.
 func (s *Syncer) Poll(now clock.Instant) clock.Instant {
 	mine := s.state.Update(now, func(r *record) bool {
 		if now < r.State.NextAt {
@@ -89,7 +89,7 @@ func (s *Syncer) Poll(now clock.Instant) clock.Instant {
 		if r.State.Envoy == 0 {
 			r.State.Envoy = uint64(s.worker.ID())
 		}
-		r.State.NextAt = now.Add(Timeout + minInterval) // unless this worker lives to say otherwise
+		r.State.NextAt = now.Add(Timeout + minInterval) // in case this worker dies before the reply
 		return true
 	})
 	st := s.state.Value.State
@@ -172,19 +172,19 @@ func (s *Syncer) apply(now clock.Instant, req *syncRequest, reply *syncReply) {
 	for i, grant := range reply.grants {
 		s.worker.ApplyGrant(now, req.shares[i].ID, grant)
 	}
-	for _, news := range reply.events {
-		s.worker.ApplyEvent(now, news)
+	for _, event := range reply.events {
+		s.worker.ApplyEvent(now, event)
 	}
 }
 
 func (s *Syncer) keepShares(now clock.Instant, req *syncRequest) {
-	for _, ask := range req.shares {
-		s.worker.KeepShare(now, ask.ID)
+	for _, share := range req.shares {
+		s.worker.KeepShare(now, share.ID)
 	}
 	s.worker.Publish(now, req.events...)
 }
 
-// finish sets the next exchange, and logs one line when Redis is lost and one when it is back.
+// finish schedules the next sync, and logs one line when Redis is lost and one when it is back.
 func (s *Syncer) finish(now, sentAt clock.Instant, reply *syncReply, err error) {
 	var before int64
 	s.state.Update(now, func(r *record) bool {

@@ -54,7 +54,7 @@ func TestAFleetUsesOneLimit(t *testing.T) {
 				w.run(15 * time.Second)
 				before := w.syncs
 				w.wantUse("with Redis", span, rate, 90, 102)
-				t.Logf("Redis: %.0f exchanges a second, %s µs each", float64(w.syncs-before)/span.Seconds(), w.scriptTime())
+				t.Logf("Redis: %.0f syncs a second, %s µs each", float64(w.syncs-before)/span.Seconds(), w.scriptTime())
 				w.down = true
 				w.wantUse("without Redis", span, rate, 80, 110)
 				w.restartRedis()
@@ -123,7 +123,7 @@ func TestLosingRedisIsLoggedOnce(t *testing.T) {
 	}
 }
 
-func TestNewsReachesEveryEnvoy(t *testing.T) {
+func TestEventsReachEveryEnvoy(t *testing.T) {
 	for name, test := range map[string]struct {
 		failure scheduler.Outcome
 		want    scheduler.Status
@@ -191,9 +191,9 @@ func FuzzAnswer(f *testing.F) {
 		if part := a.grants[0].Part; !(part > 0 && part < 1.01) || a.size < 1 {
 			t.Errorf("%q grants %v in a fleet of %d", text, part, a.size)
 		}
-		for _, news := range a.events {
-			if news.Kind >= scheduler.EventKinds || news.Cause >= class.Count || news.Until < 1 {
-				t.Errorf("%q brings %+v", text, news)
+		for _, event := range a.events {
+			if event.Kind >= scheduler.EventKinds || event.Cause >= class.Count || event.Until < 1 {
+				t.Errorf("%q brings %+v", text, event)
 			}
 		}
 	})

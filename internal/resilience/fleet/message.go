@@ -19,9 +19,10 @@ import (
 var script string
 
 // keyPrefix holds the version of what is stored. The braces put every key in one slot of a Redis Cluster.
+// Envoys of different releases share limits as long as the prefix and the key names below stay the same.
 const keyPrefix = "outrigger:{v1}:"
 
-// syncRequest is what one exchange tells Redis. sync.lua describes its form and that of the answer.
+// syncRequest is what one sync tells Redis. sync.lua describes its form and that of the reply.
 type syncRequest struct {
 	envoy  uint64
 	lease  time.Duration
@@ -47,13 +48,13 @@ func (r *syncRequest) command(now clock.Instant) []string {
 	}
 	args = append(args, strconv.FormatUint(r.envoy, 16))
 	args = appendNumbers(args, float64(r.lease.Milliseconds()), r.cursor, scheduler.MaxEvents, float64(len(r.events)))
-	for _, n := range r.events {
+	for _, event := range r.events {
 		configured := byte('0')
-		if n.Configured {
+		if event.Configured {
 			configured++
 		}
-		args = append(args, string([]byte{'a' + byte(n.Kind), 'a' + byte(n.Cause), configured})+n.ID.String())
-		args = appendNumbers(args, n.Until.Sub(now).Seconds()*1000)
+		args = append(args, string([]byte{'a' + byte(event.Kind), 'a' + byte(event.Cause), configured})+event.ID.String())
+		args = appendNumbers(args, event.Until.Sub(now).Seconds()*1000)
 	}
 	for _, share := range r.shares {
 		s := share.Slots
@@ -72,10 +73,10 @@ func appendNumbers(args []string, values ...float64) []string {
 
 var errBadReply = errors.New("the script's answer cannot be read")
 
-func parseReply(now clock.Instant, text string, quotas int) (syncReply, error) {
+func parseReply(now clock.Instant, text string, shares int) (syncReply, error) {
 	w := wordReader{rest: strings.Fields(text)}
 	reply := syncReply{size: int(w.number(1, 1e6)), cursor: w.number(0, math.MaxInt64)}
-	for range quotas {
+	for range shares {
 		reply.grants = append(reply.grants, limiter.Grant{
 			Part: w.number(1e-12, 1.001), Attainable: w.number(0, 1), Permits: [2]float64{w.number(-2, 2), w.number(-2, 2)},
 			Slots: int64(w.number(0, 1<<53)),
@@ -83,8 +84,8 @@ func parseReply(now clock.Instant, text string, quotas int) (syncReply, error) {
 	}
 	for len(w.rest) > 0 && !w.bad {
 		until := now.Add(clock.Seconds(w.number(0, math.MaxInt64) / 1000))
-		if events, known := parseEvent(w.next(), until); known {
-			reply.events = append(reply.events, events)
+		if event, known := parseEvent(w.next(), until); known {
+			reply.events = append(reply.events, event)
 		}
 	}
 	if w.bad {
@@ -98,14 +99,14 @@ func parseEvent(word string, until clock.Instant) (scheduler.Event, bool) {
 		return scheduler.Event{}, false
 	}
 	id, err := strconv.ParseUint(word[3:], 16, 64)
-	events := scheduler.Event{
+	event := scheduler.Event{
 		Kind: scheduler.EventKind(word[0] - 'a'), Cause: class.Class(word[1] - 'a'), Configured: word[2] == '1',
 		ID: store.Fingerprint(id), Until: until,
 	}
-	return events, err == nil && events.Kind < scheduler.EventKinds && events.Cause < class.Count
+	return event, err == nil && event.Kind < scheduler.EventKinds && event.Cause < class.Count
 }
 
-// wordReader reads an answer from the front, and remembers whether anything was amiss.
+// wordReader reads a reply word by word, and remembers whether any was invalid.
 type wordReader struct {
 	rest []string
 	bad  bool

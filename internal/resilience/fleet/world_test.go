@@ -24,7 +24,7 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/testkit/harness"
 )
 
-// world is a fleet in virtual time. Its Envoys run the real exchange against a real Redis, whose clock alone is replaced.
+// world is a fleet in virtual time. Its Envoys run the real sync against a real Redis, whose clock alone is replaced.
 type world struct {
 	t      *testing.T
 	now    clock.Instant

@@ -29,7 +29,7 @@ const (
 	maxStretch = 220 * time.Millisecond // of a wait that the provider named
 )
 
-// AdaptiveRate finds the request rate of a provider whose headers do not explain its 429s. The provider's bucket is
+// AdaptiveRate finds the request rate of a provider from its 429s. The provider's bucket is
 // empty at each 429, so what it accepted between two of them is its rate. AdaptiveRate sends just below that, and speeds
 // up until the next 429. While it has no such measurement, it is in slow start.
 type AdaptiveRate struct {
@@ -117,7 +117,7 @@ func (a *AdaptiveRate) refused(now, sentAt clock.Instant, wait time.Duration, ce
 	switch startRate := a.rate(a.Since, ceiling); {
 	case sentAt <= a.RefusedAt: // it was in flight when its sample closed
 		a.Last.Accepted, a.StartRate = max(0, a.Last.Accepted-1), min(a.StartRate, recent)
-	case now < a.Until && a.Sent >= startRate*(elapsed-1)/2:
+	case now < a.Until && a.Sent >= startRate*(elapsed-1)/2: // calls used at least half of the rate since the last 429
 		pause := a.pauseFor(wait)
 		// A bucket saved up during the pause before the sample, and a fixed window is spent until the end of the pause
 		// after it. Too high a rate is corrected sooner than too low a one, so the shorter pause counts, and not in full.

@@ -19,7 +19,7 @@ func (b *Bucket) levelAt(t clock.Instant) float64 {
 	return min(b.Capacity, b.Level+b.Rate*max(0, t.Sub(b.At).Seconds()))
 }
 
-// readyAt returns when, from the given time on, the bucket will have served those ahead and can serve cost.
+// readyAt returns when, from the given time on, the bucket will have served the cost ahead in the queue and can serve cost.
 // A cost above the capacity needs a full bucket.
 func (b *Bucket) readyAt(from clock.Instant, ahead, cost float64) clock.Instant {
 	if b.Rate == 0 {
@@ -52,7 +52,7 @@ func (b *Bucket) resize(now clock.Instant, rate, capacity float64) {
 	*b = Bucket{Rate: rate, Capacity: capacity, Level: level, At: max(b.At, now)}
 }
 
-// headroom returns the share of the bucket that is unspent.
+// headroom returns the fraction of the bucket that is unspent.
 func (b *Bucket) headroom(now clock.Instant) float64 {
 	if b.Rate == 0 {
 		return 1

@@ -10,48 +10,48 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/resilience/limiter"
 )
 
-// stated is a quota on a timeline of seconds.
-type stated struct {
+// configured is a ConfiguredLimits on a timeline of seconds.
+type configured struct {
 	limiter.ConfiguredLimits
-	t     *testing.T
-	crowd limiter.Queues
+	t      *testing.T
+	queues limiter.Queues
 }
 
-func quotaTime(seconds float64) clock.Instant {
+func second(seconds float64) clock.Instant {
 	return clock.Instant(time.Hour).Add(clock.Seconds(seconds))
 }
 
-func newStated(t *testing.T, limits plan.Limits) *stated {
-	q := &stated{t: t}
-	q.Configure(quotaTime(0), limits)
+func newConfigured(t *testing.T, limits plan.Limits) *configured {
+	q := &configured{t: t}
+	q.Configure(second(0), limits)
 	return q
 }
 
 func claimFor(tokens float64) limiter.Claim {
-	return limiter.Claim{Load: limiter.Load{Calls: 1, Tokens: tokens}, Since: quotaTime(0)}
+	return limiter.Claim{Load: limiter.Load{Calls: 1, Tokens: tokens}, Since: second(0)}
 }
 
-func (q *stated) expectReady(now float64, claim limiter.Claim, want float64) {
+func (q *configured) expectReady(now float64, claim limiter.Claim, want float64) {
 	q.t.Helper()
-	if got := q.ReadyAt(quotaTime(now), q.crowd, claim); got.Sub(quotaTime(want)).Abs() > time.Microsecond {
-		q.t.Fatalf("at %v s it is ready at %v, want %v s", now, got.Sub(quotaTime(0)), want)
+	if got := q.ReadyAt(second(now), q.queues, claim); got.Sub(second(want)).Abs() > time.Microsecond {
+		q.t.Fatalf("at %v s it is ready at %v, want %v s", now, got.Sub(second(0)), want)
 	}
 }
 
-func (q *stated) take(now, tokens float64) {
+func (q *configured) take(now, tokens float64) {
 	q.t.Helper()
 	q.expectReady(now, claimFor(tokens), now)
-	q.Take(quotaTime(now), claimFor(tokens).Load)
+	q.Take(second(now), claimFor(tokens).Load)
 }
 
 func TestAQuotaWithNoLimitsHoldsNothingBack(t *testing.T) {
-	q := newStated(t, plan.Limits{})
+	q := newConfigured(t, plan.Limits{})
 	q.take(0, 1e9)
 	q.take(0, 1e9)
 }
 
 func TestAQuotaAdmitsItsBurstAndThenItsRate(t *testing.T) {
-	q := newStated(t, plan.Limits{RPM: 30, Burst: 2})
+	q := newConfigured(t, plan.Limits{RPM: 30, Burst: 2})
 	q.take(0, 0)
 	q.take(0, 0)
 	q.expectReady(0.5, claimFor(0), 2)
@@ -62,7 +62,7 @@ func TestAQuotaAdmitsItsBurstAndThenItsRate(t *testing.T) {
 }
 
 func TestACallWokenAtItsForecastFindsItsPermit(t *testing.T) {
-	q, now := newStated(t, plan.Limits{RPM: 7, Burst: 1}), quotaTime(0)
+	q, now := newConfigured(t, plan.Limits{RPM: 7, Burst: 1}), second(0)
 	for range 701 {
 		now = q.ReadyAt(now, nil, claimFor(0))
 		if again := q.ReadyAt(now, nil, claimFor(0)); again != now {
@@ -70,13 +70,13 @@ func TestACallWokenAtItsForecastFindsItsPermit(t *testing.T) {
 		}
 		q.Take(now, claimFor(0).Load)
 	}
-	if took := now.Sub(quotaTime(0)); (took - 100*time.Minute).Abs() > time.Millisecond {
+	if took := now.Sub(second(0)); (took - 100*time.Minute).Abs() > time.Millisecond {
 		t.Errorf("700 permits at 7 a minute took %v", took)
 	}
 }
 
 func TestAStaleClockRefillsNothingTwice(t *testing.T) {
-	q := newStated(t, plan.Limits{RPM: 60, Burst: 2})
+	q := newConfigured(t, plan.Limits{RPM: 60, Burst: 2})
 	q.take(10, 0)
 	q.take(9, 0)
 	q.expectReady(9, claimFor(0), 11)
@@ -84,11 +84,11 @@ func TestAStaleClockRefillsNothingTwice(t *testing.T) {
 }
 
 func TestAReturnedPermitServesAtOnceButNeverOverfills(t *testing.T) {
-	q := newStated(t, plan.Limits{RPM: 60, Burst: 1, TPM: 600})
+	q := newConfigured(t, plan.Limits{RPM: 60, Burst: 1, TPM: 600})
 	q.take(0, 600)
-	q.Return(quotaTime(0), claimFor(600).Load)
+	q.Return(second(0), claimFor(600).Load)
 	q.take(0, 600)
-	q.Return(quotaTime(100), claimFor(600).Load)
+	q.Return(second(100), claimFor(600).Load)
 	q.take(100, 600)
 	q.expectReady(100, claimFor(0), 101)
 	q.expectReady(100, claimFor(100), 110)
@@ -96,17 +96,17 @@ func TestAReturnedPermitServesAtOnceButNeverOverfills(t *testing.T) {
 
 func TestTokensAreSettledOnUse(t *testing.T) {
 	for used, readyAt := range map[float64]float64{0: 0, 600: 30, 900: 60} {
-		q := newStated(t, plan.Limits{TPM: 600})
+		q := newConfigured(t, plan.Limits{TPM: 600})
 		q.take(0, 600)
-		q.Settle(quotaTime(0), quotaTime(0), 600, used)
+		q.Settle(second(0), second(0), 600, used)
 		q.expectReady(0, claimFor(300), readyAt)
 	}
 }
 
 func TestUnusedReservationsShortenTheForecastButNotThePermit(t *testing.T) {
-	q := newStated(t, plan.Limits{TPM: 600})
+	q := newConfigured(t, plan.Limits{TPM: 600})
 	for range 200 {
-		q.Settle(quotaTime(0), quotaTime(0), 100, 50)
+		q.Settle(second(0), second(0), 100, 50)
 	}
 	q.take(0, 600)
 	q.expectReady(0, claimFor(400), 20)
@@ -115,27 +115,27 @@ func TestUnusedReservationsShortenTheForecastButNotThePermit(t *testing.T) {
 }
 
 func TestANewConfigurationKeepsWhatWasSpent(t *testing.T) {
-	q := newStated(t, plan.Limits{RPM: 60, Burst: 1})
+	q := newConfigured(t, plan.Limits{RPM: 60, Burst: 1})
 	q.take(0, 0)
-	q.Configure(quotaTime(0.5), plan.Limits{RPM: 6, Burst: 10, TPM: 100})
+	q.Configure(second(0.5), plan.Limits{RPM: 6, Burst: 10, TPM: 100})
 	q.expectReady(0.5, claimFor(100), 5.5)
-	q.Configure(quotaTime(1), plan.Limits{})
+	q.Configure(second(1), plan.Limits{})
 	q.take(1, 1e6)
 }
 
 func TestConcurrencyIsCountedOverAllWorkers(t *testing.T) {
-	q := newStated(t, plan.Limits{MaxConcurrent: 3})
-	q.crowd.Put(1, limiter.WorkerQueue{InFlight: 2}, quotaTime(0))
+	q := newConfigured(t, plan.Limits{MaxConcurrent: 3})
+	q.queues.Put(1, limiter.WorkerQueue{InFlight: 2}, second(0))
 	q.take(0, 0)
-	q.crowd.Put(2, limiter.WorkerQueue{InFlight: 1}, quotaTime(0))
+	q.queues.Put(2, limiter.WorkerQueue{InFlight: 1}, second(0))
 	q.expectReady(0, claimFor(0), limiter.Soon.Seconds())
 }
 
 func TestHeadroomIsThatOfTheScarcestLimit(t *testing.T) {
-	q := newStated(t, plan.Limits{RPM: 60, Burst: 10, TPM: 1000, MaxConcurrent: 4})
+	q := newConfigured(t, plan.Limits{RPM: 60, Burst: 10, TPM: 1000, MaxConcurrent: 4})
 	expect := func(want float64) {
 		t.Helper()
-		if got := q.Headroom(quotaTime(0), q.crowd); math.Abs(got-want) > 1e-9 {
+		if got := q.Headroom(second(0), q.queues); math.Abs(got-want) > 1e-9 {
 			t.Fatalf("headroom is %v, want %v", got, want)
 		}
 	}
@@ -144,15 +144,15 @@ func TestHeadroomIsThatOfTheScarcestLimit(t *testing.T) {
 	expect(0.9)
 	q.take(0, 500)
 	expect(0.5)
-	q.crowd.Put(1, limiter.WorkerQueue{InFlight: 3}, quotaTime(0))
+	q.queues.Put(1, limiter.WorkerQueue{InFlight: 3}, second(0))
 	expect(0.25)
-	q.Settle(quotaTime(0), quotaTime(0), 500, 5000)
+	q.Settle(second(0), second(0), 500, 5000)
 	expect(0)
 }
 
 func TestWhoStandsBeforeAClaim(t *testing.T) {
-	lineOf := func(since, calls float64) limiter.QueueSummary {
-		return limiter.QueueSummary{HeadSince: quotaTime(since), Head: limiter.Load{Calls: 1}, All: limiter.Load{Calls: calls}}
+	queueOf := func(since, calls float64) limiter.QueueSummary {
+		return limiter.QueueSummary{HeadSince: second(since), Head: limiter.Load{Calls: 1}, All: limiter.Load{Calls: calls}}
 	}
 	for _, c := range []struct {
 		name     string
@@ -170,10 +170,10 @@ func TestWhoStandsBeforeAClaim(t *testing.T) {
 		{"the low head, though oldest: all normal calls", limiter.Low, 1, true, 10 + 20},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			q := newStated(t, plan.Limits{RPM: 60, Burst: 1})
-			q.crowd.Put(1, limiter.WorkerQueue{ByPriority: [...]limiter.QueueSummary{lineOf(2, 10), lineOf(1, 40)}}, quotaTime(10))
-			q.crowd.Put(2, limiter.WorkerQueue{ByPriority: [...]limiter.QueueSummary{lineOf(4, 20), {}}}, quotaTime(10))
-			q.expectReady(10, limiter.Claim{Load: limiter.Load{Calls: 1}, Priority: c.priority, Since: quotaTime(c.since), Queued: c.queued}, 10+c.ahead)
+			q := newConfigured(t, plan.Limits{RPM: 60, Burst: 1})
+			q.queues.Put(1, limiter.WorkerQueue{ByPriority: [...]limiter.QueueSummary{queueOf(2, 10), queueOf(1, 40)}}, second(10))
+			q.queues.Put(2, limiter.WorkerQueue{ByPriority: [...]limiter.QueueSummary{queueOf(4, 20), {}}}, second(10))
+			q.expectReady(10, limiter.Claim{Load: limiter.Load{Calls: 1}, Priority: c.priority, Since: second(c.since), Queued: c.queued}, 10+c.ahead)
 		})
 	}
 }

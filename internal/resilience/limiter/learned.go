@@ -18,7 +18,7 @@ type LearnedLimits struct {
 	Adaptive AdaptiveRate
 	Meters   [Dimensions]Meter
 
-	// Running averages, for providers that meter input and output apart.
+	// Running averages, for providers that meter input and output separately.
 	InputError float64     // counted input over its estimate, less one: cache reads are often free
 	Output     float64     // tokens in one answer
 	Pending    decayingSum // output tokens that attempts in flight have yet to bring
@@ -28,7 +28,7 @@ type LearnedLimits struct {
 	JustSent, Unanswered decayingSum
 }
 
-// Receipt records the moment when an attempt passed the lane, so that its reply's headers can be brought up to date.
+// Receipt records the moment when an attempt was sent, which is the moment that its reply's headers describe.
 type Receipt struct {
 	At          clock.Instant
 	Test        bool // it went to a parked or long-paused target, to see whether that still holds
@@ -44,7 +44,7 @@ type Usage struct {
 	Reported      bool    // by the provider, and not estimated
 }
 
-// ReadyAt returns now if the claim can pass, otherwise a forecast, and Never while the lane is parked.
+// ReadyAt returns now if the claim can pass, otherwise a forecast, and Never while the target is parked.
 func (l *LearnedLimits) ReadyAt(now clock.Instant, queues Queues, claim Claim) clock.Instant {
 	if l.Pause.testDue(now) {
 		return now
@@ -113,13 +113,14 @@ func (l *LearnedLimits) Throttled(now clock.Instant, receipt *Receipt, wait time
 	l.Pause.Extend(now, now.Add(wait))
 }
 
-// PauseUntil applies a pause that another Envoy was given. Like its own, it ends in a slow start.
+// PauseUntil applies a pause that another Envoy was given. Like any other, it ends in a slow start.
 func (l *LearnedLimits) PauseUntil(now, until clock.Instant) {
 	l.Pause.Extend(now, until)
 	l.Adaptive.resumeAt(now, l.Pause.Until)
 }
 
-// Resume ends the pause after a test has succeeded. Readings from before the test were part of the same bad news.
+// Resume ends the pause after a test has succeeded. Readings from before the test are dropped, or an empty
+// bucket in them would go on holding calls back.
 func (l *LearnedLimits) Resume(test *Receipt) {
 	l.Pause, l.Adaptive = Pause{}, AdaptiveRate{}
 	for d := range l.Meters {
@@ -129,7 +130,7 @@ func (l *LearnedLimits) Resume(test *Receipt) {
 	}
 }
 
-// SplitsTokens reports whether Settle has anything to do.
+// SplitsTokens reports whether the provider meters input and output separately. Only then does Settle matter.
 func (l *LearnedLimits) SplitsTokens() bool {
 	return l.Meters[InputTokens].Rate != 0 || l.Meters[OutputTokens].Rate != 0
 }
@@ -140,14 +141,15 @@ func (l *LearnedLimits) Settle(now clock.Instant, receipt *Receipt, use Usage) {
 	l.Meters[OutputTokens].spend(now, use.Output-expected)
 	l.Pending.add(now, receipt.At, -expected, answerTime)
 	if use.Reported && receipt.Load.Input > 0 {
-		// It falls slowly, since counting too little draws a 429, and the next reading mends counting too much.
-		drifted := movingAverage(l.InputError, min(4, use.Input/receipt.Load.Input)-1)
-		l.InputError = max(drifted, l.InputError+(drifted-l.InputError)/3)
+		// InputError falls more slowly than it rises: counting too little draws a 429, while the next reading
+		// corrects counting too much.
+		average := movingAverage(l.InputError, min(4, use.Input/receipt.Load.Input)-1)
+		l.InputError = max(average, l.InputError+(average-l.InputError)/3)
 		l.Output = movingAverage(cmp.Or(l.Output, use.Output), use.Output)
 	}
 }
 
-// Headroom returns the unspent share of the scarcest known limit.
+// Headroom returns the unspent fraction of the scarcest known limit.
 func (l *LearnedLimits) Headroom(now clock.Instant) float64 {
 	if l.Pause.Holds(now) {
 		return 0
@@ -160,7 +162,7 @@ func (l *LearnedLimits) Headroom(now clock.Instant) float64 {
 	return room
 }
 
-// PerMinute returns the requests and the tokens a minute that the lane allows, with zero for unknown.
+// PerMinute returns the requests and the tokens a minute that the provider allows, with zero for unknown.
 func (l *LearnedLimits) PerMinute(now clock.Instant) (requests, tokens float64) {
 	requests = l.Meters[Requests].Rate
 	if l.Adaptive.measured().Accepted > 0 {
@@ -169,7 +171,7 @@ func (l *LearnedLimits) PerMinute(now clock.Instant) (requests, tokens float64) 
 	return 60 * requests, 60 * Tighter(l.Meters[Tokens].Rate, l.Meters[InputTokens].Rate)
 }
 
-// HasKnowledge reports whether the lane knows anything that it would hurt to forget.
+// HasKnowledge reports whether a limit or a pause is known, which makes the record worth keeping.
 func (l *LearnedLimits) HasKnowledge(now clock.Instant) bool {
 	requests, tokens := l.PerMinute(now)
 	return requests > 0 || tokens > 0 || l.Pause.Holds(now)
@@ -183,7 +185,7 @@ func Tighter(a, b float64) float64 {
 	return min(a, b)
 }
 
-// ceiling returns the highest pace that the provider's headers allow, or zero. Calls that leave evenly at just under
+// ceiling returns the highest request rate that the provider's headers allow, or zero. Calls that leave evenly at just under
 // a minute's rate pass however the provider slices that minute.
 func (l *LearnedLimits) ceiling() float64 {
 	if m := &l.Meters[Requests]; m.Fit.MaxReset <= longReset {

@@ -12,7 +12,7 @@ import (
 
 var call = Load{Calls: 1, Tokens: 100, Input: 100}
 
-// timeline is a lane and the time.
+// timeline is a LearnedLimits and the time.
 type timeline struct {
 	LearnedLimits
 	now clock.Instant
@@ -24,7 +24,7 @@ func (l *timeline) pass(d time.Duration) { l.now = l.now.Add(d) }
 
 func (l *timeline) wait() time.Duration { return l.ReadyAt(l.now, nil, Claim{Load: call}).Sub(l.now) }
 
-// send waits for the lane, and sends one attempt.
+// send waits for its turn, and sends one attempt.
 func (l *timeline) send() *Receipt {
 	for l.wait() > 0 {
 		l.pass(l.wait())
@@ -167,7 +167,7 @@ func TestASlowReplyDoesNotRefillASpentBucket(t *testing.T) {
 	between(t, "a second burst", l.burst(), 0, 1)
 }
 
-func TestOldNewsIsIgnored(t *testing.T) {
+func TestAnOutdatedReadingIsIgnored(t *testing.T) {
 	l := begin()
 	older := l.send()
 	l.pass(time.Millisecond)
@@ -220,16 +220,16 @@ func TestAnAttemptThatIsNeverSettledLeavesNoDebt(t *testing.T) {
 	var o decayingSum
 	now := clock.Instant(time.Hour)
 	o.add(now, now, 1000, answerTime)
-	between(t, "owed after ten minutes", o.add(now.Add(10*time.Minute), now, 0, answerTime), 0, 0.01)
+	between(t, "pending after ten minutes", o.add(now.Add(10*time.Minute), now, 0, answerTime), 0, 0.01)
 }
 
 func TestWhoStandsAhead(t *testing.T) {
-	line := func(since clock.Instant, calls float64) QueueSummary {
+	queue := func(since clock.Instant, calls float64) QueueSummary {
 		return QueueSummary{HeadSince: since, Head: Load{Calls: 1}, All: Load{Calls: calls}}
 	}
-	crowd := Queues{
-		{Value: WorkerQueue{ByPriority: [Priorities]QueueSummary{Normal: line(10, 3), Low: line(5, 100)}}},
-		{Value: WorkerQueue{ByPriority: [Priorities]QueueSummary{Normal: line(20, 4)}}},
+	queues := Queues{
+		{Value: WorkerQueue{ByPriority: [Priorities]QueueSummary{Normal: queue(10, 3), Low: queue(5, 100)}}},
+		{Value: WorkerQueue{ByPriority: [Priorities]QueueSummary{Normal: queue(20, 4)}}},
 	}
 	for name, tc := range map[string]struct {
 		Claim
@@ -239,15 +239,15 @@ func TestWhoStandsAhead(t *testing.T) {
 		"a retry older than all":       {Claim{Since: 1}, 0},
 		"the oldest head":              {Claim{Since: 10, Queued: true}, 0},
 		"the head in the other worker": {Claim{Since: 20, Queued: true}, 1},
-		"the head of the low line":     {Claim{Since: 5, Priority: Low, Queued: true}, 7},
+		"the head of the low queue":    {Claim{Since: 5, Priority: Low, Queued: true}, 7},
 		"a low newcomer":               {Claim{Since: 30, Priority: Low}, 107},
 	} {
-		between(t, name, ahead(crowd, tc.Claim).Calls, tc.want, tc.want)
+		between(t, name, ahead(queues, tc.Claim).Calls, tc.want, tc.want)
 	}
 }
 
-// Whatever a provider says, in whatever order, the lane's figures stay finite and it opens again.
-func TestNoRepliesWedgeALane(t *testing.T) {
+// Whatever a provider says, in whatever order, the figures stay finite and calls pass again.
+func TestNoRepliesBlockCallsForGood(t *testing.T) {
 	amounts := []float64{0, 1, 2, 60, 1000, 1e6, 1e15}
 	spans := []time.Duration{0, 1, time.Millisecond, time.Second, time.Minute, 24 * time.Hour}
 	for seed := range uint64(300) {

@@ -216,7 +216,7 @@ func silentKinds(slowest float64, limits ...limit) (kinds []kind) {
 }
 
 // Finding a limit takes a few 429s, which weigh more among few calls, and a provider that saves nothing up wastes
-// each pause. These are held to what they reach, and docs/limits.md lists them.
+// each pause. docs/limits.md lists these providers.
 func TestHardProviders(t *testing.T) {
 	for _, miss := range []struct {
 		name string

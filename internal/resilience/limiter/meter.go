@@ -7,32 +7,32 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/core/clock"
 )
 
-// Part of a provider's bucket is left alone. That delays a burst a little, and costs nothing in rate.
+// A meter leaves part of the provider'f bucket unspent. That delays a burst a little, and costs nothing in rate.
 const (
-	jitter        = 0.03  // seconds of refill, since requests overtake each other
+	jitter        = 0.03  // seconds of refill, since requests take uneven times to arrive
 	margin        = 0.005 // of a bucket of tokens
 	estimateError = 0.45  // of the estimates that no reading covers yet
-	largestSpare  = 0.25  // of the bucket
+	largestSpare  = 0.25  // of the bucket, for all of these together
 )
 
 // longReset is the reset beyond which the window cannot be a minute.
 const longReset = 65 * time.Second
 
-// Meter follows one of the provider's own buckets, from its headers.
+// Meter follows one of the provider'f own buckets, from its headers.
 type Meter struct {
 	Bucket
 	Fit       bucketFit
-	Spent     float64       // all that was ever sent
-	Corrected float64       // all that readings ever added to the level
+	Spent     float64       // the total cost of all attempts
+	Corrected float64       // the total that readings have added to the level
 	AsOf      clock.Instant // when the attempt behind the latest reading was sent
 }
 
-// checkpoint is how a meter stood just after one attempt, which is the moment that the attempt's reading speaks of.
+// checkpoint is how a meter stood just after one attempt, which is the moment that the attempt'f reading describes.
 type checkpoint struct {
 	cost     float64
 	spent    float64
 	expected float64 // the level, less Corrected
-	pending  float64 // spent by then, but not yet taken from the provider's bucket
+	pending  float64 // spent by then, but not yet taken from the provider'f bucket
 }
 
 func (m *Meter) exceededBy(cost float64) bool { return m.Rate != 0 && cost > m.Fit.Limit }
@@ -46,10 +46,11 @@ func (m *Meter) spend(now clock.Instant, cost float64) checkpoint {
 	return checkpoint{cost: cost, spent: m.Spent, expected: m.Level - m.Corrected}
 }
 
-// observe takes in a reading from the reply to the attempt with the receipt, which may have overtaken some others.
+// observe corrects the meter by a reading from an attempt'f reply. The attempt may have overtaken some earlier ones,
+// which the reading then does not count.
 func (m *Meter) observe(now clock.Instant, d Dimension, r Reading, receipt *Receipt, overtaken float64) {
 	at := receipt.checkpoints[d]
-	if receipt.At < m.AsOf { // a slow reply: its level is out of date, but it still shows the bucket's size
+	if receipt.At < m.AsOf { // a slow reply: its level is out of date, but it still shows the bucket'f size
 		if r.Limit == m.Fit.Limit {
 			m.Fit.update(r, at.cost)
 		}
@@ -69,47 +70,46 @@ func (m *Meter) observe(now clock.Instant, d Dimension, r Reading, receipt *Rece
 	missed := overtaken * at.cost
 	level := then + min(0, gained) - missed
 	if m.Rate != 0 {
-		// The refill may have overflowed, and some providers read their bucket at the reply. So the meter's own
-		// account rises by no more than it was wrong at the time, and not past the reading. What the reading may have
-		// missed does not count as wrong.
+		// The level falls to the estimate above at once, but rises only by as much as it was provably too low when the
+		// attempt was sent. The refill since then may have overflowed, and some providers read their bucket at the reply.
 		own := m.levelAt(now)
-		wrong := then - (at.expected + m.Corrected) - missed
-		level = min(then+gained, own+max(0, min(wrong, then-own)))
+		tooLow := then - (at.expected + m.Corrected) - missed
+		level = min(then+gained, own+max(0, min(tooLow, then-own)))
 		m.Corrected += level - own
 	}
 	m.Bucket = Bucket{Rate: rate, Capacity: max(1, capacity-spare), Level: level, At: max(m.At, now)}
 	m.AsOf = receipt.At
 }
 
-// spareTokens returns the tokens to leave for wrong estimates and rounding. Since is what was sent after the attempt
-// behind the reading, and call the size of one call. Up to as much again will go before the next reading.
+// spareTokens returns the tokens to leave for wrong estimates. They cover what was sent since the attempt behind the
+// reading, up to as much again before the next reading, and one more call.
 func spareTokens(d Dimension, capacity, since, call float64) float64 {
 	const readingsApart = 8 // calls, at most
 	if d == Requests {
 		return 0
 	}
 	tokens := margin * capacity
-	if d != OutputTokens { // whose mark leaves room already
+	if d != OutputTokens { // pending output leaves room already
 		tokens += estimateError * (since + min(since, readingsApart*call) + call)
 	}
 	return tokens
 }
 
-// bucketFit works out the bucket behind a provider's readings. Headers name no window, but reset is the time to fill up.
+// bucketFit infers the rate and capacity of a provider'f bucket. Headers name no window, but a reset is the time to fill up.
 type bucketFit struct {
 	Limit    float64
-	MaxLevel float64 // that it has held
+	MaxLevel float64
 	MinLevel float64
-	MaxReset time.Duration // the longest reset
+	MaxReset time.Duration
 }
 
-// update takes in a reading that an attempt of the given cost left behind, and returns the bucket's dimensions.
-func (s *bucketFit) update(r Reading, cost float64) (rate, capacity float64) {
-	if r.Limit != s.Limit {
-		*s = bucketFit{Limit: r.Limit, MinLevel: r.Limit}
+// update records the reading after an attempt of the given cost, and returns the best estimate so far.
+func (f *bucketFit) update(r Reading, cost float64) (rate, capacity float64) {
+	if r.Limit != f.Limit {
+		*f = bucketFit{Limit: r.Limit, MinLevel: r.Limit}
 	}
-	s.MaxLevel = min(r.Limit, max(s.MaxLevel, r.Remaining+cost))
-	s.MinLevel, s.MaxReset = min(s.MinLevel, r.Remaining), max(s.MaxReset, r.Reset)
+	f.MaxLevel = min(r.Limit, max(f.MaxLevel, r.Remaining+cost))
+	f.MinLevel, f.MaxReset = min(f.MinLevel, r.Remaining), max(f.MaxReset, r.Reset)
 
 	rate = r.Limit / 60
 	if r.Reset <= 0 {
@@ -117,9 +117,9 @@ func (s *bucketFit) update(r Reading, cost float64) (rate, capacity float64) {
 	}
 	seconds := r.Reset.Seconds()
 	if r.Reset > longReset && r.Remaining < r.Limit {
-		rate = (r.Limit - r.Remaining) / seconds // an hour's or a day's allowance
-	} else if quick := (s.MaxLevel - s.MinLevel) / s.MaxReset.Seconds(); quick > 1.5*rate {
+		rate = (r.Limit - r.Remaining) / seconds // an hour'f or a day'f allowance
+	} else if quick := (f.MaxLevel - f.MinLevel) / f.MaxReset.Seconds(); quick > 1.5*rate {
 		rate = quick // a window of a few seconds
 	}
-	return rate, min(r.Limit, max(s.MaxLevel, r.Remaining+rate*seconds))
+	return rate, min(r.Limit, max(f.MaxLevel, r.Remaining+rate*seconds))
 }

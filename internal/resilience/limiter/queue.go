@@ -17,7 +17,7 @@ func (l Load) Plus(other Load, times float64) Load {
 	return Load{l.Calls + other.Calls*times, l.Tokens + other.Tokens*times, l.Input + other.Input*times}
 }
 
-// Priority orders the lines: a call yields to every call of a lower number.
+// Priority orders the queues: a call yields to every call of a lower number.
 type Priority uint8
 
 // The priorities.
@@ -33,8 +33,8 @@ const (
 type Claim struct {
 	Load
 	Priority Priority
-	Since    clock.Instant // when the call began: its place in line, which a retry keeps
-	Queued   bool          // it already stands in this gate's line
+	Since    clock.Instant // when the call began: its place in the queue, which a retry keeps
+	Queued   bool          // it is already in this gate's queue
 	Fits     bool          // the provider has told it to wait, so it is within the limits whatever its estimate
 }
 
@@ -44,16 +44,16 @@ type QueueSummary struct {
 	Head, All Load
 }
 
-// WorkerQueue is what one worker has at a gate.
+// WorkerQueue is one worker's waiting and running calls at a gate.
 type WorkerQueue struct {
 	ByPriority [Priorities]QueueSummary
 	InFlight   int64 // counted only where concurrency is limited
 }
 
-// Queues is what all workers have at a gate.
+// Queues holds every worker's WorkerQueue at a gate.
 type Queues = lease.Set[WorkerQueue]
 
-// ahead returns what must be served before the claim. A newcomer stands behind whole lines. A call that is
+// ahead returns what must be served before the claim. A newcomer waits behind whole queues. A call that is
 // already queued yields to the heads of older ones, which is first come, first served whenever permits are
 // scarce, and keeps small calls from eating what a large one is saving up.
 func ahead(queues Queues, claim Claim) Load {
@@ -72,7 +72,7 @@ func ahead(queues Queues, claim Claim) Load {
 	return sum
 }
 
-// heads returns the most tokens that the first call of any line asks for, and when the oldest began.
+// heads returns the most tokens that the first call of any queue asks for, and when the oldest began.
 func heads(queues Queues) (tokens float64, since clock.Instant) {
 	since = clock.Never
 	for i := range queues {

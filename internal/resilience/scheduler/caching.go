@@ -24,7 +24,7 @@ func (r *cacheRead) Decode(data []byte, _ clock.Instant)   { store.Take(data, r)
 func (r *cacheRead) Encode(dst []byte) []byte              { return store.Append(dst, r) }
 func (r *cacheRead) KeepUntil(clock.Instant) clock.Instant { return r.HitAt.Add(longestCacheLife) }
 
-// cacheReads returns the record of the call's conversation, or nil where no stated limit gains by cache reads.
+// cacheReads returns the record of the call's conversation, or nil where no configured limit gains by cache reads.
 func (c *Call) cacheReads(s *targetState, d Demand) *store.Entry[*cacheRead] {
 	if !d.CacheReadsFree || s.configuredTPM() == 0 {
 		return nil
@@ -72,7 +72,7 @@ func (p *Permit) settleCaching(now clock.Instant, use *limiter.Usage) {
 	})
 }
 
-// configuredTPM returns the lowest tpm of the station's quotas, or zero.
+// configuredTPM returns the lowest tpm that is configured for the target, or zero.
 func (s *targetState) configuredTPM() (tpm float64) {
 	for _, q := range s.limits {
 		tpm = limiter.Tighter(tpm, float64(q.limits.TPM))

@@ -42,7 +42,7 @@ type Request interface {
 
 // Demand is what one attempt asks of a target.
 type Demand struct {
-	Model          string            // whose breaker and lane it passes
+	Model          string            // whose breaker and learned limits it passes
 	ClientKey      store.Fingerprint // zero unless the client's own key is sent
 	Load           limiter.Load
 	CacheReadsFree bool // the provider does not count input that it reads from its prompt cache
@@ -68,7 +68,7 @@ type Call struct {
 
 	waiter      *waiter           // its place in a queue, if it has one
 	running     []*Permit         // of the attempts under way, oldest first
-	throttledOn store.Fingerprint // the lane of its latest rate_limited reply
+	throttledOn store.Fingerprint // the learned limits behind its latest rate_limited reply
 	now         clock.Instant
 }
 

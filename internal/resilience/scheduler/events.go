@@ -9,15 +9,13 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/state/store"
 )
 
-// This file is what package fleet needs to share an Envoy's state with others.
-
-// MaxEvents bounds the news that waits for the next exchange, and that one exchange brings.
+// MaxEvents bounds the events that wait for the next sync with Redis, and those that one sync returns.
 const MaxEvents = 256
 
-// EventKind is the kind of a piece of News.
+// EventKind says what an Event reports. Its numbers are stored in Redis, so new kinds go at the end.
 type EventKind uint8
 
-// The happenings. The first three are of a lane, the others of a breaker.
+// The kinds. The first three concern a pause, the others a breaker.
 const (
 	Paused EventKind = iota
 	Parked
@@ -29,71 +27,71 @@ const (
 	EventKinds = iota
 )
 
-// Event is something that one Envoy has learned and the others should know.
+// Event is a change of state that one Envoy passes on to the rest of its fleet.
 type Event struct {
 	Kind       EventKind
 	ID         store.Fingerprint
 	Configured bool
-	Cause      class.Class   // of Tripped
-	Until      clock.Instant // when it is no longer worth telling
+	Cause      class.Class   // of BreakerOpened
+	Until      clock.Instant // when it expires
 }
 
-type outbox struct{ news []Event }
+type outbox struct{ events []Event }
 
-func (o *outbox) Decode(data []byte, _ clock.Instant)       { store.TakeAll(data, &o.news) }
-func (o *outbox) Encode(dst []byte) []byte                  { return store.AppendAll(dst, o.news) }
+func (o *outbox) Decode(data []byte, _ clock.Instant)       { store.TakeAll(data, &o.events) }
+func (o *outbox) Encode(dst []byte) []byte                  { return store.AppendAll(dst, o.events) }
 func (o *outbox) KeepUntil(now clock.Instant) clock.Instant { return now.Add(keepIdle) }
 
-// JoinFleet says whether this Envoy is part of a fleet. If it is not, the stated limits are all its own.
+// JoinFleet says whether this Envoy is part of a fleet. If it is not, it has the whole of each configured limit.
 func (w *Worker) JoinFleet(joined bool) {
 	w.outbox = nil
 	if joined {
-		w.outbox = store.Open(w.shared, store.Own("news", 1), &outbox{})
+		w.outbox = store.Open(w.shared, store.Own("events", 1), &outbox{})
 	}
 }
 
-// Publish leaves news for the next exchange.
-func (w *Worker) Publish(now clock.Instant, news ...Event) {
-	if w.outbox == nil || len(news) == 0 {
+// Publish queues events for the next sync.
+func (w *Worker) Publish(now clock.Instant, events ...Event) {
+	if w.outbox == nil || len(events) == 0 {
 		return
 	}
 	w.outbox.Update(now, func(o *outbox) bool {
-		for _, n := range news {
-			o.news = append(slices.DeleteFunc(o.news, func(old Event) bool { return old.ID == n.ID && old.Kind == n.Kind }), n)
+		for _, event := range events {
+			o.events = append(slices.DeleteFunc(o.events, func(old Event) bool { return old.ID == event.ID && old.Kind == event.Kind }), event)
 		}
-		o.news = o.news[max(0, len(o.news)-MaxEvents):]
+		o.events = o.events[max(0, len(o.events)-MaxEvents):]
 		return true
 	})
 }
 
 // TakeEvents empties the outbox.
-func (w *Worker) TakeEvents(now clock.Instant) (news []Event) {
+func (w *Worker) TakeEvents(now clock.Instant) (events []Event) {
 	w.outbox.Update(now, func(o *outbox) bool {
-		news, o.news = o.news, nil
-		return len(news) > 0
+		events, o.events = o.events, nil
+		return len(events) > 0
 	})
-	return news
+	return events
 }
 
-// ApplyEvent applies another Envoy's news.
-func (w *Worker) ApplyEvent(now clock.Instant, n Event) {
-	if n.Kind >= BreakerOpened {
-		w.openBreaker(n.ID, n.Configured).Update(now, func(r *breakerRecord) bool {
+// ApplyEvent applies another Envoy's event.
+func (w *Worker) ApplyEvent(now clock.Instant, event Event) {
+	if event.Kind >= BreakerOpened {
+		w.openBreaker(event.ID, event.Configured).Update(now, func(r *breakerRecord) bool {
 			b := &r.State.Breaker
-			if b.Open == (n.Kind == BreakerOpened) {
+			if b.Open == (event.Kind == BreakerOpened) {
 				return false
 			}
-			if b.Close(); n.Kind == BreakerOpened {
-				b.Trip(now, n.Until, n.Cause)
+			if b.Close(); event.Kind == BreakerOpened {
+				b.Trip(now, event.Until, event.Cause)
 			}
 			return true
 		})
 		return
 	}
-	w.openLearned(n.ID, n.Configured).Update(now, func(r *learnedRecord) bool {
-		switch pause := &r.State.Pause; n.Kind {
+	w.openLearned(event.ID, event.Configured).Update(now, func(r *learnedRecord) bool {
+		switch pause := &r.State.Pause; event.Kind {
 		case Paused:
-			r.State.PauseUntil(now, n.Until)
+			r.State.PauseUntil(now, event.Until)
 		case Parked:
 			pause.Park(now, class.QuotaExhausted)
 		default:
@@ -106,29 +104,29 @@ func (w *Worker) ApplyEvent(now clock.Instant, n Event) {
 	})
 }
 
-// publishPause passes on a change of the lane's pause.
+// publishPause passes on a change of the pause.
 func (l *learnedGate) publishPause(now clock.Instant, was, is limiter.Pause) {
-	news := Event{ID: l.id, Configured: l.configured}
+	event := Event{ID: l.id, Configured: l.configured}
 	switch {
 	case is == was, is.Parked && is.Cause != class.QuotaExhausted: // a provider may refuse one Envoy's address alone
 		return
 	case is.Parked:
-		news.Kind, news.Until = Parked, is.TestAt
+		event.Kind, event.Until = Parked, is.TestAt
 	case is.Holds(now):
-		news.Kind, news.Until = Paused, is.Until
+		event.Kind, event.Until = Paused, is.Until
 	case was.Holds(now):
-		news.Kind, news.Until = Resumed, now.Add(keepKnown) // as long as the news that it undoes may be told
+		event.Kind, event.Until = Resumed, now.Add(keepKnown) // it must outlive the event that it undoes
 	default:
 		return
 	}
-	l.worker.Publish(now, news)
+	l.worker.Publish(now, event)
 }
 
-// publishShift passes on that a station's breaker has just opened or closed.
+// publishShift passes on that a target's breaker has just opened or closed.
 func (w *Worker) publishShift(now clock.Instant, s *targetState) {
-	news := Event{Kind: BreakerReclosed, ID: s.breakerID, Configured: s.configured, Until: now.Add(keepKnown)}
+	event := Event{Kind: BreakerReclosed, ID: s.breakerID, Configured: s.configured, Until: now.Add(keepKnown)}
 	if b := &s.breaker.Value.State.Breaker; b.Open {
-		news.Kind, news.Cause, news.Until = BreakerOpened, b.Cause, b.ResetAt
+		event.Kind, event.Cause, event.Until = BreakerOpened, b.Cause, b.ResetAt
 	}
-	w.Publish(now, news)
+	w.Publish(now, event)
 }

@@ -15,7 +15,7 @@ type (
 	configuredRecord = store.Plain[limiter.ConfiguredLimits, limiter.WorkerQueue]
 )
 
-// learnedGate is a worker's handle on a limiter.Lane, with the calls that wait there.
+// learnedGate is a worker's handle on a limiter.LearnedLimits, with the calls that wait there.
 type learnedGate struct {
 	queue
 	worker     *Worker
@@ -62,7 +62,7 @@ func (l *learnedGate) change(now clock.Instant, change func(*limiter.LearnedLimi
 	l.publishPause(now, was, l.entry.Value.State.Pause)
 }
 
-// configuredGate is a worker's handle on a limiter.Quota, with the calls that wait there.
+// configuredGate is a worker's handle on a limiter.ConfiguredLimits, with the calls that wait there.
 type configuredGate struct {
 	queue
 	worker *Worker
@@ -75,7 +75,7 @@ func (w *Worker) configuredGate(id store.Fingerprint, limits plan.Limits) *confi
 	q := w.limits[id]
 	if q == nil {
 		keep := func(*limiter.ConfiguredLimits, clock.Instant) time.Duration { return keepKnown }
-		q = &configuredGate{worker: w, id: id, entry: store.Open(w.shared, store.Own("quota", id), &configuredRecord{Keep: keep})}
+		q = &configuredGate{worker: w, id: id, entry: store.Open(w.shared, store.Own("limits", id), &configuredRecord{Keep: keep})}
 		q.publish = publisher(w.id, &q.queue, q.entry)
 		w.limits[id] = q
 	}
@@ -89,7 +89,7 @@ func (q *configuredGate) read(now clock.Instant) *configuredRecord {
 		r.State.Share = limiter.Share{}
 	}
 	if q.inFlight > 0 {
-		r.Leases.Put(q.worker.id, q.summary(), now) // its seat lapses if the worker stalls
+		r.Leases.Put(q.worker.id, q.summary(), now) // its lease expires if the worker stalls
 	}
 	r.State.Configure(now, q.limits)
 	return r
@@ -107,7 +107,7 @@ func (q *configuredGate) readyAt(now clock.Instant, claim limiter.Claim) clock.I
 	return r.State.ReadyAt(now, r.Leases, claim)
 }
 
-// hold is an attempt's permit at one quota.
+// hold is an attempt's permit at one configuredGate.
 type hold struct {
 	gate *configuredGate
 	slot bool // it counts as in flight
@@ -148,7 +148,7 @@ func (h hold) count(change int64) {
 	}
 }
 
-// publisher returns the function that tells the other workers what this one has at a gate.
+// publisher returns the function that tells the other workers of this one's calls at a gate.
 func publisher[S any](worker lease.Holder, q *queue, entry *store.Entry[*store.Plain[S, limiter.WorkerQueue]]) func(clock.Instant) {
 	return func(now clock.Instant) {
 		entry.Update(now, func(r *store.Plain[S, limiter.WorkerQueue]) bool {

@@ -18,9 +18,9 @@ type Permit struct {
 	call    *Call
 	state   *targetState
 	breaker breaker.Permit
-	holds   [2]hold // the provider's quota and the target's
+	holds   [2]hold // at the provider's configured limits and the target's
 	receipt limiter.Receipt
-	apart   bool // the lane meters input and output apart
+	apart   bool // the provider meters input and output separately
 
 	cacheReads *store.Entry[*cacheRead] // nil where they do not matter
 	discount   float64                  // tokens left out of the reservation as cached

@@ -69,7 +69,7 @@ func (q *queue) summary() limiter.WorkerQueue {
 	return p
 }
 
-// renew keeps the worker's seat from expiring while it has something at the gate.
+// renew keeps the worker's lease from expiring while it has calls at the gate.
 func (q *queue) renew(now clock.Instant) {
 	if q.summary() != (limiter.WorkerQueue{}) {
 		q.publish(now)

@@ -8,13 +8,13 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/state/store"
 )
 
-// ShareRequest is a limiter.Ask for one quota.
+// ShareRequest is a limiter.ShareRequest with the ID of its limits.
 type ShareRequest struct {
 	ID store.Fingerprint
 	limiter.ShareRequest
 }
 
-// ShareRequests returns what to ask of the fleet for each quota of the routes.
+// ShareRequests returns what to ask of the fleet for each of the routes' configured limits.
 func (w *Worker) ShareRequests(now clock.Instant, routes []*Route) (requests []ShareRequest) {
 	for _, route := range routes {
 		for i := range route.Targets {
@@ -31,13 +31,13 @@ func (w *Worker) ShareRequests(now clock.Instant, routes []*Route) (requests []S
 	return requests
 }
 
-// ApplyGrant takes up the fleet's answer to an Ask of this worker.
+// ApplyGrant applies the fleet's answer to one of this worker's requests.
 func (w *Worker) ApplyGrant(now clock.Instant, id store.Fingerprint, grant limiter.Grant) {
 	q := w.limits[id]
 	q.change(now, func(r *configuredRecord) { r.State.ApplyGrant(now, grant, q.limits) })
 }
 
-// KeepShare tells a quota that the fleet is out of reach.
+// KeepShare notes that one of those requests got no answer.
 func (w *Worker) KeepShare(now clock.Instant, id store.Fingerprint) {
 	q := w.limits[id]
 	q.change(now, func(r *configuredRecord) { r.State.KeepShare(now, q.limits) })

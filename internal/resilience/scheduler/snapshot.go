@@ -39,7 +39,7 @@ func (s Status) Merge(o Status) Status {
 	}
 }
 
-// Maintain renews the worker's seats and drops the handles that it has not used lately. It is due every second.
+// Maintain renews the worker's leases and drops the handles that it has not used lately. It is due every second.
 func (w *Worker) Maintain(now clock.Instant) {
 	w.forget(func(s *targetState) bool { return now.Sub(s.usedAt) > keepIdle })
 	for _, l := range w.learned {

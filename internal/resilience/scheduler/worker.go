@@ -1,5 +1,5 @@
 // Package scheduler runs the policy against the breakers and limits that all workers share: it answers the
-// policy's questions, takes and settles permits, and keeps waiting calls in line.
+// policy's questions, takes and settles permits, and queues waiting calls.
 //
 // It knows nothing of HTTP and is told the time, so the simulation runs exactly this code.
 package scheduler
@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	// slots bounds the breakers, and the lanes, of models and keys that clients choose.
+	// slots bounds the breakers, and the learned limits, of models and keys that clients choose.
 	slots = 8192
 	// maxTargets bounds a worker's handles on them. Dropping one loses nothing, since the state is shared.
 	maxTargets = 1024
@@ -38,7 +38,7 @@ type Worker struct {
 	named   int // targets that the configuration itself names
 }
 
-// NewWorker returns a worker that draws its identity and its jitter from dice.
+// NewWorker returns a worker that draws its identity and its jitter from rng.
 func NewWorker(shared store.Shared, rng *rand.Rand) *Worker {
 	return &Worker{
 		shared: shared, id: lease.Holder(rng.Uint64()), rng: rng,
@@ -48,20 +48,20 @@ func NewWorker(shared store.Shared, rng *rand.Rand) *Worker {
 	}
 }
 
-// ID returns the name under which the worker holds its seats.
+// ID returns the name under which the worker holds its leases.
 func (w *Worker) ID() lease.Holder { return w.id }
 
-// targetState is all that stands between a call and one target, for one model and key.
+// targetState is a worker's handles on the breaker and the limits of one target, for one model and key.
 type targetState struct {
 	label      string
 	breaker    *store.Entry[*breakerRecord]
 	breakerID  store.Fingerprint
 	configured bool // the configuration names its model
 	learned    *learnedGate
-	limits     []*configuredGate // the provider's and the target's, where they state limits
+	limits     []*configuredGate // the provider's and the target's, where they have any
 	usedAt     clock.Instant
 	waiting    int
-	unhealthy  bool // the latest survey found it open, paused or parked
+	unhealthy  bool // the latest Snapshot found it open, paused or parked
 }
 
 // health is what all workers know of one provider and model.
@@ -94,7 +94,7 @@ func (w *Worker) stateOf(now clock.Instant, t *Target, d Demand) *targetState {
 	return s
 }
 
-// configuredGatesOf appends a target's quotas. They get their limits anew each time, since a reload may have changed them.
+// configuredGatesOf appends a target's gates, with their limits set anew: a reload may have changed them.
 func (w *Worker) configuredGatesOf(t *Target, limits []*configuredGate) []*configuredGate {
 	if t.Server.Limits != (plan.Limits{}) {
 		limits = append(limits, w.configuredGate(t.provider, t.Server.Limits))
@@ -110,10 +110,10 @@ func (w *Worker) openBreaker(id store.Fingerprint, configured bool) *store.Entry
 }
 
 func (w *Worker) openLearned(id store.Fingerprint, configured bool) *store.Entry[*learnedRecord] {
-	return store.Open(w.shared, place("lane", id, configured), &learnedRecord{Keep: keepLearned})
+	return store.Open(w.shared, place("learned", id, configured), &learnedRecord{Keep: keepLearned})
 }
 
-// makeRoom bounds the stations. Those that the gauges should go on showing are the last to go.
+// makeRoom bounds the number of targetStates. Those that the gauges should go on showing are the last to go.
 func (w *Worker) makeRoom(now clock.Instant) {
 	if len(w.targets) < max(w.named+maxTargets, w.sweepAt) {
 		return
@@ -125,7 +125,7 @@ func (w *Worker) makeRoom(now clock.Instant) {
 	w.sweepAt = len(w.targets) + maxTargets/2 // what is left has calls waiting, and sweeping again would not help
 }
 
-// forget drops the stations that stale picks and no call waits at.
+// forget drops the targetStates that are stale and have no waiting call.
 func (w *Worker) forget(stale func(*targetState) bool) {
 	clear(w.learned)
 	for id, s := range w.targets {

@@ -1,4 +1,4 @@
-// Package lease lets workers add up what each of them holds, although any of them may die without a word.
+// Package lease lets workers add up what each of them holds, although any of them may crash.
 package lease
 
 import (
@@ -8,13 +8,13 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/core/clock"
 )
 
-// Term is how long a seat lasts. A living worker renews its seats every second.
+// Term is how long a lease lasts. Each worker renews its leases every second, so a crashed VM leaks nothing.
 const Term = 5 * time.Second
 
 // Holder identifies one worker's VM.
 type Holder uint64
 
-// Lease is one worker's statement of what it holds. It is always the whole truth and never a change, so a
+// Lease is one worker's statement of what it holds. It is always a total and never a difference, so a
 // lost or repeated write does no lasting harm.
 type Lease[T comparable] struct {
 	Holder  Holder
@@ -22,10 +22,10 @@ type Lease[T comparable] struct {
 	Value   T
 }
 
-// Set holds at most one seat for each worker.
+// Set holds at most one lease for each worker.
 type Set[T comparable] []Lease[T]
 
-// Put replaces the holder's seat. A zero value gives it up.
+// Put replaces the holder's lease. A zero value gives it up.
 func (s *Set[T]) Put(holder Holder, value T, now clock.Instant) {
 	*s = slices.DeleteFunc(*s, func(lease Lease[T]) bool { return lease.Holder == holder })
 	var nothing T
@@ -34,7 +34,7 @@ func (s *Set[T]) Put(holder Holder, value T, now clock.Instant) {
 	}
 }
 
-// Expire drops the seats that were not renewed.
+// Expire drops the leases that were not renewed.
 func (s *Set[T]) Expire(now clock.Instant) {
 	if len(*s) > 0 {
 		*s = slices.DeleteFunc(*s, func(lease Lease[T]) bool { return lease.Expires <= now })

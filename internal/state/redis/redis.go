@@ -1,4 +1,4 @@
-// Package redis speaks as much of Redis's protocol as the fleet's exchange needs.
+// Package redis speaks as much of Redis's protocol as the fleet's sync needs.
 package redis
 
 import (

@@ -7,11 +7,11 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/state/lease"
 )
 
-// Plain is a record of plain data, with a seat for each worker that holds something of it.
+// Plain is a record of plain data, with a lease for each worker that holds something of it.
 type Plain[S any, T comparable] struct {
 	State  S
 	Leases lease.Set[T]
-	// Keep says how long the state is worth keeping. If it is nil, the record lasts as long as a seat.
+	// Keep says how long the state is worth keeping. If it is nil, the record lasts as long as a lease.
 	Keep func(state *S, now clock.Instant) time.Duration
 }
 

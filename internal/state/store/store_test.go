@@ -184,7 +184,7 @@ func TestAFloodOfNamesIsBoundedAndNeverMixedUp(t *testing.T) {
 	}
 }
 
-func TestSeatsTravelWithARecordAndExpireOnTheirOwn(t *testing.T) {
+func TestLeasesTravelWithARecordAndExpireOnTheirOwn(t *testing.T) {
 	var shared store.Memory
 	for holder := range lease.Holder(3) {
 		openCounter(&shared).Update(clock.Instant(holder), func(c *counter) bool {
@@ -194,7 +194,7 @@ func TestSeatsTravelWithARecordAndExpireOnTheirOwn(t *testing.T) {
 	}
 	c := openCounter(&shared).Read(clock.Instant(lease.Term))
 	if c.State != 3 || len(c.Leases) != 2 || c.Leases[0].Holder != 1 || c.Leases[1].Value != 7 {
-		t.Errorf("read %d with the seats %v", c.State, c.Leases)
+		t.Errorf("read %d with the leases %v", c.State, c.Leases)
 	}
 }
 
