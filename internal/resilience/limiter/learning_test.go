@@ -118,7 +118,7 @@ func TestLimitsAreLearnedFromHeaders(t *testing.T) {
 		{name: "windows of a minute", trial: trial{provider: one(window(60, 60), wholeSeconds)}, slowest: 3},
 		{name: "windows of ten seconds", trial: trial{provider: one(window(10, 10), wholeSeconds)}},
 		{name: "windows of a second", trial: trial{provider: one(window(1, 1), exactWait)}},
-		{name: "Azure's slices of a second", trial: trial{provider: sliced(1)}},
+		{name: "Azure's slices of a second", trial: trial{provider: sliced(1)}, slowest: 3},
 		{name: "Azure's slices of ten seconds", trial: trial{provider: sliced(10)}, slowest: 3},
 		{name: "Anthropic's input", trial: trial{provider: anthropic(minuteOfInput, minuteOfOutput), latency: 5, skew: 1.3}},
 		{name: "Anthropic's input, mostly cached", trial: trial{provider: anthropic(minuteOfInput.times(0.28), minuteOfOutput), latency: 5, cached: 0.8}},
@@ -231,6 +231,7 @@ func TestHardProviders(t *testing.T) {
 		{"no headers, windows of a minute, no wait, faster", trial{provider: one(window(60, 0), noWait)}, 10, 300, bar{95, 8}},
 		{"no headers, no burst", trial{provider: one(requests(0.1, 0), wholeSeconds)}, 10, 300, bar{30, 5}},
 		{"no headers, climbing waits, a second of requests", trial{provider: one(requests(1, 0), climbingWait)}, 3, 300, bar{65, 5}},
+		{"slices of a second", trial{provider: sliced(1)}, 1, 300, bar{95, 1.5}},
 		{"estimates too low, read at the reply", trial{provider: atReply(minuteOfTokens), skew: 1.3, latency: 10}, 1, 300, bar{95, 20}},
 		{"slow replies, no burst", trial{provider: one(requests(1, 60), exactWait), latency: 5}, 1, 300, bar{80, 15}},
 	} {

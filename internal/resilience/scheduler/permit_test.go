@@ -242,8 +242,8 @@ func TestNothingIsSavedUpForItWhileItWaitsOutAPause(t *testing.T) {
 	r := newRig(t, unlimited)
 	r.call(0, ask{}).ends(Outcome{Class: class.RateLimited, Wait: time.Second, Readings: tokenReadings(limiter.Tokens, 1)})
 	r.call(0, ask{name: "large", tokens: 40_000}).waitsUntil(time.Second)
-	r.call(1, ask{name: "small", tokens: 100}).waitsUntil(time.Second)
-	r.runTo(after(1))
+	r.call(1, ask{name: "small", tokens: 100})
+	r.runTo(after(1.5)) // in the slow start, they go a quarter of a second apart
 	if len(r.served) != 3 {
 		t.Errorf("the calls served are %q", r.served)
 	}

@@ -130,7 +130,7 @@ func TestAConversationMovesOnlyWhileItsMemberIsUnwell(t *testing.T) {
 	refused := r.call(0, ask{})
 	refused.ends(Outcome{Class: class.RateLimited, Wait: time.Second})
 	during, _ := r.homes(1)
-	r.runTo(after(2))
+	r.runTo(after(8)) // the pause, and the slow start after it
 	later, _ := r.homes(1)
 	for i, home := range before {
 		if (during[i] == home) == (home == refused.Target) || later[i] != home {
