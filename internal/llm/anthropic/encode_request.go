@@ -17,7 +17,7 @@ const (
 )
 
 var syntax = llm.Syntax{
-	CallIDPrefix: "toolu_", MaxCallID: 64, MaxToolName: 128, NoBlankText: true,
+	CallIDPrefix: "toolu_", MaxCallID: 64, MaxToolName: 128, NoBlankText: true, CallsLast: true,
 	DefaultMaxTokens: 16_384, // room for a tool call that writes a long file
 	HeaderPrefixes:   []string{"anthropic-", "x-anthropic-", "x-claude-"}, RequestIDHeader: "request-id",
 	RequiredHeaders: [][2]string{{"anthropic-version", "2023-06-01"}}, // the version that still takes sampling parameters

@@ -83,7 +83,10 @@ func (f *fitter) messages() {
 		}
 	}
 	for i := range turns {
-		turns[i].Parts = resultsFirst(turns[i].Parts)
+		turns[i].Parts = moveFirst(turns[i].Parts, llm.Part.IsResult)
+		if f.syntax.CallsLast {
+			turns[i].Parts = moveFirst(turns[i].Parts, func(p llm.Part) bool { return p.Kind != llm.CallPart })
+		}
 	}
 	if f.Messages = turns; len(system) > 0 {
 		f.Messages = slices.Insert(turns, 0, llm.Message{Role: llm.System, Parts: system})
@@ -95,13 +98,14 @@ func (f *fitter) messages() {
 	}
 }
 
-func resultsFirst(parts []llm.Part) []llm.Part {
-	other := func(p llm.Part) bool { return !p.IsResult() }
-	if i := slices.IndexFunc(parts, other); i < 0 || !slices.ContainsFunc(parts[i:], llm.Part.IsResult) {
+// moveFirst returns the parts that pass the test and then the others, each in their order.
+func moveFirst(parts []llm.Part, test func(llm.Part) bool) []llm.Part {
+	other := func(p llm.Part) bool { return !test(p) }
+	if i := slices.IndexFunc(parts, other); i < 0 || !slices.ContainsFunc(parts[i:], test) {
 		return parts
 	}
-	results := slices.DeleteFunc(slices.Clone(parts), other)
-	return append(results, slices.DeleteFunc(parts, llm.Part.IsResult)...)
+	first := slices.DeleteFunc(slices.Clone(parts), other)
+	return append(first, slices.DeleteFunc(parts, test)...)
 }
 
 func (f *fitter) expectAnswered() {

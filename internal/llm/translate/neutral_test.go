@@ -81,12 +81,12 @@ func TestCustomAndNamespacedToolsGoAsFunctionsAndComeBack(t *testing.T) {
 	wantError(t, err, "has no input")
 }
 
-// The neutral form loses nothing of what Messages says: order, cache markers, failures, and reasoning for its issuer.
+// The neutral form loses nothing of what Messages says: cache markers, failures, and reasoning for its issuer.
 func TestAnAPIReadsBackWhatItWrote(t *testing.T) {
 	body := messages(
 		`{"role":"user","content":[{"type":"text","text":"go","cache_control":{"type":"ephemeral"}}]}`,
 		`{"role":"assistant","content":[{"type":"thinking","thinking":"hm","signature":"s"},
-			{"type":"tool_use","id":"a","name":"f","input":{}},{"type":"text","text":"and"},{"type":"tool_use","id":"b","name":"f","input":{}}]}`,
+			{"type":"text","text":"and"},{"type":"tool_use","id":"a","name":"f","input":{}},{"type":"tool_use","id":"b","name":"f","input":{}}]}`,
 		`{"role":"user","content":[{"type":"tool_result","tool_use_id":"b","content":[`+pngBlock+`]},
 			{"type":"tool_result","tool_use_id":"a","content":"no","is_error":true}]}`)
 	got, _ := request(t, body, translate.Target{From: anthropic.Protocol, To: anthropic.Protocol})

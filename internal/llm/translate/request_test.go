@@ -190,6 +190,7 @@ func TestEachTargetGetsWhatItAccepts(t *testing.T) {
 		{"stated cap is the ceiling", capped, chatOptions, "max_tokens", `100000`},
 		{"newer cap wins", capped, hi(`"max_completion_tokens":5,"max_tokens":6`), "max_tokens", `5`},
 		{"user speaks first", toAnthropic, messages(`{"role":"assistant","content":"Hello"}`, userHi), "messages.#.role", `["user","assistant","user"]`},
+		{"calls end their turn", toAnthropic, messages(userHi, callsTool, `{"role":"assistant","content":"a"}`, toolMessage), "messages.1.content.#.type", `["text","tool_use"]`},
 		{"only instructions", toAnthropic, messages(`{"role":"system","content":"Go"}`), "messages", `[{"role":"user","content":"(no message)"}]`},
 		{"named function", toAnthropic, hi(chatTools, `"tool_choice":{"type":"function","function":{"name":"f"}}`), "tool_choice", `{"type":"tool","name":"f"}`},
 		{"none takes no flag", toAnthropic, hi(chatTools, `"tool_choice":"none","parallel_tool_calls":false`), "tool_choice", `{"type":"none"}`},
