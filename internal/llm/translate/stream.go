@@ -205,8 +205,10 @@ func (x *Exchange) close(b *llm.Buffer, k *block, cutShort bool) error {
 		if err = cmp.Or(err, setInput(k.Call, input)); err != nil && !cutShort {
 			return err
 		}
-		if k.Call.Custom || !k.visible { // a call with no arguments gets {}, for clients that parse the joined deltas
+		if k.Call.Custom {
 			x.encoder.Delta(b, &k.Part, llm.Escape(k.Call.Input))
+		} else if !k.visible {
+			x.encoder.Delta(b, &k.Part, "{}") // for clients that parse the joined deltas
 		}
 	}
 	if k.opened {
