@@ -131,9 +131,9 @@ func (x *Exchange) addText(piece llm.Text, flush bool) {
 func (x *Exchange) addCall(d *llm.Delta) error {
 	k := continuedBy(x.callBlocks, d)
 	switch {
+	case x.stopper.matched != "" && x.calls == 0, k == nil && d.ID == "" && d.Name == "" && d.Text == "":
+		return nil // the model would have stopped before it, or it is no call
 	case k != nil:
-	case d.ID == "" && d.Name == "" && d.Text == "", x.stopper.matched != "" && len(x.callBlocks) == 0:
-		return nil // it is no call, or the model would have stopped before it
 	case len(x.callBlocks) == llm.MaxParts:
 		return errTooManyParts
 	default:
