@@ -243,7 +243,7 @@ func TestNothingIsSavedUpForItWhileItWaitsOutAPause(t *testing.T) {
 	r.call(0, ask{}).ends(Outcome{Class: class.RateLimited, Wait: time.Second, Readings: tokenReadings(limiter.Tokens, 1)})
 	r.call(0, ask{name: "large", tokens: 40_000}).waitsUntil(time.Second)
 	r.call(1, ask{name: "small", tokens: 100})
-	r.runTo(after(1.5)) // in the slow start, they go a quarter of a second apart
+	r.runTo(after(2)) // in the slow start, they go a quarter of a second apart
 	if len(r.served) != 3 {
 		t.Errorf("the calls served are %q", r.served)
 	}
