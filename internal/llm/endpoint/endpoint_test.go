@@ -173,3 +173,26 @@ func FuzzLocate(f *testing.F) {
 		}
 	})
 }
+
+func TestWhatTheFilterAsksOfAnEndpoint(t *testing.T) {
+	batch := Locate("GET", "/v1/messages/batches/b", nil)
+	edited, changed := batch.RelativeLink([]byte(`{"results_url": "https://provider.test/v1/messages/batches/b/results"}`))
+	if !batch.HasLink() || !changed || string(edited) != `{"results_url": "/v1/messages/batches/b/results"}` {
+		t.Errorf("the batch became %s", edited)
+	}
+	for _, path := range []string{"/v1/messages/batches/b/results", "/v1/models"} {
+		if e := Locate("GET", path, nil); e.HasLink() {
+			t.Errorf("%s has a link", path)
+		}
+	}
+	resumable := header.List{{"x-goog-upload-command", "start"}}
+	if e := Locate("POST", "/upload/v1/files", resumable); !e.IsUpload(resumable) || e.IsUpload(nil) {
+		t.Error("a resumable upload is not told by its header")
+	}
+	if e := Locate("POST", "/v1/models/g:streamGenerateContent", nil); !e.ArrayAnswers([]byte(`[{"candidates":`)) || e.ArrayAnswers([]byte(`[{"error":`)) {
+		t.Error("an array's answer is not told from its error")
+	}
+	if Variant(header.List{{"anthropic-beta", "a"}}) == Variant(header.List{{"openai-beta", "a"}}) {
+		t.Error("two different headers give one variant")
+	}
+}

@@ -1,4 +1,4 @@
-// Package gemini is the wire format of Google's generateContent, on the Gemini API and on Vertex.
+// Package gemini is the wire format of Google's generateContent.
 package gemini
 
 import (

@@ -17,7 +17,7 @@ var Protocol llm.Protocol = protocol{chat.Protocol}
 // protocol writes errors and reads usage as Chat Completions does.
 type protocol struct{ llm.Protocol }
 
-// failed is a response that has failed. Azure gives the cause in a later event.
+// failed is a response that has failed. Some servers give the cause in a later event.
 var failed = llm.Fault{Class: class.ServerError, Pending: true}
 
 func (f protocol) ReadAnswer(response gjson.Result) llm.Signal {
