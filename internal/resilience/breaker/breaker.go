@@ -16,11 +16,11 @@ const (
 	UrgentEvery = time.Second
 	// blip is the start of an outage, during which such calls wait for a probe instead of failing at once.
 	blip = 5 * time.Second
-	// provenAfter is how long a probe must run without failing to close the breaker. A long answer proves health
+	// ProvenAfter is how long a probe must run without failing to close the breaker. A long answer proves health
 	// well before it is complete.
-	provenAfter = 5 * time.Second
-	// maxRetryAfter stays under a minute, past which SDKs ignore Retry-After or stop retrying.
-	maxRetryAfter = 30 * time.Second
+	ProvenAfter = 5 * time.Second
+	// MaxRetryAfter stays under a minute, past which SDKs ignore Retry-After or stop retrying.
+	MaxRetryAfter = 30 * time.Second
 )
 
 // Breaker is the health of one target.
@@ -92,7 +92,7 @@ func (b *Breaker) WorthWaiting(now clock.Instant) bool {
 // RetryAt returns when a refused client should come back. The wait is as long as the outage so far, so it doubles
 // with each of the client's retries, as its own backoff would.
 func (b *Breaker) RetryAt(now clock.Instant) clock.Instant {
-	return now.Add(min(max(now.Sub(b.OpenedAt), UrgentEvery), maxRetryAfter))
+	return now.Add(min(max(now.Sub(b.OpenedAt), UrgentEvery), MaxRetryAfter))
 }
 
 // Probing reports whether a probe is out.
@@ -108,7 +108,7 @@ func (b *Breaker) Admit(now clock.Instant, rules plan.Breaker, caller Caller, ne
 		b.TriedAt = now
 		b.Lease(&p, now.Add(rules.Reset))
 		if !b.Hung { // silence proves nothing where silence was the fault
-			p.ProvenAt = now.Add(provenAfter)
+			p.ProvenAt = now.Add(ProvenAfter)
 		}
 	}
 	return p, true

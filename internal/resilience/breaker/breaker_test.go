@@ -197,6 +197,24 @@ func TestABrownoutIsRememberedThroughAnOutage(t *testing.T) {
 	b.wantOpen(false)
 }
 
+func TestATargetThatAnswersAfterLongRunsRefusesNoCallThatHasNoOther(t *testing.T) {
+	b := opened(t)
+	slow := b.probe(1, breaker.Urgent)
+	b.Prove(slow)
+	b.Release(slow)
+	b.play(10, alice, "xxxxx")
+	b.refuses(10, breaker.Ordinary)
+	for range 15 {
+		b.fail(10, class.Overloaded, b.probe(10, breaker.Urgent))
+	}
+	b.refuses(10, breaker.Urgent) // four times the run that ended well
+
+	b.Succeed(b.probe(11, breaker.Urgent), at(11))
+	b.play(12, alice, strings.Repeat(".", 64))
+	b.play(20, alice, "xxxxx")
+	b.refuses(20, breaker.Urgent) // successes have outlived the memory
+}
+
 func TestOneProbeGoesAfterTheResetAndItsSuccessCloses(t *testing.T) {
 	b := opened(t)
 	b.refuses(29.9, breaker.Ordinary)

@@ -18,7 +18,7 @@ const (
 	// A run of failures may be a deep brownout until it is outlierFactor times as long as those that lately ended in a
 	// success. Each success takes a fraction off the memory of those.
 	outlierFactor = 4
-	runDecay      = 8
+	runDecay      = 32
 
 	// burst is how long a run must last on a target that shows life, so that ordinary calls get a chance to end it.
 	burst = 3 * time.Second

@@ -3,6 +3,7 @@ package hedge_test
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
@@ -63,6 +64,22 @@ func TestEachLongProbeIsLeftTwiceAsLong(t *testing.T) {
 		if tracker.Unanswered(start, got); got != want {
 			t.Fatalf("a probe was left %v, want %v", got, want)
 		}
+	}
+}
+
+func TestLongProbesComeEachTimeTheOutageHasDoubled(t *testing.T) {
+	var tracker hedge.Tracker
+	var got []time.Duration
+	for age := 30 * s; age < 600*s; age += 30 * s {
+		if tracker.TakeLongProbe(start.Add(age), start) {
+			got = append(got, age)
+		}
+	}
+	if want := []time.Duration{30 * s, 60 * s, 120 * s, 240 * s, 480 * s}; !slices.Equal(got, want) {
+		t.Errorf("they came at %v, want %v", got, want)
+	}
+	if tracker.Answered(attempt(false, 600*s), start.Add(600*s)); !tracker.TakeLongProbe(start.Add(700*s), start.Add(670*s)) {
+		t.Error("the next outage must wait for its first")
 	}
 }
 

@@ -24,20 +24,20 @@ func (s situation) Availability(target int) policy.Availability {
 	if !s.request.HasRoom(target) {
 		return policy.Availability{ReadyAt: clock.Never, Why: class.Overloaded}
 	}
-	station, _, claim := s.approach(target)
-	o := policy.Availability{ReadyAt: station.learned.readyAt(s.now, claim), Why: class.RateLimited}
+	state, _, claim := s.approach(target)
+	h := &state.breaker.Read(s.now).State
+	o := policy.Availability{ReadyAt: state.learned.readyAt(s.now, claim), Why: class.RateLimited}
 	if o.ReadyAt == clock.Never {
-		parked := &station.learned.entry.Read(s.now).State.Pause
-		o = policy.Availability{Down: true, Why: parked.Cause, ProbeAt: parked.UrgentAt(), RetryAt: clock.Never}
+		parked := &state.learned.entry.Read(s.now).State.Pause
+		o = policy.Availability{Down: true, Why: parked.Cause, ProbeAt: parked.UrgentAt(), InBlip: s.now < h.TestUntil, RetryAt: clock.Never}
 	}
-	for _, q := range station.limits {
+	for _, q := range state.limits {
 		if q.limits.TPM > 0 && claim.Tokens > float64(q.limits.TPM) {
 			return policy.Availability{ReadyAt: clock.Never, Why: class.TooLargeForLimit}
 		}
 		o.ReadyAt = max(o.ReadyAt, q.readyAt(s.now, claim))
 	}
 
-	h := &station.breaker.Read(s.now).State
 	o.Browned, o.Stalled = h.Breaker.History.Browned(), s.terms.ClientRetry && h.Hedge.JustTimedOut(s.now)
 	switch b := &h.Breaker; {
 	case b.Blocks(s.now):
@@ -49,7 +49,7 @@ func (s situation) Availability(target int) policy.Availability {
 		o.Why = class.Timeout
 	}
 	if t := &s.Route.Targets[target]; len(s.Route.Stages[t.Stage]) > 1 {
-		o.Score = s.score(t, station.headroom(s.now))
+		o.Score = s.score(t, state.headroom(s.now))
 	}
 	return o
 }

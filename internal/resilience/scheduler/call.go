@@ -3,6 +3,7 @@ package scheduler
 import (
 	"time"
 
+	"github.com/outrigger-dev/outrigger/internal/core/class"
 	"github.com/outrigger-dev/outrigger/internal/core/clock"
 	"github.com/outrigger-dev/outrigger/internal/resilience/breaker"
 	"github.com/outrigger-dev/outrigger/internal/resilience/limiter"
@@ -101,11 +102,29 @@ func (c *Call) Next(now clock.Instant) (policy.Decision, *Permit) {
 				continue // another worker was quicker
 			}
 		case policy.GiveUp:
+			decision.At = c.retryAt(decision)
 		}
 		c.Leave(now)
 		return decision, permit
 	}
 	return policy.Decision{Action: policy.Wait, Target: decision.Target, At: now, Review: min(c.Deadline(), now.Add(limiter.Soon))}, nil
+}
+
+// retryAt returns when the client of a call that gives up should come back. An adaptive rate is a guess that rises
+// quickly, so a long wait at that rate alone must not make the client stop retrying.
+func (c *Call) retryAt(d policy.Decision) clock.Instant {
+	if d.Why != class.RateLimited || d.Target == policy.NoTarget {
+		return d.At
+	}
+	s, _, claim := c.approach(d.Target)
+	learned := s.learned.entry.Read(c.now)
+	known := learned.State
+	known.Adaptive = limiter.AdaptiveRate{}
+	at := max(c.now.Add(breaker.MaxRetryAfter), known.ReadyAt(c.now, learned.Leases, claim))
+	for _, gate := range s.limits {
+		at = max(at, gate.readyAt(c.now, claim))
+	}
+	return min(d.At, at)
 }
 
 // Leave gives up the call's place in a queue, if it has one.

@@ -67,6 +67,9 @@ func (c *Call) take(target int, urgent bool) *Permit {
 	if admitted && s.learned.take(c.now, claim, urgent, &p.receipt) {
 		p.apart = s.learned.entry.Value.State.SplitsTokens()
 		p.cacheReads, p.discount = c.cacheReads(s, demand), demand.Load.Tokens-claim.Tokens
+		if p.receipt.Test {
+			p.updateHealth(c.now, func(h *health) { h.TestUntil = p.testProvenAt() })
+		}
 		c.running = append(c.running, p)
 		c.Sent(target)
 		return p
@@ -110,14 +113,24 @@ func (p *Permit) ObserveHeaders(now clock.Instant, readings *limiter.Readings) {
 // Reserved returns the load that the permit was taken for.
 func (p *Permit) Reserved() limiter.Load { return p.receipt.Load }
 
-// ProvenAt returns when the attempt, if it is a probe and has not failed by then, should Prove its target.
-func (p *Permit) ProvenAt() clock.Instant { return p.breaker.ProvenAt }
+// ProvenAt returns when the attempt, if it is a probe or a test and has not failed by then, should Prove its target.
+func (p *Permit) ProvenAt() clock.Instant { return min(p.breaker.ProvenAt, p.testProvenAt()) }
 
-// Prove closes the breaker if the attempt is a probe. Other attempts are judged at their end.
+// testProvenAt is when a test has run for too long to be refused. Its answer may be minutes away.
+func (p *Permit) testProvenAt() clock.Instant {
+	if !p.receipt.Test {
+		return clock.Never
+	}
+	return p.receipt.At.Add(breaker.ProvenAfter)
+}
+
+// Prove ends the pause that the attempt tests, and closes the breaker that it probes. Other attempts are judged at
+// their end.
 func (p *Permit) Prove(now clock.Instant) Shift {
-	if p.breaker.ProvenAt = clock.Never; !p.breaker.Probe() {
+	if p.endPause(now); p.breaker.ProvenAt == clock.Never {
 		return Steady
 	}
+	p.breaker.ProvenAt = clock.Never
 	return p.updateHealth(now, func(h *health) { h.Breaker.Prove(p.breaker) })
 }
 
@@ -136,6 +149,10 @@ func (p *Permit) Alive(now clock.Instant) Shift {
 func (p *Permit) noteLife(now clock.Instant) {
 	p.alive, p.breaker.ProvenAt = true, clock.Never
 	p.noteKeyWorks(now)
+	p.endPause(now)
+}
+
+func (p *Permit) endPause(now clock.Instant) {
 	if p.receipt.Test {
 		p.receipt.Test = false
 		p.state.learned.change(now, func(l *limiter.LearnedLimits) { l.Resume(&p.receipt) })
@@ -163,6 +180,9 @@ func (p *Permit) End(now clock.Instant, o *Outcome) Shift {
 	return p.updateHealth(now, func(h *health) {
 		if firstLife {
 			h.Hedge.Answered(p.attempt(), now)
+		}
+		if p.receipt.Test {
+			h.TestUntil = 0
 		}
 		if o.Class == class.Timeout && !p.alive {
 			h.Hedge.Unanswered(now, p.delay)

@@ -169,6 +169,39 @@ func TestACallWithNoOtherTargetTestsAParkedOne(t *testing.T) {
 	}
 }
 
+func TestCallsWaitForATestThatIsNotRefusedAndItEndsThePause(t *testing.T) {
+	r := newRig(t, unlimited)
+	r.call(0, ask{}).ends(Outcome{Class: class.QuotaExhausted})
+	r.runTo(after(1))
+	r.call(0, ask{}).sends(0).ends(Outcome{Class: class.QuotaExhausted})
+	r.call(1, ask{}).givesUp(class.QuotaExhausted)
+
+	r.runTo(after(3))
+	test := r.call(0, ask{}).sends(0).permit
+	waiter := r.call(1, ask{})
+	if waiter.Action != policy.Wait {
+		t.Fatalf("while a test is out, a call got %+v", waiter.Decision)
+	}
+	waiter.hangsUp()
+	r.runTo(test.ProvenAt().Sub(start))
+	test.Prove(r.tick())
+	for range 3 {
+		r.call(1, ask{}).sends(0)
+	}
+}
+
+func TestAGuessedRateTellsNoClientToStayAway(t *testing.T) {
+	for wait, want := range map[time.Duration]time.Duration{20 * time.Second: 30 * time.Second, 50 * time.Second: 50 * time.Second} {
+		r := newRig(t, unlimited)
+		c := r.call(0, ask{})
+		c.ends(Outcome{Class: class.RateLimited, Wait: wait})
+		got := c.retryAt(policy.Decision{Why: class.RateLimited, At: start.Add(time.Hour)})
+		if got.Sub(start).Round(time.Second) != want {
+			t.Errorf("in a pause of %v, an estimate of an hour became %v", wait, got.Sub(start))
+		}
+	}
+}
+
 func TestARefusalOfOneRequestHoldsNobodyBack(t *testing.T) {
 	for _, c := range []class.Class{class.QuotaExhausted, class.RateLimited, class.Overloaded, class.Auth} {
 		r := newRig(t, unlimited, unlimited)

@@ -10,6 +10,7 @@ import (
 	"github.com/outrigger-dev/outrigger/config/plan"
 	"github.com/outrigger-dev/outrigger/internal/core/class"
 	"github.com/outrigger-dev/outrigger/internal/core/clock"
+	"github.com/outrigger-dev/outrigger/internal/resilience/breaker"
 	"github.com/outrigger-dev/outrigger/internal/resilience/limiter"
 	"github.com/outrigger-dev/outrigger/internal/resilience/policy"
 	"github.com/outrigger-dev/outrigger/internal/state/store"
@@ -81,7 +82,9 @@ type ask struct {
 	priority     limiter.Priority
 	conversation store.Fingerprint
 
-	cacheReadsFree, reusesCache bool
+	from breaker.Caller
+
+	cacheReadsFree, reusesCache, streams bool
 }
 
 // caller is a call and its latest decision.
@@ -111,7 +114,7 @@ func (c *caller) Demand(int) Demand {
 // call begins a call on a worker, and takes its first decision.
 func (r *rig) call(worker int, a ask) *caller {
 	c := &caller{ask: a, rig: r}
-	c.Call = r.workers[worker].Begin(r.tick(), r.route, c, Terms{Terms: policy.Terms{Deadline: clock.Never}, Priority: a.priority})
+	c.Call = r.workers[worker].Begin(r.tick(), r.route, c, Terms{Terms: policy.Terms{Deadline: clock.Never}, Priority: a.priority, Caller: a.from, Streams: a.streams})
 	if c.next(); c.Action == policy.Wait {
 		r.waiting = append(r.waiting, c)
 	}

@@ -68,6 +68,8 @@ type targetState struct {
 type health struct {
 	Breaker breaker.Breaker
 	Hedge   hedge.Tracker
+	// TestUntil is when the test of a pause that is under way will have ended the pause, unless it is refused.
+	TestUntil clock.Instant
 }
 
 type breakerRecord = store.Plain[health, struct{}]

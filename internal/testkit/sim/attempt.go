@@ -131,7 +131,7 @@ func (a *attempt) settle(now clock.Instant, o scheduler.Outcome) {
 	c.running = slices.DeleteFunc(c.running, func(other *attempt) bool { return other == a })
 	a.provider.inFlight--
 	a.provider.failed = a.provider.failed || o.Class != class.OK
-	a.provider.tokens.spend(now, float64(a.provider.Limits.TPM), o.Use.Input+o.Use.Output)
+	a.provider.tokens.spend(now, float64(a.provider.Limits.TPM), o.Use.Input+o.Use.Output-tokens)
 	if a.End(now, &o) == scheduler.Opened && a.Target == 0 {
 		w.count("breakers opened")
 		w.result.Openings = append(w.result.Openings, now.Sub(start))

@@ -88,6 +88,9 @@ func (c *call) decide(now clock.Instant) {
 		if d.At != 0 || !d.Replay {
 			c.retryAt = d.At
 		}
+		if !d.Replay && (d.Why == class.Unavailable || d.Why == class.Auth) {
+			d.Why = class.ServerError // the gateway's own 503
+		}
 		c.giveUp(now, d.Why)
 	}
 }
@@ -119,8 +122,7 @@ func (c *call) commit(now clock.Instant, winner *attempt) {
 
 func (c *call) giveUp(now clock.Instant, why class.Class) {
 	wait := max(0, c.retryAt.Sub(now))
-	useless := why == class.QuotaExhausted || why == class.TooLargeForLimit || wait > time.Minute
-	c.respond(now, response{class: why, wait: wait, noRetry: useless || (c.MayHaveRun() && !c.Repeatable())})
+	c.respond(now, response{class: why, wait: wait, noRetry: wait > time.Minute || (c.MayHaveRun() && !c.Repeatable())})
 }
 
 func (c *call) respond(now clock.Instant, r response) {

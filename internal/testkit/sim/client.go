@@ -112,8 +112,7 @@ func (c *client) begin(now clock.Instant) { c.begun, c.giveUpAt = true, now.Add(
 func (c *client) receive(now clock.Instant, r response) {
 	c.call, c.direct = nil, nil
 	c.worker.timers.Stop(&c.timer)
-	retryable := r.class.Transient() || r.class == class.QuotaExhausted // which comes as a 429
-	if !retryable || r.noRetry || c.begun || c.retries == c.caller.Retries {
+	if !r.class.Transient() || r.noRetry || c.begun || c.retries == c.caller.Retries {
 		c.Served, c.Provider, c.Took = r.class == class.OK, r.provider, now.Sub(start)-c.At
 		c.worker.world.pending--
 		return

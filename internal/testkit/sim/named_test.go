@@ -157,10 +157,14 @@ func slowness() (all []named) {
 				p.backed.after(at).none(t, "raced", raced)
 			}
 		}
+		learnsIn := 6 * m // a stream with no life at 30 s looks like a hang, until a long probe is answered
+		if sim.Opening(opening) <= sim.Thinking {
+			learnsIn = 0
+		}
 		for _, rate := range []float64{0.05, 2} {
 			name, callers := fmt.Sprintf(", %s, %g calls a second", kind, rate), steady(sim.SDK, rate, streams)
 			all = append(all,
-				named{"every answer takes 70 s" + name, 20 * m, with(answers(70*s, 70*s)), callers, keepsItsCallsFrom(10 * m)},
+				named{"every answer takes 70 s" + name, 20 * m, with(answers(70*s, 70*s)), callers, keepsItsCallsFrom(learnsIn)},
 				named{"answers slow to 70 s" + name, 25 * m, with(answers(s, 4*s, sim.Fault{From: 5 * m, Delay: 70 * s})), callers, keepsItsCallsFrom(15 * m)},
 			)
 		}
@@ -189,6 +193,10 @@ func badCallers() (all []named) {
 			name := fmt.Sprintf("a caller with %s %s", whose, bad.name)
 			all = append(all, named{name, 5 * m, answers(23*s, 25*s), steady(sim.Plain, 2, 0, trickle, burst), primaryServesAll})
 		}
+		// Under one key, a flood that drowns the other calls looks like an outage, and may divert them.
+		flood := sim.Caller{Client: sim.SDK, Fault: &sim.Fault{Class: class.ServerError}, Key: key, From: m, Rate: 5}
+		check := []func(*testing.T, plays){fallbackServesAll, primaryServesAll}[key]
+		all = append(all, named{"a caller with " + whose + " floods, and draws 500s", 10 * m, answers(s, 20*s), steady(sim.Plain, 0.5, 0.5, flood), check})
 	}
 	return all
 }
@@ -205,6 +213,8 @@ func refusals() []named {
 		{"the key expires for 2 min", 6 * m, refuses(sim.Fault{Class: class.Auth, KeyRefused: true}), callers, recoversBy(5 * m)},
 		{"a CDN refuses the gateway for 2 min", 6 * m, refuses(sim.Fault{Class: class.Unavailable}), callers, recoversBy(5 * m)},
 		{"the quota is spent for 2 min", 6 * m, refuses(sim.Fault{Class: class.QuotaExhausted}), callers, recoversBy(5 * m)},
+		{"the quota is spent for 2 min, 70 s answers", 6 * m, answers(70*s, 70*s, sim.Fault{From: m, Until: 3 * m, Class: class.QuotaExhausted}), callers, recoversBy(5 * m)},
+		{"429s for 5 min, Claude Code", 4 * m, answers(s, 20*s, sim.Fault{Until: 5 * m, Class: class.RateLimited, Wait: 20 * s}), steady(sim.ClaudeCode, 4, 1), nil},
 		{"429s for 2 min", 6 * m, refuses(sim.Fault{Class: class.RateLimited, Wait: 5 * s}), callers, nil},
 		{"half as many calls again as the provider's limit", 10 * m, limited, callers, nil},
 		{"a key that never worked", m, answers(s, s, sim.Fault{Class: class.Auth, KeyRefused: true}), callers, func(t *testing.T, p plays) {

@@ -1,6 +1,7 @@
 package sim_test
 
 import (
+	"cmp"
 	"flag"
 	"maps"
 	"math/rand/v2"
@@ -33,7 +34,12 @@ func TestNeverWorseInRandomScenarios(t *testing.T) {
 	var total plays
 	eachSeed(t, func(t *testing.T, seed uint64) {
 		scenario := anyScenario(seed)
+		// A last caller comes once every fault has passed, and must soon have the primary back.
+		calm := scenario.Duration + 5*m
+		scenario.Callers = append(scenario.Callers, sim.Caller{Client: sim.SDK, Rate: 0.1, From: calm, Until: calm + 8*m})
 		p := compare(t, scenario)
+		p.alone.after(calm).none(t, "lost after the faults", lost)
+		p.backed.after(calm+5*m).atMost(t, 0, 1, "diverted long after the faults", diverted)
 		total = plays{append(total.direct, p.direct...), append(total.alone, p.alone...), append(total.backed, p.backed...)}
 		if t.Failed() {
 			t.Logf("%+v\n%+v", scenario.Providers, scenario.Callers)
@@ -72,8 +78,8 @@ func TestASeedAlwaysPlaysTheSame(t *testing.T) {
 
 func pick[T any](rng *rand.Rand, choices ...T) T { return choices[rng.IntN(len(choices))] }
 
-func seconds(rng *rand.Rand, choices ...time.Duration) time.Duration {
-	return s * pick(rng, choices...)
+func seconds(rng *rand.Rand, choices ...int) time.Duration {
+	return s * time.Duration(pick(rng, choices...))
 }
 
 // anyScenario has the default settings, about a thousand calls, and a fallback that may have faults of its own.
@@ -113,6 +119,8 @@ func anyProvider(rng *rand.Rand, duration time.Duration, faults int) sim.Provide
 		}
 		p.Faults = append(p.Faults, f)
 	}
+	// A provider checks keys and money before it does any work.
+	slices.SortStableFunc(p.Faults, func(a, b sim.Fault) int { return cmp.Compare(b.Class, a.Class) })
 	return p
 }
 

@@ -77,7 +77,7 @@ type Caller struct {
 	LowPriority bool
 }
 
-// Client is a retry loop. It obeys Retry-After and x-should-retry.
+// Client is a retry loop for transient failures. It obeys Retry-After and x-should-retry.
 type Client struct {
 	Retries    int
 	MaxBackoff time.Duration
