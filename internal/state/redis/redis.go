@@ -44,7 +44,7 @@ func Read(data []byte) (reply string, rest []byte, err error) {
 	return "", nil, ErrMalformed
 }
 
-// NodesSuffix, after the name of the Envoy cluster for the configured server, names the one that reaches any node of a
+// NodesSuffix is added to the name of the configured server's Envoy cluster, to name the one that reaches any node of a
 // Redis Cluster by its address.
 const NodesSuffix = "_nodes"
 
