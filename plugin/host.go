@@ -15,7 +15,7 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/resilience/fleet"
 )
 
-// host implements filter.Host.
+// host implements worker.Host.
 type host struct {
 	roots   []uint32 // oldest first; the newest has the tick
 	active  uint32   // the context that host calls act on

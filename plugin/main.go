@@ -26,7 +26,7 @@ type vm struct {
 	types.DefaultVMContext
 	name   string // of its queue
 	host   host
-	worker *filter.Worker
+	filter *filter.Filter
 }
 
 // root is one configuration. Envoy keeps an old one for as long as it has streams.
@@ -51,11 +51,11 @@ func (r *root) OnPluginStart(int) types.OnPluginStartStatus {
 	}
 	v := r.vm
 	v.host.active = r.id
-	if v.worker == nil {
+	if v.filter == nil {
 		v.name = strconv.FormatUint(rand.Uint64(), 36)
-		v.worker = filter.NewWorker(&v.host, rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())))
+		v.filter = filter.New(&v.host, rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())))
 	}
-	r.gateway = v.worker.Load(&p)
+	r.gateway = v.filter.Load(&p)
 	v.setRoots(append(v.host.roots, r.id))
 	return types.OnPluginStartStatusOK
 }
@@ -74,7 +74,7 @@ func (v *vm) setRoots(roots []uint32) {
 	v.host.TickEvery(0)
 	v.host.roots = roots
 	v.host.listen(v.name)
-	v.worker.Rearm()
+	v.filter.Rearm()
 }
 
 func (r *root) OnQueueReady(queue uint32) {
@@ -82,14 +82,14 @@ func (r *root) OnQueueReady(queue uint32) {
 	defer h.recover()
 	h.active, h.ringing, h.nudged = r.id, r.id, false
 	_, _ = proxywasm.DequeueSharedQueue(queue)
-	r.vm.worker.Nudged()
+	r.vm.filter.Nudged()
 }
 
 func (r *root) OnTick() {
 	h := &r.vm.host
 	defer h.recover()
 	h.active, h.ringing = r.id, r.id
-	r.vm.worker.Tick()
+	r.vm.filter.Tick()
 	runtime.Gosched() // the collector gets no other turn
 }
 

@@ -113,7 +113,7 @@ func (*stream) Resume(side filter.Side) {
 	}
 }
 
-func (*stream) Answer(status int, h header.List, body []byte) {
+func (*stream) Reply(status int, h header.List, body []byte) {
 	const notGRPC = -1
 	_ = proxywasm.SendHttpResponse(uint32(status), h, body, notGRPC)
 }

@@ -1,6 +1,7 @@
 package filter
 
 import (
+	"slices"
 	"strconv"
 	"time"
 
@@ -8,164 +9,293 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/core/header"
 	"github.com/outrigger-dev/outrigger/internal/core/journal"
 	"github.com/outrigger-dev/outrigger/internal/core/metrics"
-	"github.com/outrigger-dev/outrigger/internal/filter/budget"
-	"github.com/outrigger-dev/outrigger/internal/filter/cache"
-	"github.com/outrigger-dev/outrigger/internal/filter/timer"
+	"github.com/outrigger-dev/outrigger/internal/core/timer"
+	"github.com/outrigger-dev/outrigger/internal/filter/reply"
+	"github.com/outrigger-dev/outrigger/internal/filter/routing"
+	"github.com/outrigger-dev/outrigger/internal/filter/worker"
 	"github.com/outrigger-dev/outrigger/internal/llm"
-	"github.com/outrigger-dev/outrigger/internal/llm/endpoint"
-	"github.com/outrigger-dev/outrigger/internal/llm/request"
+	"github.com/outrigger-dev/outrigger/internal/resilience/policy"
 	"github.com/outrigger-dev/outrigger/internal/resilience/scheduler"
 )
 
-// restTime is how long a call outlives a failed attempt. The next comes within milliseconds, unless the client
-// has hung up, and Envoy does not say which.
-const restTime = 5 * time.Second
-
-// call is one client request, through all of its attempts.
+// call is one client request, through all of its attempts. errors.go has what it tells the client when it fails.
 type call struct {
-	*Gateway
-	id         string
-	requestID  string
-	began      clock.Instant
-	running    []*Attempt // sent and not ended, oldest first
-	spare      *Attempt   // the stream that holds the request for the next attempt, if there is one
-	expiry     timer.Timer
-	committed  bool
-	finished   bool
-	orphan     bool          // its state was lost while an attempt may still be under way
-	stale      bool          // it has met a dead pooled connection
-	waitedFrom clock.Instant // zero unless it waits
+	gateway     *Gateway
+	id          string // header.Call
+	began       clock.Instant
+	request     routing.Request
+	reservation worker.Reservation // of the request's body
+	log         callLog
+	streams
 
-	endpoint    endpoint.Endpoint
-	credentials request.Credentials
-	options     request.ClientOptions
-	upload      bool           // its body streams through, once
-	form        bool           // its body is multipart
-	encoding    string         // of its body, if that is compressed
-	unreadable  error          // why its body cannot be read
-	room        *budget.Budget // of the target that its body is charged to
-	buffered    int64          // its share of max_buffered
+	// These are set once the request is routed.
+	candidates *routing.Candidates
+	resorts    routing.Resorts
+	schedule   *scheduler.Call
 
-	// Set once the request has been read.
-	route    *route
-	dispatch *scheduler.Call
-	summary  request.Summary
-	cacheKey *cache.Key // nil unless its answer is cached
-	subject
-
-	trail   trail
-	failure *failure      // the error that the client gets if nothing better comes
-	final   *answer       // the error that it gets in any case, if Envoy lost that to a cut
-	unsaid  *journal.Line // a failed attempt, waiting to be logged with what comes next
+	prepared       *routing.Outbound // for the target that the scheduler has just picked
+	newConnections bool              // it has met a dead pooled connection, and there may be more
+	failure        *failure          // the error that the client gets if nothing better comes
+	finalError     *localReply       // the error that it gets in any case, if Envoy lost that reply to a cut
 }
 
-// Ring ends a call whose next attempt never came.
-func (c *call) Ring(clock.Instant) { c.finish(metrics.Cancelled) }
+// streams are a call's open streams.
+type streams struct {
+	running []*Attempt  // sent and not ended, oldest first
+	spare   *Attempt    // it holds the request for the next attempt; nil until Envoy brings one
+	expiry  timer.Timer // ends a call that has neither
+
+	orphan   bool // the call began with a standby, so another VM may still have an attempt under way
+	decided  bool // one reply is the call's, or it has finished
+	finished bool
+}
+
+// newCall starts a call, and returns why it is refused, if it is.
+func (g *Gateway) newCall(h header.List, orphan bool) (*call, *llm.Problem) {
+	c := &call{gateway: g, id: h.Get(header.Call), began: g.Now, reservation: g.Reserve(g.table.Plan.MaxBuffered)}
+	c.log, c.orphan, c.expiry.Handler = callLog{worker: g.Worker, requestID: header.Text(h.Get("x-request-id"), 128)}, orphan, c
+	g.calls[c.id] = c
+	g.Calls++
+	return c, c.request.Open(g.table, h)
+}
+
+// rejoin reports whether the call goes on with a later pass of its request.
+func (c *call) rejoin(next *Attempt) bool {
+	if n := len(c.running); n > 0 && !next.intake.standby && c.running[n-1].intake.pass == next.intake.pass-1 {
+		c.running[n-1].interrupt(true) // Envoy has retried it, and not yet said that its stream is gone
+	}
+	c.gateway.Stop(&c.expiry)
+	return !c.finished
+}
+
+// setSpare makes a stream whose request has come in the call's spare, in place of an older one.
+func (c *call) setSpare(a *Attempt) {
+	if old := c.spare; old != nil {
+		old.setPhase(done)
+		old.conn.dismiss()
+	}
+	c.spare = a
+}
+
+func (c *call) remove(a *Attempt) {
+	if c.running = slices.DeleteFunc(c.running, func(other *Attempt) bool { return other == a }); c.spare == a {
+		c.spare = nil
+	}
+}
+
+// route finds the targets of a call that has none yet, or returns why it is refused.
+func (c *call) route(passes int) (refusal *llm.Problem) {
+	r := &c.request
+	if c.schedule != nil {
+		return nil
+	}
+	if c.candidates, refusal = r.Route(); refusal != nil {
+		return refusal
+	}
+	if !r.Body.Upload && !c.reservation.Grow(r.Size()) {
+		return &noRoom
+	}
+	if c.orphan {
+		passes = 1 // the others were standbys
+	}
+	c.resorts, c.log.route = routing.NewResorts(c.candidates), c.candidates.Name
+	questions := schedulerRequest{c.candidates, c}
+	c.schedule = c.gateway.Scheduler.Begin(c.began, c.candidates.Route.Route, questions, scheduler.Terms{
+		Terms:  policy.Terms{Deadline: min(c.firmDeadline(), c.sdkDeadline()), Spent: passes, ClientRetry: r.Options.Retry},
+		Caller: r.Caller(), Priority: r.Options.Priority, Streams: r.Streams,
+	})
+	for target := range c.candidates.Targets { // the policy's primary is the first target that can take the request
+		if c.candidates.Eligible(target) && (c.candidates.Native(target) || questions.Prepare(target)) {
+			break
+		}
+	}
+	return nil
+}
+
+// firmDeadline is when the call must have its answer's first token, by the route or by the caller's own word.
+func (c *call) firmDeadline() clock.Instant {
+	deadline := c.began.Add(c.candidates.Policy.Timeouts.Total)
+	if c.request.Body.Upload {
+		deadline = clock.Never
+	}
+	if timeout := c.request.Options.Timeout; timeout > 0 {
+		deadline = min(deadline, c.began.Add(timeout))
+	}
+	return deadline
+}
+
+// sdkDeadline is when the client's SDK must hear something. It is a little early, since an SDK whose own timer
+// fires first sees no answer, and sends the call again.
+func (c *call) sdkDeadline() clock.Instant {
+	timeout := c.request.Options.SDKTimeout
+	if timeout == 0 || c.request.Body.Upload {
+		return clock.Never
+	}
+	return c.began.Add(timeout - min(timeout/20, 250*time.Millisecond))
+}
+
+// next returns the call's next decision. A Wait for no target means that the spare stands by.
+func (c *call) next() (policy.Decision, *scheduler.Permit) {
+	now := c.gateway.Now
+	if c.orphan && now < c.schedule.Deadline() && !c.request.Repeatable() { // an error now would cut the other VM's attempt
+		return policy.Decision{Action: policy.Wait, Target: policy.NoTarget, Review: c.schedule.Deadline()}, nil
+	}
+	d, permit := c.schedule.Next(now)
+	if d.Action != policy.GiveUp && d.Target != policy.NoTarget {
+		c.reservation.MoveTo(c.candidates.Targets[d.Target].Room)
+		c.log.decided(c.candidates.Label(d.Target), d.At.Sub(now), d.Action == policy.Wait)
+	}
+	return d, permit
+}
+
+// detachBody ends a callback in which the request's body could be read.
+func (c *call) detachBody() {
+	c.request.Body.Detach()
+	c.prepared = nil
+}
+
+// send starts the attempt that the permit is for, on the spare.
+func (c *call) send(a *Attempt, permit *scheduler.Permit) *upstream {
+	g, r, out := c.gateway, &c.request, c.prepared
+	u := &upstream{
+		call: c, intake: &a.intake, target: &c.candidates.Targets[out.Target], label: c.candidates.Label(out.Target),
+		outbound: out, permit: permit, sentAt: g.Now, reservation: g.Reserve(g.table.Plan.MaxBuffered),
+	}
+	u.reply.Options = reply.Options{
+		Classifier: llm.Classifier{Protocol: out.Protocol, Rules: u.target.Server.Errors},
+		Request:    r, Outbound: out, Key: u.target.Key, Scratch: &g.scratch,
+		HoldToEnd: r.Options.HoldComplete || c.candidates.Policy.HoldComplete, Fallback: u.target.Stage > 0, Record: c.resorts.Caches(),
+	}
+	// A call that cannot be sent twice does not risk a pooled connection that the other side has forgotten.
+	if c.newConnections || r.Body.Upload || r.Endpoint.Kind == llm.Create {
+		if out.Headers.Add(header.Pool, c.id+"."+strconv.Itoa(c.schedule.Attempts())); !a.intake.endless {
+			out.Headers.Set("connection", "close")
+		}
+	}
+	if waited := c.log.endWait(); waited > 0 {
+		u.target.QueueWait.Record(waited.Milliseconds())
+	}
+	firstTry := c.schedule.AttemptsOn(out.Target) == 1
+	if !firstTry {
+		u.target.Retries.Record(1)
+	}
+	c.noteRace(u, firstTry)
+	c.spare, c.running = nil, append(c.running, a)
+	return u
+}
+
+// noteRace is told of a new attempt. It replaces the running ones that are past timeouts.first_token, unless its own
+// target has failed the call before: that is no reason to drop one that is merely slow.
+func (c *call) noteRace(newest *upstream, firstTry bool) {
+	if len(c.running) == 0 {
+		return
+	}
+	rival := c.running[len(c.running)-1].upstream
+	rival.target.Races.Record(1)
+	c.log.event(journal.Raced, rival.label, newest.label, "")
+	for _, a := range c.running {
+		a.upstream.replaced = a.upstream.replaced || (firstTry && c.gateway.Now >= a.upstream.permit.ExpiresAt())
+	}
+	c.reviewRivals()
+}
+
+// reviewRivals has the running attempts look at their deadlines again, which depend on one another.
+func (c *call) reviewRivals() {
+	for _, a := range c.running {
+		c.gateway.ScheduleNow(&a.timer)
+	}
+}
+
+// hasBetterAttempt reports whether a newer attempt has the better claim to commit with no answer yet.
+func (c *call) hasBetterAttempt(u *upstream) bool {
+	newest := c.running[len(c.running)-1].upstream
+	return newest != u && !u.reply.ShowsLife() && newest.reply.CanCommitEarly()
+}
+
+// resume continues the call after an attempt has failed: on its spare, or on the stream that Envoy now brings.
+func (c *call) resume() {
+	if len(c.running) > 0 {
+		c.log.next(journal.Race, "", nil)
+		c.reviewRivals()
+	}
+	if c.spare != nil {
+		c.gateway.ScheduleNow(&c.spare.timer)
+	} else if len(c.running) == 0 { // to the filter, a retry and a client that has hung up look the same
+		c.gateway.Schedule(&c.expiry, c.gateway.Now.Add(lingerTime))
+	}
+}
+
+// OnTimer ends a call whose next attempt never came.
+func (c *call) OnTimer(clock.Instant) { c.finish(metrics.Cancelled) }
+
+// decideFor makes one attempt's reply the call's, or with nil none's, and lets go of all that only another could use.
+func (c *call) decideFor(winner *Attempt) {
+	c.decided, c.failure = true, nil
+	c.reservation.Release()
+	if c.spare != nil {
+		c.spare.abandon()
+	}
+	for i := 0; i < len(c.running); {
+		switch a := c.running[i]; {
+		case a == winner:
+			i++
+		case winner != nil:
+			a.upstream.lose(winner.upstream)
+			a.abandon()
+		default:
+			a.upstream.cancel()
+			a.abandon()
+		}
+	}
+}
 
 // finish ends the call, and frees all that it holds.
 func (c *call) finish(result metrics.Result) {
 	if c.finished {
 		return
 	}
-	w := c.worker
+	g := c.gateway
 	c.finished = true
-	c.discardStreams(nil)
-	if w.calls[c.id] == c {
-		delete(w.calls, c.id)
+	if g.Calls--; g.calls[c.id] == c {
+		delete(g.calls, c.id)
 	}
-	w.timers.Stop(&c.expiry)
-	c.releaseRequest()
-	if c.dispatch == nil {
-		if result == metrics.Refused {
-			c.refused.Record(1)
-		}
-		return
-	}
-	c.dispatch.Leave(w.now)
-	c.say(journal.Cancelled, "", nil)
-	c.route.calls[result].Record(1)
-}
-
-// reserve counts a request of this size against max_buffered, and reports whether it fits.
-func (c *call) reserve(size int64) bool {
-	if size > c.buffered {
-		if !c.worker.budget.Take(c.worker.now, size-c.buffered, c.plan.MaxBuffered) {
-			return false
-		}
-		c.buffered = size
-	}
-	return true
-}
-
-// releaseRequest frees what was needed only for another attempt.
-func (c *call) releaseRequest() {
-	c.worker.budget.Release(c.worker.now, c.buffered)
-	c.chargeTo(nil)
-	c.buffered, c.failure = 0, nil
-}
-
-// HasRoom implements scheduler.Request.
-func (c *call) HasRoom(target int) bool {
-	room := c.route.extras[target].room
-	return room == c.room || room.Fits(c.worker.now, c.buffered, c.roomLimit())
-}
-
-// roomLimit is what the calls of one target may hold, so that one that hangs leaves room for the others.
-func (c *call) roomLimit() int64 { return c.plan.MaxBuffered / 4 * 3 }
-
-// chargeTo moves the request's bytes to a target's share of max_buffered, or with nil to none.
-func (c *call) chargeTo(room *budget.Budget) {
-	if room == c.room {
-		return
-	}
-	if c.room != nil {
-		c.room.Release(c.worker.now, c.buffered)
-	}
-	if c.room = room; room != nil {
-		room.Add(c.worker.now, c.buffered, c.roomLimit())
+	slot, id := g.endedSlot(c.id)
+	*slot = id
+	g.Stop(&c.expiry)
+	c.decideFor(nil)
+	switch {
+	case c.schedule != nil:
+		c.schedule.Leave(g.Now)
+		c.log.next(journal.Cancelled, "", nil)
+		c.candidates.Calls[result].Record(1)
+	case result == metrics.Refused:
+		g.refused.Record(1)
 	}
 }
 
-// say logs the latest failed attempt, now that it is known what follows it.
-func (c *call) say(next journal.Next, to string, delay *int64) {
-	if line := c.unsaid; line != nil {
-		line.Next, line.To, line.DelayMS = next, to, delay
-		c.unsaid = nil
-		c.worker.log(*line)
+// schedulerRequest is a call as the scheduler sees it.
+type schedulerRequest struct {
+	*routing.Candidates
+	call *call
+}
+
+func (s schedulerRequest) Repeatable() bool { return s.call.request.Repeatable() }
+func (s schedulerRequest) HasResort() bool  { return s.call.resorts.Find() != nil }
+func (s schedulerRequest) HasRoom(target int) bool {
+	return s.call.reservation.Fits(s.Targets[target].Room)
+}
+func (s schedulerRequest) Wake() { s.call.gateway.ScheduleNow(&s.call.spare.timer) }
+
+// Prepare fits the request to the target, or passes the target over and says why.
+func (s schedulerRequest) Prepare(target int) bool {
+	c := s.call
+	if c.prepared != nil && c.prepared.Target == target {
+		return true
 	}
-}
-
-func (c *call) line(event journal.Event, target int) journal.Line {
-	return journal.Line{Event: event, RequestID: c.requestID, Route: c.route.Name, Target: c.name(target)}
-}
-
-// name returns a target as provider/model, fit for a header or the log.
-func (c *call) name(target int) string {
-	t := &c.route.Targets[target]
-	if c.pinned(target) == "" && c.model != "" {
-		return t.Server.Name + "/" + header.Text(c.model, 128)
+	out, err := routing.Prepare(s.Candidates, target)
+	if c.prepared = out; err != nil {
+		s.Exclude(target)
+		c.log.passedOver(s.Label(target), err.Error())
 	}
-	return t.Label
-}
-
-// stamp adds the headers that tell the client how its call went.
-func (c *call) stamp(h *header.List, target string) {
-	if target != "" {
-		h.Add(header.Target, target)
-	}
-	h.Add(header.Attempts, strconv.Itoa(c.dispatch.Attempts()))
-	if len(c.trail) > 0 {
-		h.Add(header.Trail, c.trail.String())
-	}
-}
-
-// problem writes an error of Outrigger's own in the client's format.
-func (c *call) problem(p llm.Problem) answer {
-	p.Message = "Outrigger: " + p.Message
-	return c.written(p)
-}
-
-func (c *call) written(p llm.Problem) answer {
-	status, body := c.endpoint.Protocol.Error(p)
-	return answer{status, header.List{{"content-type", "application/json"}}, body}
+	return err == nil
 }

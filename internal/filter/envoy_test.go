@@ -1,186 +1,278 @@
 package filter
 
 import (
+	"encoding/json"
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/outrigger-dev/outrigger/config"
 	"github.com/outrigger-dev/outrigger/internal/core/clock"
 	"github.com/outrigger-dev/outrigger/internal/core/header"
+	"github.com/outrigger-dev/outrigger/internal/core/journal"
 	"github.com/outrigger-dev/outrigger/internal/core/metrics"
 	"github.com/outrigger-dev/outrigger/internal/state/store"
 )
 
-// These tests are for what real Envoy cannot be made to do on demand: panics, lost state, hours of silence.
-// Everything else about an attempt is tested in e2e.
+// Each provider's host is its name. Routes and policies are named by their model.
+const testConfig = `
+max_body: 4KiB
+max_buffered: 8KiB
+providers:
+  a: {url: "http://a/v1", key_env: KEY}
+  b: {url: "http://b/v1", key_env: KEY}
+  c: {url: "http://c/v1", key_env: KEY}
+  claude: {url: "http://claude", api: anthropic, key_env: KEY}
+  slow: {url: "http://slow/v1", key_env: KEY, max_concurrent: 1}
+routes:
+  - {model: alone, targets: [a]}
+  - {model: other, targets: [c]}
+  - {model: two, targets: [a, b], retry: {patience: 0s}}
+  - {model: three, targets: [a, b, c], retry: {patience: 0s}}
+  - {model: named, targets: [a/old, b/new]}
+  - {model: held, targets: [a, b], hold: complete, hedge: off, timeouts: {attempt: 1m}}
+  - {model: hasty, targets: [a, b], hedge: off, timeouts: {first_token: 10s}}
+  - {model: foreign, targets: [claude, a/chat-model], retry: {patience: 0s}}
+  - {model: cached, targets: [a, cache], retry: {max_attempts: 1}}
+  - {model: slow, targets: [slow]}
+  - {model: "m*", targets: [[{provider: b, model: m, max_tokens: 100, tpm: 1000000}, a], claude/other, cache, {reply: Later.}]}
+`
 
-// fakeEnvoy is a Host in virtual time.
+const standbyEvery = 5 * time.Second
+
+// fakeEnvoy is a worker's host and the outer router, in virtual time. It shows what real Envoy cannot be made to do
+// on demand, such as hours of silence; Envoy's own ways are proven in e2e.
 type fakeEnvoy struct {
 	store.Memory
 	now     clock.Instant
-	worker  *Worker
 	gateway *Gateway
+	clients []*client
+	events  []string // what clients, providers and the operator have seen
 	series  []string
 	values  map[string]uint64
-	log     []string
-	calls   int
 }
 
-const testConfig = `
-providers:
-  a: {url: "http://127.0.0.1:1/v1", key_env: KEY}
-  b: {url: "http://127.0.0.1:2", api: anthropic, key_env: KEY}
-  slow: {url: "http://127.0.0.1:3/v1", key_env: KEY, max_concurrent: 1}
-  metered: {url: "http://127.0.0.1:4/v1", key_env: KEY, tpm: 1000000}
-routes:
-  - {model: alone, targets: [a]}
-  - {model: three, targets: [a, metered, slow], retry: {patience: 1ms}}
-  - {model: held, targets: [a, metered], hold: complete}
-  - {model: foreign, targets: [b, a/chat-model]}
-  - {model: cached, targets: [a, cache], retry: {max_attempts: 1}}
-  - {model: slow, targets: [slow]}
-  - {targets: [[{provider: metered, model: m, max_tokens: 100}, a], b/other, cache, {reply: Later.}]}
-`
-
-func newEnvoy(t *testing.T) *fakeEnvoy {
+func newEnvoy(t *testing.T, configuration string) *fakeEnvoy {
 	t.Helper()
-	c, err := config.Parse("test", []byte(testConfig))
+	c, err := config.Parse("test", []byte(configuration))
 	if err != nil {
 		t.Fatal(err)
 	}
 	e := &fakeEnvoy{now: clock.Instant(time.Hour), values: map[string]uint64{}}
-	e.worker = NewWorker(e, rand.New(rand.NewPCG(1, 2)))
-	e.gateway = e.worker.Load(&c.Plan)
+	e.gateway = New(e, rand.New(rand.NewPCG(1, 2))).Load(&c.Plan)
 	return e
 }
 
 func (e *fakeEnvoy) Now() clock.Instant                          { return e.now }
 func (e *fakeEnvoy) Date() time.Time                             { return time.Unix(1_800_000_000, int64(e.now)) }
-func (e *fakeEnvoy) Log(line string)                             { e.log = append(e.log, line) }
 func (e *fakeEnvoy) Record(id uint32, value uint64)              { e.values[e.series[id]] += value }
-func (*fakeEnvoy) Getenv(string) string                          { return "sk-the-gateways-key" }
 func (*fakeEnvoy) TickEvery(time.Duration)                       {}
 func (*fakeEnvoy) Nudge()                                        {}
 func (*fakeEnvoy) Post(_, _ string, _ []byte, done func([]byte)) { done(nil) }
+
+func (*fakeEnvoy) Getenv(name string) string {
+	return map[string]string{"KEY": "sk-the-gateways-key"}[name]
+}
 
 func (e *fakeEnvoy) Define(_ metrics.Type, name string) uint32 {
 	e.series = append(e.series, name)
 	return uint32(len(e.series) - 1)
 }
 
-// pass lets time go by.
-func (e *fakeEnvoy) pass(d time.Duration) {
-	end := e.now.Add(d)
-	for e.worker.timers.Next() <= end {
-		e.now = max(e.now, e.worker.timers.Next())
-		e.worker.Tick()
-	}
-	e.now = end
+func (e *fakeEnvoy) Log(text string) {
+	var line journal.Line
+	_ = json.Unmarshal([]byte(text), &line) // a bad line shows as an empty one
+	e.see("log %s %s %s", strings.TrimPrefix(string(line.Event), string(journal.AttemptFailed)), line.Class, line.Next)
 }
 
-// wantIdle checks that nothing is left of any call.
+func (e *fakeEnvoy) see(format string, args ...any) {
+	e.events = append(e.events, strings.Join(strings.Fields(fmt.Sprintf(format, args...)), " "))
+}
+
+// pass lets time go by.
+func (e *fakeEnvoy) pass(d time.Duration) {
+	for end := e.now.Add(d); ; {
+		next := clock.Never
+		for _, c := range e.clients {
+			next = min(next, c.route())
+		}
+		if next = min(next, e.gateway.Next()); next > end {
+			e.now = end
+			return
+		}
+		if e.now = max(e.now, next); e.gateway.Next() <= e.now {
+			e.gateway.Tick()
+		}
+	}
+}
+
+// wantIdle hangs up every client, and checks that nothing is left of any call.
 func (e *fakeEnvoy) wantIdle(t *testing.T) {
 	t.Helper()
-	w := e.worker
-	if left := [...]int64{w.open, w.waiting, int64(len(w.calls)), int64(w.kept), w.budget.Held(), w.draining.Held()}; left != [6]int64{} {
-		t.Errorf("attempts, waiters, calls, and kept, buffered and draining bytes are %v, want none", left)
+	for _, c := range e.clients {
+		c.hangUp()
+	}
+	e.pass(lingerTime)
+	g := e.gateway
+	if left := [...]int64{g.Streams, g.Waiting, g.Calls, int64(len(g.calls) + g.Memory.Kept), g.Memory.Buffered.Held(), g.Memory.Draining.Held()}; left != [6]int64{} {
+		t.Errorf("streams, waiters, calls, and kept, buffered and draining bytes are %v, want none", left)
+	}
+}
+
+// client is one call, as the outer router has it.
+type client struct {
+	envoy   *fakeEnvoy
+	headers header.List
+	body    string
+	partial bool // the rest of its body never comes
+
+	streams   []*fakeStream // open, oldest first
+	passes    int
+	nextPass  clock.Instant
+	isStandby bool // the next pass is one
+
+	status   int
+	reply    header.List
+	received string
+}
+
+func (e *fakeEnvoy) post(path, body string, more header.List) *client {
+	h := header.List{{":method", "POST"}, {":path", path}, {":authority", "localhost"}}
+	c := &client{envoy: e, headers: slices.Concat(h, more, header.List{{header.Call, strconv.Itoa(len(e.clients))}}), body: body}
+	e.clients = append(e.clients, c)
+	return c
+}
+
+// route does what the outer router has to do by now, and returns when it next has something to do.
+func (c *client) route() clock.Instant {
+	for _, s := range slices.Clone(c.streams) {
+		if s.answered && s.headers[Response].Get(header.Retry) != "" {
+			if s.pass == c.passes {
+				c.nextPass, c.isStandby = 0, false
+			}
+			s.close()
+		} else if s.answered && c.status == 0 {
+			c.status, _ = strconv.Atoi(s.headers[Response].Get(":status"))
+			c.reply, c.nextPass = s.headers[Response], clock.Never
+			c.envoy.see("client gets %d %s", c.status, c.reply.Get(header.Target))
+			c.closeAllBut(s)
+		}
+	}
+	for _, s := range slices.Clone(c.streams) {
+		if c.received, s.delivered = c.received+s.delivered, ""; s.reset {
+			c.envoy.see("client is cut off")
+		}
+		if s.reset || (s.answered && s.ended && len(s.bodies[Response]) == 0) {
+			s.close()
+		}
+	}
+	if c.nextPass <= c.envoy.now {
+		c.send()
+		return c.route()
+	}
+	return c.nextPass
+}
+
+func (c *client) send() {
+	c.passes++
+	s := &fakeStream{client: c, pass: c.passes}
+	s.headers[Request] = append(slices.Clone(c.headers),
+		[2]string{header.AttemptCount, strconv.Itoa(c.passes)}, [2]string{header.Standby, strconv.FormatBool(c.isStandby)})
+	s.bodies[Request] = []byte(c.body)
+	s.attempt, c.streams = c.envoy.gateway.NewAttempt(s), append(c.streams, s)
+	if c.nextPass, c.isStandby = c.envoy.now.Add(standbyEvery), true; c.partial {
+		c.nextPass = clock.Never
+	}
+	s.callback(Request, func() Flow { return s.attempt.RequestHeaders(false) })
+	s.callback(Request, func() Flow { return s.attempt.RequestBody(len(c.body), !c.partial) })
+}
+
+func (c *client) hangUp() {
+	c.nextPass = clock.Never
+	c.closeAllBut(nil)
+}
+
+func (c *client) closeAllBut(winner *fakeStream) {
+	for _, s := range slices.Clone(c.streams) {
+		if s != winner {
+			s.close()
+		}
 	}
 }
 
 // fakeStream is one pass of a request through the filter.
 type fakeStream struct {
-	*Attempt
-	id, path, request string
-	more              header.List
-	pass              int
+	client  *client
+	attempt *Attempt
+	pass    int
 
 	headers   [2]header.List
 	bodies    [2][]byte
-	forwarded bool // the request has gone to a provider
-	answered  *answer
-	reset     bool
-	cut       bool   // by the provider
-	trap      func() // runs when a body is read
+	provider  string // that has the request
+	details   string
+	delivered string // to the outer router
+
+	answered, local, ended, reset, cut bool
+	panics                             bool // at the next read of the reply
 }
 
-// post starts a call.
-func (e *fakeEnvoy) post(path, body string, more ...[2]string) *fakeStream {
-	e.calls++
-	return e.send(strconv.Itoa(e.calls), 1, path, body, more...)
-}
-
-// send is the outer router sending a call's request for the nth time.
-func (e *fakeEnvoy) send(id string, n int, path, body string, more ...[2]string) *fakeStream {
-	s := &fakeStream{id: id, pass: n, path: path, request: body, more: more}
-	s.headers[Request] = append(header.List{
-		{":method", "POST"}, {":path", path}, {":authority", "localhost"}, {header.Call, id}, {header.AttemptCount, strconv.Itoa(n)},
-	}, more...)
-	s.bodies[Request] = []byte(body)
-	s.Attempt = e.gateway.NewAttempt(s)
-	s.callback(func() { s.RequestHeaders(false) })
-	s.callback(func() { s.forwarded = s.RequestBody(len(body), true) == Continue })
-	return s
-}
-
-// again is the outer router's next pass, after this one was marked or cut.
-func (e *fakeEnvoy) again(s *fakeStream) *fakeStream {
-	s.Done()
-	e.pass(time.Millisecond)
-	return e.send(s.id, s.pass+1, s.path, s.request, s.more...)
-}
-
-func (s *fakeStream) wantSentTo(t *testing.T, host string) {
-	t.Helper()
-	if got := s.headers[Request].Get(":authority"); !s.forwarded || got != host {
-		t.Fatalf("sent %v, to %s, answer %+v; want it sent to %s", s.forwarded, got, s.answered, host)
+func (s *fakeStream) callback(side Side, do func() Flow) {
+	if !s.local && !s.reset {
+		defer s.attempt.Recover()
+		if do() == Continue {
+			s.Resume(side)
+		}
 	}
 }
 
-func (s *fakeStream) callback(do func()) {
-	if s.answered == nil && !s.reset {
-		defer s.Recover()
-		do()
+func (s *fakeStream) respond(status int, h header.List) {
+	s.headers[Response] = append(header.List{{":status", strconv.Itoa(status)}}, h...)
+	s.callback(Response, func() Flow { return s.attempt.ResponseHeaders(false) })
+}
+
+func (s *fakeStream) piece(data string, end bool) {
+	if !s.local {
+		s.bodies[Response], s.ended = append(s.bodies[Response], data...), end
+		s.callback(Response, func() Flow { return s.attempt.ResponseBody(len(s.bodies[Response]), end) })
 	}
 }
 
-// respond is the provider's reply, in pieces.
-func (s *fakeStream) respond(status int, contentType string, end bool, pieces ...string) {
-	s.headers[Response] = header.List{{":status", strconv.Itoa(status)}, {"content-type", contentType}}
-	s.callback(func() { s.ResponseHeaders(false) })
-	for i, piece := range pieces {
-		s.bodies[Response] = append(s.bodies[Response], piece...)
-		s.callback(func() {
-			if s.ResponseBody(len(s.bodies[Response]), end && i == len(pieces)-1) == Continue {
-				s.bodies[Response] = nil
-			}
-		})
+// breakOff is the provider's cut. While the reply's headers are held, Envoy makes a marked reply of its own.
+func (s *fakeStream) breakOff() {
+	if s.cut = true; s.answered {
+		s.reset = true
+	} else {
+		s.Reply(503, header.List{{header.Retry, "1"}}, nil)
 	}
 }
 
-func (s *fakeStream) wantAnswer(t *testing.T, status int) {
-	t.Helper()
-	if s.answered == nil || s.answered.status != status {
-		t.Fatalf("the filter answered %+v, want status %d", s.answered, status)
+func (s *fakeStream) close() {
+	if s.provider != "" && s.headers[Response] == nil {
+		s.client.envoy.see("%s is dropped", s.provider)
 	}
+	s.client.streams = slices.DeleteFunc(s.client.streams, func(other *fakeStream) bool { return other == s })
+	s.attempt.Done()
 }
 
 func (*fakeStream) Enter()                                {}
-func (*fakeStream) Details() string                       { return "via_upstream" }
+func (s *fakeStream) Details() string                     { return s.details }
 func (s *fakeStream) Cut() bool                           { return s.cut }
 func (s *fakeStream) Reset()                              { s.reset = true }
 func (s *fakeStream) Headers(side Side) header.List       { return slices.Clone(s.headers[side]) }
 func (s *fakeStream) SetHeaders(side Side, h header.List) { s.headers[side] = h }
 
-func (s *fakeStream) Answer(status int, h header.List, body []byte) {
-	s.answered = &answer{status, h, body}
+func (s *fakeStream) Reply(status int, h header.List, body []byte) {
+	s.headers[Response] = append(header.List{{":status", strconv.Itoa(status)}}, h...)
+	s.answered, s.local, s.ended, s.delivered, s.bodies[Response] = true, true, true, string(body), nil
 }
 
 func (s *fakeStream) Body(side Side, from, size int) []byte {
-	if s.trap != nil {
-		s.trap()
+	if s.panics {
+		panic("a secret prompt")
 	}
 	return slices.Clone(s.bodies[side][from : from+size])
 }
@@ -190,6 +282,11 @@ func (s *fakeStream) Splice(side Side, n int, with []byte) {
 }
 
 func (s *fakeStream) Resume(side Side) {
-	s.forwarded = true
-	s.bodies[side] = nil
+	switch {
+	case side == Response:
+		s.answered, s.delivered, s.bodies[Response] = true, s.delivered+string(s.bodies[Response]), nil
+	case s.provider == "":
+		s.provider, s.details = s.headers[Request].Get(":authority"), "via_upstream"
+		s.client.envoy.see("%s is asked", s.provider)
+	}
 }

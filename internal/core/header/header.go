@@ -34,6 +34,11 @@ const (
 	ConnectionAge = "x-outrigger-connection-age"
 )
 
+// IsInternal reports whether a header steers Envoy or the filter, and so may not pass between a client and a provider.
+func IsInternal(name string) bool {
+	return strings.HasPrefix(name, "x-outrigger-") || strings.HasPrefix(name, "x-envoy-")
+}
+
 // List is a header block in order. Names are in lower case and may repeat.
 type List [][2]string
 

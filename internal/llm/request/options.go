@@ -17,6 +17,7 @@ type ClientOptions struct {
 	SDKTimeout   time.Duration // likewise. The SDK enforces it itself, and most count it anew at each read or write
 	Priority     limiter.Priority
 	HoldComplete bool
+	Retry        bool // it is an SDK's own retry of an earlier call
 }
 
 // ErrTimeout refuses a deadline that cannot be read. Ignoring it would keep the caller waiting past what it meant.
@@ -37,6 +38,9 @@ func ReadClientOptions(h header.List) (ClientOptions, error) {
 			if !shorten(&o.Timeout, value) {
 				return o, ErrTimeout
 			}
+		case "x-stainless-retry-count":
+			count, _ := strconv.Atoi(value)
+			o.Retry = count > 0
 		case "x-stainless-timeout", "x-stainless-read-timeout", "x-server-timeout":
 			shorten(&o.SDKTimeout, value)
 		}

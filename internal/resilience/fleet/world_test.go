@@ -15,7 +15,7 @@ import (
 	"github.com/outrigger-dev/outrigger/config/plan"
 	"github.com/outrigger-dev/outrigger/internal/core/class"
 	"github.com/outrigger-dev/outrigger/internal/core/clock"
-	"github.com/outrigger-dev/outrigger/internal/filter/timer"
+	"github.com/outrigger-dev/outrigger/internal/core/timer"
 	"github.com/outrigger-dev/outrigger/internal/resilience/limiter"
 	"github.com/outrigger-dev/outrigger/internal/resilience/policy"
 	"github.com/outrigger-dev/outrigger/internal/resilience/scheduler"
@@ -69,10 +69,10 @@ func newWorld(t *testing.T, limits plan.Limits, envoys int) *world {
 
 type ringer func(clock.Instant)
 
-func (r ringer) Ring(now clock.Instant) { r(now) }
+func (r ringer) OnTimer(now clock.Instant) { r(now) }
 
 func (w *world) at(at clock.Instant, do func()) {
-	w.timers.RingBy(&timer.Timer{Ringer: ringer(func(clock.Instant) { do() })}, at)
+	w.timers.Schedule(&timer.Timer{Handler: ringer(func(clock.Instant) { do() })}, at)
 }
 
 // run lets time pass, and returns the attempts that were sent meanwhile.
@@ -80,7 +80,7 @@ func (w *world) run(d time.Duration) int {
 	end, before := w.now.Add(d), w.sent
 	for w.timers.Next() <= end {
 		w.now = max(w.now, w.timers.Next())
-		w.timers.Ring(w.now)
+		w.timers.Fire(w.now)
 	}
 	w.now = end
 	return w.sent - before
@@ -182,15 +182,15 @@ type caller struct {
 
 func (e *envoy) call() {
 	c := &caller{envoy: e}
-	c.timer.Ringer = c
+	c.timer.Handler = c
 	c.call = e.worker.Begin(e.now, e.route, c, scheduler.Terms{Terms: policy.Terms{Deadline: clock.Never}})
-	c.Ring(e.now)
+	c.OnTimer(e.now)
 }
 
-func (c *caller) Ring(now clock.Instant) {
+func (c *caller) OnTimer(now clock.Instant) {
 	switch d, permit := c.call.Next(now); d.Action {
 	case policy.Wait:
-		c.timers.RingBy(&c.timer, d.Review)
+		c.timers.Schedule(&c.timer, d.Review)
 	case policy.Send:
 		c.book()
 		outcome := c.outcome(c.envoy)
@@ -220,12 +220,13 @@ func (e *envoy) book() {
 }
 
 func (*caller) HasRoom(int) bool                { return true }
+func (*caller) Prepare(int) bool                { return true }
 func (*caller) Eligible(int) bool               { return true }
 func (*caller) Repeatable() bool                { return true }
 func (*caller) HasResort() bool                 { return false }
 func (*caller) ReusesCache() bool               { return false }
 func (*caller) Conversation() store.Fingerprint { return 1 }
-func (c *caller) Wake()                         { c.timers.RingBy(&c.timer, c.now) }
+func (c *caller) Wake()                         { c.timers.Schedule(&c.timer, c.now) }
 
 func (c *caller) Demand(int) scheduler.Demand {
 	return scheduler.Demand{Model: "m", Load: limiter.Load{Calls: 1, Tokens: c.tokens, Input: c.tokens}}

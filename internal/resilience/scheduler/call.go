@@ -21,7 +21,7 @@ const (
 // maxTries is how many permits a call may lose to other workers before it steps back for a moment.
 const maxTries = 3
 
-// Request is what dispatch needs to know of a call's request.
+// Request is a call's request. Only Prepare and Wake have side effects, and the policy never causes those.
 type Request interface {
 	// Eligible reports whether the request may go to the target at all.
 	Eligible(target int) bool
@@ -37,6 +37,9 @@ type Request interface {
 	Conversation() store.Fingerprint
 	// ReusesCache reports whether the request asks to have earlier turns read from the provider's prompt cache.
 	ReusesCache() bool
+	// Prepare fits the request to the target that it is about to be sent to. If it cannot, it reports false, and the
+	// target is no longer Eligible.
+	Prepare(target int) bool
 	// Wake asks for Next to be called soon, but not from within this call.
 	Wake()
 }
@@ -98,6 +101,9 @@ func (c *Call) Next(now clock.Instant) (policy.Decision, *Permit) {
 			decision.Review = min(decision.Review, c.wait(decision))
 			return decision, nil
 		case policy.Send:
+			if !c.request.Prepare(decision.Target) {
+				return c.Next(now)
+			}
 			if permit = c.take(decision.Target, decision.Urgent); permit == nil {
 				continue // another worker was quicker
 			}

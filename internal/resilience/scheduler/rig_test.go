@@ -99,6 +99,7 @@ type caller struct {
 func (*caller) Eligible(int) bool                 { return true }
 func (*caller) Repeatable() bool                  { return true }
 func (*caller) HasRoom(int) bool                  { return true }
+func (*caller) Prepare(int) bool                  { return true }
 func (*caller) HasResort() bool                   { return false }
 func (c *caller) Conversation() store.Fingerprint { return c.conversation }
 func (c *caller) ReusesCache() bool               { return c.reusesCache }

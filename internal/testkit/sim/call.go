@@ -6,7 +6,7 @@ import (
 
 	"github.com/outrigger-dev/outrigger/internal/core/class"
 	"github.com/outrigger-dev/outrigger/internal/core/clock"
-	"github.com/outrigger-dev/outrigger/internal/filter/timer"
+	"github.com/outrigger-dev/outrigger/internal/core/timer"
 	"github.com/outrigger-dev/outrigger/internal/resilience/breaker"
 	"github.com/outrigger-dev/outrigger/internal/resilience/limiter"
 	"github.com/outrigger-dev/outrigger/internal/resilience/policy"
@@ -48,7 +48,7 @@ func newCall(now clock.Instant, from *client) *call {
 	if caller.LowPriority {
 		terms.Priority = limiter.Low
 	}
-	c.Call, c.timer.Ringer, k.calls = k.Begin(now, k.world.route, c, terms), c, append(k.calls, c)
+	c.Call, c.timer.Handler, k.calls = k.Begin(now, k.world.route, c, terms), c, append(k.calls, c)
 	return c
 }
 
@@ -56,8 +56,8 @@ func (c *call) firmDeadline() clock.Instant { return c.began.Add(c.world.Policy.
 
 func (c *call) ended() bool { return c.client.call != c }
 
-// Ring is the call's one timer. It may ring early.
-func (c *call) Ring(now clock.Instant) {
+// OnTimer is the call's one timer. It may fire early.
+func (c *call) OnTimer(now clock.Instant) {
 	for _, a := range slices.Clone(c.running) {
 		if !c.ended() && slices.Contains(c.running, a) {
 			a.advance(now)
@@ -73,7 +73,7 @@ func (c *call) Ring(now clock.Instant) {
 	for _, a := range c.running {
 		next = min(next, a.nextEvent(now))
 	}
-	c.client.worker.timers.RingBy(&c.timer, next)
+	c.client.worker.timers.Schedule(&c.timer, next)
 }
 
 func (c *call) decide(now clock.Instant) {
@@ -153,6 +153,7 @@ func (c *call) forget() {
 
 func (*call) Eligible(int) bool                 { return true }
 func (*call) HasRoom(int) bool                  { return true }
+func (*call) Prepare(int) bool                  { return true }
 func (*call) HasResort() bool                   { return false }
 func (*call) ReusesCache() bool                 { return false }
 func (c *call) Repeatable() bool                { return !c.client.caller.Creates }
@@ -170,5 +171,5 @@ func (c *call) Wake() {
 	c.world.require(!c.ended() && len(c.running) == 0, "a call that does not wait still has a place in line")
 	k := c.client.worker
 	c.decideAt = k.now
-	k.timers.RingBy(&c.timer, k.now)
+	k.timers.Schedule(&c.timer, k.now)
 }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/outrigger-dev/outrigger/internal/core/class"
 	"github.com/outrigger-dev/outrigger/internal/core/clock"
-	"github.com/outrigger-dev/outrigger/internal/filter/timer"
+	"github.com/outrigger-dev/outrigger/internal/core/timer"
 	"github.com/outrigger-dev/outrigger/internal/state/store"
 )
 
@@ -28,20 +28,20 @@ func (a *arrivals) schedule() {
 	caller := &w.Callers[a.caller]
 	a.at = a.at.Add(clock.Seconds(a.rng.ExpFloat64() * float64(len(w.workers)) / caller.Rate))
 	if a.at < start.Add(cmp.Or(caller.Until, w.Duration)) {
-		a.worker.timers.RingBy(&a.Timer, a.at)
+		a.worker.timers.Schedule(&a.Timer, a.at)
 	} else {
 		w.pending--
 	}
 }
 
-func (a *arrivals) Ring(now clock.Instant) {
+func (a *arrivals) OnTimer(now clock.Instant) {
 	w := a.worker.world
 	c := &client{Call: Call{Caller: a.caller, At: a.at.Sub(start)}, worker: a.worker, caller: &w.Callers[a.caller], id: a.rng.Uint64()}
-	c.streams, c.timer.Ringer = a.rng.Float64() < c.caller.Streams, c
+	c.streams, c.timer.Handler = a.rng.Float64() < c.caller.Streams, c
 	w.result.Calls = append(w.result.Calls, &c.Call)
 	w.pending++
 	a.schedule()
-	c.Ring(now)
+	c.OnTimer(now)
 }
 
 // client makes one call, and tries again as its caller's retry loop would.
@@ -74,7 +74,7 @@ func (c *client) luck(subject, nth int) *rand.Rand {
 	return rand.New(rand.NewPCG(c.id, store.Fingerprint(c.id).Mix(store.Fingerprint(subject<<16+nth)).Spread()))
 }
 
-func (c *client) Ring(now clock.Instant) {
+func (c *client) OnTimer(now clock.Instant) {
 	switch r := c.direct; {
 	case r == nil && c.call == nil:
 		c.try(now)
@@ -86,7 +86,7 @@ func (c *client) Ring(now clock.Instant) {
 		}
 		c.receive(now, response{class: class.Timeout})
 	default:
-		c.worker.timers.RingBy(&c.timer, c.giveUpAt)
+		c.worker.timers.Schedule(&c.timer, c.giveUpAt)
 	}
 }
 
@@ -94,16 +94,16 @@ func (c *client) try(now clock.Instant) {
 	w := c.worker.world
 	c.giveUpAt, c.begun = now.Add(c.caller.Timeout), false
 	if w.route != nil {
-		c.worker.timers.RingBy(&c.timer, c.giveUpAt)
+		c.worker.timers.Schedule(&c.timer, c.giveUpAt)
 		c.call = newCall(now, c)
-		c.call.Ring(now)
+		c.call.OnTimer(now)
 		return
 	}
 	c.direct = new(w.providers[0].answer(now, c, false))
 	if c.direct.headersAt < c.giveUpAt {
 		c.begin(c.direct.headersAt)
 	}
-	c.worker.timers.RingBy(&c.timer, min(c.giveUpAt, c.direct.endAt))
+	c.worker.timers.Schedule(&c.timer, min(c.giveUpAt, c.direct.endAt))
 }
 
 // begin notes the first byte of a 200. An SDK does not retry after that.
@@ -122,5 +122,5 @@ func (c *client) receive(now clock.Instant, r response) {
 		r.wait = time.Duration(float64(backoff) * (1 - c.luck(maxProviders, c.retries).Float64()/4))
 	}
 	c.retries++
-	c.worker.timers.RingBy(&c.timer, now.Add(r.wait))
+	c.worker.timers.Schedule(&c.timer, now.Add(r.wait))
 }

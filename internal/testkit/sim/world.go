@@ -9,7 +9,7 @@ import (
 	"github.com/outrigger-dev/outrigger/config/plan"
 	"github.com/outrigger-dev/outrigger/internal/core/class"
 	"github.com/outrigger-dev/outrigger/internal/core/clock"
-	"github.com/outrigger-dev/outrigger/internal/filter/timer"
+	"github.com/outrigger-dev/outrigger/internal/core/timer"
 	"github.com/outrigger-dev/outrigger/internal/resilience/scheduler"
 	"github.com/outrigger-dev/outrigger/internal/state/lease"
 	"github.com/outrigger-dev/outrigger/internal/state/store"
@@ -53,10 +53,10 @@ type worker struct {
 	now         clock.Instant
 }
 
-// Ring is the housekeeping of each second.
-func (k *worker) Ring(now clock.Instant) {
+// OnTimer is the housekeeping of each second.
+func (k *worker) OnTimer(now clock.Instant) {
 	w := k.world
-	k.timers.RingBy(&k.maintenance, now.Add(time.Second))
+	k.timers.Schedule(&k.maintenance, now.Add(time.Second))
 	w.acting = nil // it writes in the order of a map, so an overlap would not play the same twice
 	k.Maintain(now)
 	if w.Crashes && w.pending > 0 && w.rng.IntN(300) == 0 {
@@ -120,14 +120,14 @@ func newWorld(s *Scenario) *world {
 	}
 	for range workers {
 		k := &worker{Worker: scheduler.NewWorker(&w.shared, w.rng), world: w}
-		k.maintenance.Ringer = k
-		k.timers.RingBy(&k.maintenance, start)
+		k.maintenance.Handler = k
+		k.timers.Schedule(&k.maintenance, start)
 		w.workers = append(w.workers, k)
 	}
 	for _, k := range w.workers {
 		for i, caller := range s.Callers {
 			a := &arrivals{worker: k, caller: i, rng: rand.New(rand.NewPCG(w.rng.Uint64(), w.rng.Uint64())), at: start.Add(caller.From)}
-			a.Ringer = a
+			a.Handler = a
 			w.pending++
 			a.schedule()
 		}
@@ -167,7 +167,7 @@ func (w *world) nextWorker(except *worker) (next *worker) {
 func (w *world) run(k *worker) {
 	w.now = max(w.now+1, k.timers.Next())
 	k.now = w.now
-	k.timers.Ring(k.now)
+	k.timers.Fire(k.now)
 }
 
 // cutIn lets another worker act between one's read of shared data and its write.

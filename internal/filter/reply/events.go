@@ -1,0 +1,114 @@
+package reply
+
+import (
+	"github.com/outrigger-dev/outrigger/internal/core/class"
+	"github.com/outrigger-dev/outrigger/internal/llm"
+	"github.com/outrigger-dev/outrigger/internal/llm/relay"
+	"github.com/outrigger-dev/outrigger/internal/state/cache"
+)
+
+// events reads a stream: it holds it up to its first token, or with hold: complete to its end, and then relays it.
+type events struct {
+	relay.Relay
+	reply     *Reply
+	held      []byte // what the client gets at the commit
+	committed bool
+}
+
+func (u undecided) readEvents() *events {
+	u.events = &events{reply: u.Reply, Relay: relay.Relay{
+		Stream: u.Classifier.Stream(), Client: u.Request.Endpoint.Protocol,
+		Exchange: u.Outbound.Exchange, DropUsage: u.Outbound.AskedUsage, Now: u.Now,
+	}}
+	u.reader, u.Size = u.events, 0
+	return u.events
+}
+
+func (e *events) read(size int, end bool) Step {
+	if e.committed {
+		return e.relay(size, end)
+	}
+	r := e.reply
+	var progress bool
+	e.held, progress = e.feed(e.held, r.buffer.Read(r.Size, size), end)
+	r.Size = size
+
+	limit := maxPreamble
+	if r.HoldToEnd {
+		limit = maxHeld
+	}
+	due := e.Stream.Started() && (!r.HoldToEnd || (e.Stream.Ended() && e.Stream.Finished()))
+	failed := r.Result.Class != class.OK && (!due || e.Garbled() || r.HoldToEnd) // a token commits even if an error follows it at once
+	step := Step{Progress: progress}
+	switch {
+	case failed && r.RefusedInProse() && r.failed() && !end: // the rest is needed, should this be the answer after all
+	case failed && r.failed():
+		step = e.flush()
+		step.Action, step.Deliverable = Fail, e.Exchange == nil
+	case failed, due, end, size > limit:
+		step = e.flush()
+	}
+	return step
+}
+
+func (e *events) flush() Step {
+	e.held = e.redactIfFailed(e.held)
+	return Step{Action: Forward, Body: e.held, Changed: !e.Verbatim() || e.Altered() || len(e.held) != e.reply.Size, Progress: true}
+}
+
+func (e *events) commit() {
+	e.reply.Headers.Delete("content-length")
+	e.record(e.held)
+	e.held, e.committed = nil, true
+}
+
+// relay passes on the next bytes of a committed stream. This is the hot path of streams.
+func (e *events) relay(size int, end bool) Step {
+	r, hadTornEvent := e.reply, e.Pending() > 0
+	out, progress := e.feed((*r.Scratch)[:0], r.buffer.Read(0, size), end)
+	if cap(out) <= MaxError {
+		*r.Scratch = out
+	}
+	r.Size += size
+	out = e.redactIfFailed(out)
+	e.record(out)
+	return Step{Action: Forward, Body: out, Changed: len(out) != size || hadTornEvent || e.Exchange != nil || e.Altered(), Progress: progress}
+}
+
+func (e *events) feed(dst, piece []byte, end bool) (out []byte, progress bool) {
+	if out, progress = e.Feed(dst, piece); end {
+		out = e.Close(out)
+	}
+	e.noteFailure()
+	return out, progress
+}
+
+func (e *events) noteFailure() {
+	if why, failed := e.Failure(); failed {
+		e.reply.Result = why
+	}
+}
+
+func (e *events) interrupt(why llm.Classification) []byte {
+	defer e.noteFailure()
+	if e.Stream.Finished() { // the answer is whole, and only the connection lingers
+		return e.Close(nil)
+	}
+	return e.Break(nil, why)
+}
+
+func (e *events) record(out []byte) {
+	if r := e.reply; r.Record {
+		if r.recorded = append(r.recorded, out...); len(r.recorded) > cache.MaxAnswer {
+			r.StopRecording()
+		}
+	}
+}
+
+// redactIfFailed spares a healthy stream the search for the key.
+func (e *events) redactIfFailed(out []byte) []byte {
+	if e.reply.Result.Class != class.OK {
+		return e.reply.Redact(out)
+	}
+	return out
+}

@@ -1,0 +1,143 @@
+package routing
+
+import (
+	"cmp"
+	"errors"
+	"strconv"
+
+	"github.com/outrigger-dev/outrigger/config/plan"
+	"github.com/outrigger-dev/outrigger/internal/core/class"
+	"github.com/outrigger-dev/outrigger/internal/core/header"
+	"github.com/outrigger-dev/outrigger/internal/llm"
+	"github.com/outrigger-dev/outrigger/internal/llm/endpoint"
+	"github.com/outrigger-dev/outrigger/internal/llm/request"
+	"github.com/outrigger-dev/outrigger/internal/resilience/breaker"
+	"github.com/outrigger-dev/outrigger/internal/state/store"
+)
+
+// Request is what is known of a client's request.
+type Request struct {
+	Headers  header.List
+	Endpoint endpoint.Endpoint
+	Options  request.ClientOptions
+	Body     Body
+
+	// These are known once Route has read the body.
+	Model   string
+	Streams bool
+	Summary request.Summary
+
+	table       *Table
+	credentials request.Credentials
+	traits      *llm.Traits // nil until they are needed, which on a healthy call is never
+}
+
+// Open reads a request's headers, and returns why it is refused, if it is.
+func (r *Request) Open(t *Table, h header.List) *llm.Problem {
+	path := h.Get(":path")
+	*r = Request{
+		Headers: h, Endpoint: endpoint.Locate(h.Get(":method"), path, h, t.basePaths...),
+		table: t, credentials: request.ReadCredentials(h, path, t.authHeaders),
+	}
+	if problem := t.guard.Check(h, r.credentials.Keys); problem != nil {
+		return problem
+	}
+	var err error
+	if r.Options, err = request.ReadClientOptions(h); err != nil {
+		return badRequest(err.Error())
+	}
+	r.Body = newBody(&r.Endpoint, h, t.Plan.MaxBody)
+	return nil
+}
+
+// Route reads the attached body, and returns the targets of the request's route, or why it is refused.
+func (r *Request) Route() (*Candidates, *llm.Problem) {
+	if problem := r.summarize(); problem != nil {
+		return nil, problem
+	}
+	route, problem := r.table.match(r)
+	if problem != nil {
+		return nil, problem
+	}
+	return &Candidates{Route: route, request: r}, nil
+}
+
+var errNoModel = errors.New("the body is not a whole JSON object, or a form that names one within max_body")
+
+func (r *Request) summarize() *llm.Problem {
+	var err error
+	if body := r.Body.bytes(); r.Body.Form {
+		r.Summary, err = request.ReadForm(r.Headers.Get("content-type"), body)
+	} else {
+		r.Summary, err = request.Read(body)
+	}
+	switch {
+	case errors.Is(r.Body.unreadable, request.ErrTooLarge):
+		return r.TooLarge()
+	case len(r.Endpoint.Model) > request.MaxModel:
+		return badRequest(request.ErrModel.Error())
+	case err != nil && !errors.Is(err, request.ErrBoundary):
+		return badRequest(err.Error())
+	}
+	if whole := r.Summary.Readable() || (r.Body.Form && !r.Body.Upload); r.Body.buffer.Len() > 0 && (!whole || err != nil) {
+		r.Body.unreadable = cmp.Or(r.Body.unreadable, err, errNoModel)
+	}
+	r.Model, r.Streams = cmp.Or(r.Endpoint.Model, r.Summary.Model), r.Summary.Stream || r.Endpoint.Streams
+	return nil
+}
+
+// Size returns the length of the attached body once it is decompressed.
+func (r *Request) Size() int64 { return int64(len(r.Body.bytes())) }
+
+// TooLarge is the refusal of a request beyond max_body.
+func (r *Request) TooLarge() *llm.Problem {
+	limit := strconv.FormatInt(r.table.Plan.MaxBody, 10)
+	return &llm.Problem{Class: class.BadRequest, Status: 413, Message: "the request is larger than max_body, " + limit + " bytes"}
+}
+
+func badRequest(message string) *llm.Problem {
+	return &llm.Problem{Class: class.BadRequest, Status: 400, Message: message}
+}
+
+// UsesModel reports whether the request runs a model, unlike one that reads or changes an account's files and jobs.
+func (r *Request) UsesModel() bool {
+	return r.Endpoint.Kind != llm.Create && r.Endpoint.Kind != llm.Read
+}
+
+// Caller tells clients apart by their keys, and in a mesh by their certificates.
+func (r *Request) Caller() breaker.Caller {
+	id := store.FingerprintOf(r.Headers.Get("x-forwarded-client-cert")).With(r.credentials.Account)
+	for _, key := range r.credentials.Keys {
+		id = id.With(key)
+	}
+	return breaker.Caller(id)
+}
+
+// inspect returns what the attached body says about repeating the request, moving it, or answering it with prose.
+func (r *Request) inspect() *llm.Traits {
+	if r.traits == nil {
+		r.traits = &llm.Traits{}
+		if r.Summary.Readable() {
+			*r.traits = r.Summary.Inspect(r.Body.bytes(), &r.Endpoint)
+		} else if !r.Body.Form { // nothing shows that it may move, or that it is no background job
+			r.traits.AccountState, r.traits.HasSideEffects = true, r.Body.encoding != "" && r.Endpoint.Background
+		}
+		r.traits.AccountState = r.traits.AccountState || r.Endpoint.OwnModel
+		r.traits.HasSideEffects = r.traits.HasSideEffects || r.Endpoint.Kind == llm.Create
+	}
+	return r.traits
+}
+
+// Repeatable reports whether the attached request may be sent again although it may have run.
+func (r *Request) Repeatable() bool { return !r.Body.Upload && !r.inspect().HasSideEffects }
+
+// KnownToAct reports whether the request has side effects, as far as is known without its body.
+func (r *Request) KnownToAct() bool {
+	return r.Endpoint.Kind == llm.Create || (r.traits != nil && r.traits.HasSideEffects)
+}
+
+// isNativeTo reports whether the provider takes the request with no translation.
+func (r *Request) isNativeTo(p *plan.Provider) bool {
+	_, found := p.Base(r.Endpoint.API)
+	return found
+}

@@ -1,0 +1,101 @@
+package worker
+
+import (
+	"github.com/outrigger-dev/outrigger/internal/core/clock"
+	"github.com/outrigger-dev/outrigger/internal/state/budget"
+	"github.com/outrigger-dev/outrigger/internal/state/lease"
+	"github.com/outrigger-dev/outrigger/internal/state/store"
+)
+
+// maxKept bounds the bytes that a worker keeps in the VM between callbacks. The VM dies at 1 GiB.
+const maxKept = 128 << 20
+
+// Memory accounts for the bytes that calls hold, in Envoy's buffers and in the VM.
+type Memory struct {
+	Buffered *budget.Budget // requests and replies, against max_buffered
+	Draining *budget.Budget // refused requests that are still coming in
+	Kept     int            // bytes in the VM
+
+	shared  store.Shared
+	worker  lease.Holder
+	targets map[string]*budget.Budget
+}
+
+func newMemory(shared store.Shared, worker lease.Holder) *Memory {
+	return &Memory{
+		Buffered: budget.New(shared, "buffered", worker), Draining: budget.New(shared, "draining", worker),
+		shared: shared, worker: worker, targets: map[string]*budget.Budget{},
+	}
+}
+
+// Target returns the budget of the requests that wait for the target with this label.
+func (m *Memory) Target(label string) *budget.Budget {
+	if m.targets[label] == nil {
+		m.targets[label] = budget.New(m.shared, "target "+label, m.worker)
+	}
+	return m.targets[label]
+}
+
+// Keep changes the count of one owner's bytes in the VM to size, and reports whether the worker can afford them.
+func (m *Memory) Keep(count *int, size int) bool {
+	m.Kept += size - *count
+	*count = size
+	return size == 0 || m.Kept <= maxKept
+}
+
+func (m *Memory) renew(now clock.Instant) {
+	m.Buffered.Renew(now)
+	m.Draining.Renew(now)
+	for _, target := range m.targets {
+		target.Renew(now)
+	}
+}
+
+// Reservation is one body's share of max_buffered.
+type Reservation struct {
+	worker *Worker
+	limit  int64 // max_buffered
+	size   int64
+	target *budget.Budget // nil unless it also counts against a target
+}
+
+// Reserve returns an empty reservation under the given max_buffered.
+func (w *Worker) Reserve(limit int64) Reservation { return Reservation{worker: w, limit: limit} }
+
+// Grow makes the reservation cover size bytes, and reports whether they fit.
+func (r *Reservation) Grow(size int64) bool {
+	if size > r.size && !r.worker.Memory.Buffered.Take(r.worker.Now, size-r.size, r.limit) {
+		return false
+	}
+	r.size = max(r.size, size)
+	return true
+}
+
+// targetLimit is what the calls of one target may hold, so that a target that hangs leaves room for the others.
+func (r *Reservation) targetLimit() int64 { return r.limit / 4 * 3 }
+
+// Fits reports whether the reservation may move to a target's budget.
+func (r *Reservation) Fits(target *budget.Budget) bool {
+	return target == r.target || target.Fits(r.worker.Now, r.size, r.targetLimit())
+}
+
+// MoveTo counts the reservation, which has stopped growing, against a target's budget, or with nil against none.
+func (r *Reservation) MoveTo(target *budget.Budget) {
+	if target == r.target {
+		return
+	}
+	if r.target != nil {
+		r.target.Release(r.worker.Now, r.size)
+	}
+	if r.target = target; target != nil {
+		target.Add(r.worker.Now, r.size, r.targetLimit())
+	}
+}
+
+// Release gives everything back. It may be called again.
+func (r *Reservation) Release() {
+	if r.MoveTo(nil); r.size > 0 {
+		r.worker.Memory.Buffered.Release(r.worker.Now, r.size)
+		r.size = 0
+	}
+}
