@@ -10,6 +10,9 @@ PLATFORMS := linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 # Istio tags no Go releases: this is a commit of 1.31. ISTIO_TOOLS keeps what test-istio builds and fetches.
 ISTIO_VERSION := v0.0.0-20260827124520-eed52ebb66ad
 ISTIO_TOOLS ?= .cache/istio-$(ISTIO_VERSION)
+# The agents that test-agents runs, and where npm puts them.
+AGENTS := @anthropic-ai/claude-code@2.1.358
+AGENTS_DIR ?= .cache/agents
 
 ENVOY := $(abspath $(or $(ENVOY_PATH),.cache/envoy-$(ENVOY_VERSION)))
 CHAOS_ENVOYS := $(patsubst envoy/wheels/%.txt,.cache/envoy-%,$(wildcard envoy/wheels/*.txt))
@@ -26,7 +29,7 @@ TAGS = $(shell sed -n 's|^//go:build \([a-z0-9]*\)$$|\1|p' $$(find e2e -name '*.
 replace = mkdir -p $(@D) .cache && new=.cache/new.$$$$ && trap 'rm -f $$new' EXIT && \
 	{ [ ! -f $@ ] || cp $@ $$new; } && $(1) && { cmp -s $$new $@ || mv -f $$new $@; }
 
-.PHONY: build run demo test test-istio lint install dist clean help always
+.PHONY: build run demo test test-istio test-agents lint install dist clean help always
 .DELETE_ON_ERROR:
 
 build: bin/outrigger bin/outrigger.wasm bin/envoy ## Build bin/outrigger and bin/outrigger.wasm, and get bin/envoy
@@ -44,6 +47,10 @@ test: build ## Run the unit and end-to-end tests; needs redis-server
 
 test-istio: build $(addprefix $(ISTIO_TOOLS)/,pilot-discovery pilot-agent crd-all.gen.yaml kube/bin/etcd) ## Test on a real API server and istiod; needs Linux, redis-server and micromamba
 	ENVOY_PATH="$(ENVOY)" ISTIO_TOOLS="$(abspath $(ISTIO_TOOLS))" go test -count=1 -timeout=20m -tags istio -v ./e2e/istio
+
+test-agents: build ## Run real coding agents through an outage, with no network; needs Linux and npm
+	npm install --silent --ignore-scripts --no-audit --no-fund --save-exact --prefix "$(AGENTS_DIR)" $(AGENTS)
+	ENVOY_PATH="$(ENVOY)" AGENTS_DIR="$(abspath $(AGENTS_DIR))" go test -count=1 -tags agents -v ./e2e/agents
 
 lint: $(LINT) ## Run go vet and golangci-lint, for the host and for the module
 	go vet -tags '$(TAGS)' ./...

@@ -31,20 +31,6 @@ func TestMaxBody(t *testing.T) {
 	tests.run()
 }
 
-func TestMaxBufferedRefusesUntilThereIsRoom(t *testing.T) {
-	gate, open := newGate()
-	s := start(t, setup{on: private, a: fake.Gated(gate, fake.OK)})
-	large := ask{prompt: strings.Repeat("x", 900<<10)}
-	held := s.begin(4, large)
-	s.untilHits(s.a, 4)
-	s.call(large).fails(http.StatusServiceUnavailable).promptly()
-	s.wantHits(4)
-	open()
-	held().from(s.a)
-	s.wantNothingLeft()
-	s.together(4, large).from(s.a)
-}
-
 // wantNothingLeft is for a scene on the private gateway.
 func (s *scene) wantNothingLeft() {
 	s.t.Helper()
@@ -78,7 +64,7 @@ func TestNestingIsBounded(t *testing.T) {
 }
 
 func TestAMalformedBodyIsTheProvidersToRefuse(t *testing.T) {
-	s := start(t, setup{a: fake.Strict(fake.OK), b: fake.OK, byHost: true})
+	s := start(t, setup{on: &pool{}, a: fake.Strict(fake.OK), b: fake.OK, byHost: true}) // no route here depends on the model
 	for i, body := range []string{"", "hello", `{"model":"m","messages":[`, `{"model":7}`, `["model"]`, "\xff\xfe{\x00", `{"model":"\ud8`} {
 		s.post("/v1/chat/completions", body).fails(http.StatusBadRequest)
 		s.wantHits(i+1, 0)

@@ -58,10 +58,9 @@ func TestWhatLeavesTheBreakerClosed(t *testing.T) {
 		"bad_requests":      {a: fake.Fail(class.BadRequest)},
 		"rate_limits":       {a: fake.Throttle(fake.Milliseconds, time.Millisecond)},
 		"broken_runs":       {a: fake.Cycle(down, down, fake.OK)},
-		"slow_first_tokens": {a: fake.Answer{Fault: fake.Pings}, q: streamed},
 		"callers_deadlines": {a: fake.Hang, q: ask{headers: map[string]string{header.Timeout: "300ms"}}},
 	} {
-		tests.add(name, setup{a: test.a, b: fake.OK, route: staysOpen + ", timeouts: {first_token: 2s}"}, func(t *testing.T, s *scene) {
+		tests.add(name, setup{a: test.a, b: fake.OK, route: staysOpen}, func(t *testing.T, s *scene) {
 			s.inTurn(5, test.q)
 			s.a.Play(fake.OK)
 			s.call(ask{}).from(s.a)
@@ -73,6 +72,12 @@ func TestWhatLeavesTheBreakerClosed(t *testing.T) {
 		s.call(ask{}).from(s.a)
 	})
 	tests.run()
+}
+
+func TestStreamsThatNeverGetTheirFirstTokenOpenTheBreaker(t *testing.T) {
+	s := start(t, setup{a: fake.Answer{Fault: fake.Pings}, b: fake.OK, route: staysOpen + ", timeouts: {first_token: 2s}"})
+	s.inTurn(3, streamed).from(s.b)
+	s.logged(1, journal.BreakerOpened)
 }
 
 func TestDeadlinesCountAgainstAProviderThatSendsNoHeadersFor20Seconds(t *testing.T) {
@@ -189,8 +194,8 @@ func TestWithNoOtherProviderALongOutageIsAnsweredAtOnce(t *testing.T) {
 func TestAfterTimeoutsOnlyAnAnswerClosesTheBreaker(t *testing.T) {
 	hangUp, end := newGate()
 	s := start(t, setup{
-		a: fake.Times(3, fake.Fail(class.Timeout), fake.Hang), b: fake.OK,
-		route: "retry: {max_attempts: 2}, breaker: {threshold: 3, reset: 15s}",
+		a: fake.Times(3, fake.Delay(time.Second, fake.Fail(class.Timeout)), fake.Hang), b: fake.OK,
+		route: "retry: {max_attempts: 2}, breaker: {threshold: 3, reset: 15s}, hedge: off",
 	})
 	s.trip()
 	time.Sleep(15 * time.Second)
@@ -212,4 +217,28 @@ func TestASuccessFromBeforeTheBreakerOpenedIsIgnored(t *testing.T) {
 	early().from(s.a)
 	s.together(4, ask{}).from(s.b)
 	s.wantHits(4, 7)
+}
+
+func TestOneCallersFailuresDivertNobodyElse(t *testing.T) {
+	s := start(t, setup{a: fake.When("poison", down, fake.OK), b: fake.OK, route: staysOpen})
+	for range 2 {
+		s.call(ask{}).from(s.a)
+		s.inTurn(8, ask{prompt: "poison", key: otherClientKey}).from(s.b)
+	}
+	s.call(ask{}).from(s.a)
+}
+
+func TestFastFailuresBetweenSlowAnswersLeaveTheBreakerClosed(t *testing.T) {
+	gate, open := newGate()
+	s := start(t, setup{a: fake.Cycle(fake.Gated(gate, fake.OK), down), b: fake.OK, route: staysOpen + ", hedge: off"})
+	var calls []func() replies
+	for n := range 20 {
+		calls = append(calls, s.begin(1, ask{}))
+		s.untilHits(s.a, n+1)
+	}
+	open()
+	for _, call := range calls {
+		call().ok()
+	}
+	equal(t, "the times that the breaker opened", len(s.journal(journal.BreakerOpened)), 0)
 }

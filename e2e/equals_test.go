@@ -38,7 +38,7 @@ func TestEqualsShareCallsByWeight(t *testing.T) {
 
 func TestAConversationStaysWithItsMember(t *testing.T) {
 	tests := table{t: t}
-	for name, tokens := range map[string]int{"short_opening": 0, "long_opening": 2_000} {
+	for name, tokens := range map[string]int{"short_opening": 0, "long_opening": 2_000, "grows_past_64_KiB": 16_340} {
 		tests.add(name, setup{a: fake.OK, b: fake.OK, route: twoEquals}, func(_ *testing.T, s *scene) {
 			for i := range 8 {
 				opening := fmt.Sprint("Conversation ", i, promptOf(tokens))

@@ -10,12 +10,12 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/testkit/fake"
 )
 
-func TestTheClientGetsTheLastErrorAndItsSDKDoesNotRetry(t *testing.T) {
+func TestTheClientGetsTheLastError(t *testing.T) {
 	tests := table{t: t}
 	for _, api := range apis {
 		with := setup{api: api, a: fake.Status(500, "The first."), b: fake.Status(503, "The last.")}
 		tests.add(string(api), with, func(_ *testing.T, s *scene) {
-			r := s.call(ask{retries: 2}).fails(503).mentions("The last.").carries("x-should-retry", "false")
+			r := s.call(ask{}).fails(503).mentions("The last.")
 			r.want(r.err != nil, "the SDK to raise")
 			s.wantHits(3, 1)
 		})
@@ -39,7 +39,7 @@ func TestFailuresWithNoErrorOfTheirOwnGetOneInTheClientsFormat(t *testing.T) {
 	} {
 		for _, api := range apis {
 			tests.add(label(api, name), setup{api: api, a: a}, func(_ *testing.T, s *scene) {
-				s.call(ask{}).fails(500, 502, 503, 529).carries("x-should-retry", "false")
+				s.call(ask{}).fails(500, 502, 503, 529).carries(shouldRetry, "")
 			})
 		}
 	}
@@ -53,6 +53,9 @@ func TestAFallbacksOwnRefusalIsPassedOver(t *testing.T) {
 		tests.add(c.String(), setup{a: primary, b: fake.Fail(c)}, func(_ *testing.T, s *scene) {
 			s.call(ask{}).fails(http.StatusServiceUnavailable).mentions("The primary is down.")
 			s.wantHits(3, 1)
+			if c == class.NotFound { // of a model that the route names
+				c = class.Unavailable
+			}
 			s.until("the refusal is logged", func() bool {
 				return slices.ContainsFunc(s.journal(), func(line journal.Line) bool {
 					return line.Target == s.b.Name()+"/backup" && line.Class == c.String()

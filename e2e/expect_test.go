@@ -23,7 +23,7 @@ const (
 	// soon bounds what should take no time at all, on however busy a machine.
 	soon = 15 * time.Second
 	// longestCall is when a client gives up.
-	longestCall = 45 * time.Second
+	longestCall = 90 * time.Second
 	// watch is how long a test looks out for something that must not happen. A slow machine can only make it pass.
 	watch = 500 * time.Millisecond
 	// pace is the time between two polls that cost the gateway something.

@@ -32,12 +32,14 @@ var environment = []string{
 }
 
 // Short backoffs and long patience make the count of attempts the same on every run.
-const steadyRetries = "retry: {base: 10ms, patience: 10s}"
+const steadyRetries = "retry: {base: 10ms, patience: 30s}"
 
 // The gateways that tests share.
 var (
 	common  = &pool{settings: steadyRetries}
 	guarded = &pool{settings: steadyRetries + ", client_keys_env: CLIENT_KEYS, max_body: 1MiB"}
+	// racing is apart, since the shortest hedge sets how often the whole gateway prepares for a race.
+	racing = &pool{settings: steadyRetries + ", hedge: 1s"}
 	// private is for tests that fill, read or change a whole gateway.
 	private = &pool{settings: "max_body: 1MiB, max_buffered: 4MiB", inTurn: &sync.Mutex{}}
 )

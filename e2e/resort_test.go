@@ -30,9 +30,7 @@ func TestReplyStandsInForAnError(t *testing.T) {
 		equal(t, "the text", s.generate().ok().json("candidates.0.content.parts.0.text").Str, apology)
 	})
 	tests.add("parked", setup{a: broke, route: withReply}, func(_ *testing.T, s *scene) {
-		s.call(ask{}).says(apology)
-		s.call(ask{}).says(apology)
-		s.wantHits(1)
+		s.until("a call is answered with no attempt", func() bool { return s.call(ask{}).says(apology).header.Get(header.Attempts) == "0" })
 	})
 	tests.add("open_breaker", setup{a: down, route: withReply + ", breaker: {threshold: 1, reset: 10m}"}, func(_ *testing.T, s *scene) {
 		s.call(ask{}).says(apology)

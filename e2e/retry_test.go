@@ -70,8 +70,8 @@ func TestAttemptsAreCappedAndKeptBackForFallbacks(t *testing.T) {
 }
 
 func TestBackoffIsJitteredUnderADoublingCeiling(t *testing.T) {
-	const attempts, base, ceiling = 14, 40, 200
-	s := start(t, setup{a: down, route: "retry: {max_attempts: 14, base: 40ms, max: 200ms, patience: 60s}, " + steadyBreaker})
+	const attempts, base, ceiling = 14, 200, 1000
+	s := start(t, setup{a: down, route: "retry: {max_attempts: 14, base: 200ms, max: 1s, patience: 60s}, " + steadyBreaker})
 	s.call(ask{}).fails(http.StatusInternalServerError)
 
 	delays := map[int64]bool{}

@@ -55,7 +55,7 @@ func TestWhereCallsGoByRouteAndWithoutOne(t *testing.T) {
 	s.call(ask{fields: named("gpt-5-mini"), host: "llm.team.test"}).from(first.a)
 	s.call(ask{fields: named("other"), host: "LLM.team.test:8787"}).from(third.a)
 
-	s.call(ask{fields: named("other")}).from(first.a)
+	s.call(ask{fields: named("acme/ledger-7b")}).fails(http.StatusNotFound).mentions("gpt-?-mini").mentions("gpt-*")
 	s.api = plan.Anthropic
 	s.call(ask{fields: named("other")}).from(first.b)
 	s.api = plan.OpenAI
@@ -65,4 +65,16 @@ func TestWhereCallsGoByRouteAndWithoutOne(t *testing.T) {
 	s.api = plan.Gemini // two providers take the client's key, and nothing says whose it is
 	s.post("/v1beta/models/other:generateContent", geminiQuestion).fails(http.StatusBadRequest, http.StatusNotFound)
 	keyless.wantHits(0, 0)
+	first.wantHits(2, 1)
+	second.wantHits(2)
+	third.wantHits(1)
+}
+
+func TestAnUnknownPathIsSentAsItIsOnce(t *testing.T) {
+	s := start(t, setup{a: down, b: fake.OK})
+	for i, path := range []string{"/v1/collections/docs/embeddings", "/v1/agents/helpdesk/chat/completions"} {
+		s.post(path, "{"+modelField+"}").fails(http.StatusInternalServerError)
+		s.wantHits(i+1, 0)
+		equal(t, "the path", s.hit(s.a, i).Path, path)
+	}
 }

@@ -97,11 +97,6 @@ func TestTheFirstTokenTimeoutSparesWhatCannotDoBetter(t *testing.T) {
 			s.wantHits(1, 0)
 		})
 	}
-	tests.add("what_has_come_is_passed_on", setup{a: fake.Answer{Fault: fake.Pings}, route: brief}, func(_ *testing.T, s *scene) {
-		r := s.call(ask{stream: true, hangUpAt: `"role":"assistant"`}).promptly().mentions(`"role":"assistant"`)
-		r.want(r.status == http.StatusOK, "status 200")
-		s.wantHits(1)
-	})
 	tests.run()
 }
 
@@ -120,4 +115,12 @@ func TestAHandshakeThatStallsMeetsTheConnectTimeout(t *testing.T) {
 	s := start(t, setup{a: fake.OK, aWith: `url: "https://` + mute.Addr().String() + `"`, b: fake.OK, route: "retry: {max_attempts: 2}"})
 	s.call(ask{}).from(s.b).after(5 * time.Second)
 	equal(t, "the class", s.logged(1, journal.AttemptFailed)[0].Class, "connection")
+}
+
+// The 45 s cannot be configured, so this is the longest test.
+func TestAStreamOfKeepAlivesCommitsBeforeALoadBalancerCutsIt(t *testing.T) {
+	s := start(t, setup{a: fake.Answer{Fault: fake.Pings}, route: "timeouts: {first_token: 500ms}"})
+	r := s.call(ask{stream: true, hangUpAt: "keep-alive"}).mentions(`"role":"assistant"`)
+	r.want(r.status == http.StatusOK && r.took < time.Minute, "status 200 within a minute")
+	s.wantHits(1)
 }

@@ -108,15 +108,33 @@ func TestTheRenderedBootstrapServesOnItsOwn(t *testing.T) {
   a: {url: '%s/v1', key_env: KEY_A}
 routes: [{targets: [gone, a]}]
 retry: {base: 1ms}`, strings.Replace(a.URL(), "127.0.0.1", "localhost", 1)))
+	d.serveRendered()
+	harness.Check(t, harness.Get("http://"+d.listen+"/healthz").Err)
+	d.expectReadOnlyAdmin()
+	d.expectAnswerFrom(a)
+}
+
+func TestAnEnvoyOfOnesOwnWithAnUnsetKeyIsUnhealthy(t *testing.T) {
+	d := newDesk(t, "providers: {a: {url: 'http://127.0.0.1:1/v1', key_env: KEY_UNSET}, b: {url: 'http://127.0.0.1:1/v1', key_env: KEY_B}}")
+	j := d.serveRendered()
+	if reply := harness.Get("http://" + d.listen + "/healthz"); reply.Status != http.StatusServiceUnavailable {
+		t.Errorf("got %v", reply)
+	}
+	harness.Await(t, "the variable's name in the log", func() bool { return strings.Contains(j.Output(), "KEY_UNSET") })
+	if strings.Contains(j.Output(), "KEY_B") {
+		t.Error("the log names a variable that is set")
+	}
+}
+
+// serveRendered runs Envoy itself on the rendered bootstrap, and returns once it answers.
+func (d *desk) serveRendered() *job {
+	d.Helper()
 	bootstrap, stderr, status := d.outrigger("render", "envoy", "--module", "filter.wasm", "--write-module")
 	if status != 0 {
-		t.Fatal(stderr)
+		d.Fatal(stderr)
 	}
 	d.write("envoy.yaml", bootstrap)
 	j := d.start(harness.EnvoyPath(), "-c", "envoy.yaml", "--concurrency", "1", "--disable-hot-restart", "-l", "warn")
-	harness.Await(j.T, "Envoy", func() bool {
-		return harness.Get("http://"+d.listen+"/healthz").Status == http.StatusOK
-	})
-	d.expectReadOnlyAdmin()
-	d.expectAnswerFrom(a)
+	harness.Await(d, "Envoy", func() bool { return harness.Get("http://"+d.listen+"/healthz").Status != 0 })
+	return j
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"strings"
 	"sync/atomic"
@@ -28,19 +29,30 @@ const ticket = "ticket-"
 type call struct {
 	number      int
 	lane        lane
+	policy      policy
 	size, words int
 	stream      bool
 	held        bool // it asks for hold: complete
 	fault       fault
-	once        bool          // only the first attempt meets the fault
-	hangUp      time.Duration // if not zero, when the client leaves
+	once        bool // only the first attempt meets the fault
+	timing
 	// received, if set, has the primary wait after each token until the client has it.
 	received chan struct{}
 
 	primaryHits, backupHits atomic.Int32
+	retried                 atomic.Bool // by its client
 }
 
-func newCall(seed uint64, number int) *call {
+type timing struct {
+	takes  time.Duration // for the primary's answer to begin
+	thinks bool          // that time passes after the headers, with keep-alives
+	hangUp time.Duration // if not zero, when the client leaves
+}
+
+// settledIn is the number of the call from which one caller misbehaves. By then the others have been served.
+const settledIn = 500
+
+func newCall(seed uint64, number int, slowest time.Duration) *call {
 	dice := rand.New(rand.NewPCG(seed, uint64(number)))
 	oneIn := func(n int) bool { return dice.IntN(n) == 0 }
 	c := &call{
@@ -53,12 +65,26 @@ func newCall(seed uint64, number int) *call {
 	if oneIn(100) {
 		c.words = 1000
 	}
-	// A stall keeps a client from other calls for seconds, so stalls are rarer than the rest.
-	if f := faults[dice.IntN(len(faults))]; !oneIn(3) && c.suits(f) && (!f.stalls || oneIn(4)) {
-		c.fault = f
-	}
 	if oneIn(20) {
 		c.hangUp = time.Microsecond << dice.IntN(21)
+	}
+	if oneIn(10) {
+		c.lane, c.policy = lanes[0], defaultBreaker
+		if number >= settledIn && oneIn(4) {
+			c.fault, c.once = poison, false
+		}
+	} else if f := faults[dice.IntN(len(faults))]; !oneIn(3) && c.suits(f) {
+		c.fault = f
+	}
+	// A race would change the outcome of a fault that is final, so only calls that must be served are slow.
+	if c.fault.then == served && !c.fault.stalls && oneIn(8) {
+		c.takes, c.thinks = time.Duration(float64(time.Second)*math.Pow(slowest.Seconds(), dice.Float64())), oneIn(2)
+	}
+	switch {
+	case c.policy == usual && (c.takes > 0 || c.fault.stalls && c.expected() == served) && oneIn(2):
+		c.policy = quickRaces
+	case c.fault.stalls:
+		c.policy = shortTimeouts
 	}
 	// A cut is always paced: its reset can overtake the tokens before it.
 	if c.expected() == broken && (oneIn(2) || c.fault.breaks == fake.Cut) {
@@ -66,6 +92,9 @@ func newCall(seed uint64, number int) *call {
 	}
 	return c
 }
+
+// lingers reports whether the call takes seconds. Its client begins the next one meanwhile.
+func (c *call) lingers() bool { return c.takes > 0 || c.fault.stalls }
 
 // sizes are those of the requests. Each is six times rarer than the last.
 var sizes = []int{harness.KB, 10 * harness.KB, 100 * harness.KB, 1500 * harness.KB}
@@ -85,31 +114,40 @@ func (c *call) expected() outcome {
 }
 
 func (c *call) String() string {
-	return fmt.Sprintf("call %d (%s, %d KB, stream %t, held %t, paced %t, fault %s, once %t, hang-up %s)",
-		c.number, c.lane, c.size/harness.KB, c.stream, c.held, c.received != nil, c.fault.name, c.once, c.hangUp)
+	return fmt.Sprintf("call %d (%s, %d KB, stream %t, held %t, paced %t, fault %s, once %t, takes %s, hang-up %s)",
+		c.number, c.lane.model(c.policy), c.size/harness.KB, c.stream, c.held, c.received != nil, c.fault.name, c.once, c.takes, c.hangUp)
 }
 
-// make sends the call as the next turn of a conversation.
+// make sends the call as the next turn of a conversation. Like an SDK, it tries again after an outage if it may.
 func (c *call) make(client *harness.Client, conversation harness.Conversation) harness.Reply {
-	request := conversation.Ask(c.lane.model(c.fault.stalls), fmt.Sprint(ticket, c.number), c.stream)
+	request := conversation.Ask(c.lane.model(c.policy), fmt.Sprint(ticket, c.number), c.stream)
 	if c.fault.pauses {
 		request.Header.Set("Authorization", fmt.Sprint("Bearer sk-", c.number))
+	} else if c.fault.name == poison.name {
+		request.Header.Set("Authorization", "Bearer sk-misbehaving")
 	}
 	if c.held {
 		request.Header.Set(header.Hold, "complete")
 	}
-	patience := time.Minute
+	patience := time.Minute + c.takes
 	if c.hangUp > 0 {
 		patience = c.hangUp
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
-	return client.Do(ctx, request, func() {
+	onToken := func() {
 		select {
 		case c.received <- struct{}{}:
 		default:
 		}
-	})
+	}
+	reply := client.Do(ctx, request, onToken)
+	if c.fault.spreads && reply.Status >= 500 && reply.Header.Get("X-Should-Retry") != "false" {
+		c.retried.Store(true)
+		request.Header.Set("X-Stainless-Retry-Count", "1")
+		reply = client.Do(ctx, request, onToken)
+	}
+	return reply
 }
 
 // answer returns the text that a provider owes this call, given the checksum of the request that it got.
@@ -125,13 +163,32 @@ func (c *call) answer(provider string, checksum uint32) string {
 func (c *call) step(provider string, body []byte) fake.Step {
 	if provider == backup {
 		c.backupHits.Add(1)
+		if c.fault.spreads && c.primaryHits.Load() > 0 && !c.retried.Load() {
+			return down
+		}
 		return fake.Answer{Text: c.answer(backup, c.lane.backup.Checksum(body))}
 	}
 	good := fake.Answer{Text: c.answer(primary, c.lane.primary.Checksum(body)), Gate: c.received}
+	fault := c.fault
 	if c.primaryHits.Add(1) > 1 && c.once {
+		fault = healthy
+	}
+	switch {
+	case fault.name != healthy.name:
+		return fault.step(good) // failures come fast
+	case c.thinks:
+		good.Think = c.takes
 		return good
 	}
-	return c.fault.step(good)
+	return fake.Delay(c.takes, good)
+}
+
+// mostAttempts allows one more on each target for a client's own retry.
+func (c *call) mostAttempts() int32 {
+	if c.retried.Load() {
+		return maxAttempts + 2
+	}
+	return maxAttempts
 }
 
 // judge returns what is wrong with the reply, if anything is. The checksum is that of the request as it was sent.
@@ -145,10 +202,12 @@ func (c *call) judge(reply harness.Reply, checksum uint32) error {
 	switch {
 	case !strings.HasPrefix(answer, reply.Text) || reply.Err == nil && reply.Text != answer:
 		return fmt.Errorf("it got %.200q in place of %.200q", reply.Text, answer)
-	case hits > maxAttempts:
+	case hits > c.mostAttempts():
 		return fmt.Errorf("it made %d attempts", hits)
 	case c.hungUp(reply):
 		return nil
+	case c.policy == defaultBreaker && c.fault.name == healthy.name && provider == backup:
+		return errors.New("another caller's failures diverted it")
 	case errors.Is(reply.Err, harness.ErrUnfinished), errors.Is(reply.Err, harness.ErrNotJSON),
 		errors.Is(reply.Err, context.DeadlineExceeded), want == served:
 		return reply.Err

@@ -26,9 +26,15 @@ type fault struct {
 	then   outcome
 	breaks fake.Fault // how it ends a 200, if it does
 
-	stalls bool // only a timeout ends it
-	pauses bool // the gateway holds it against the key, and keeps later calls with that key away
+	spreads bool // the backup fails too, until the client tries again
+	stalls  bool // only a timeout ends it
+	pauses  bool // the gateway holds it against the key, and keeps later calls with that key away
 }
+
+var down = fake.Fail(class.ServerError)
+
+// poison is the fault of the caller who misbehaves.
+var poison = fault{name: "poison", step: always(down)}
 
 var healthy = fault{name: "none", step: func(good fake.Answer) fake.Step { return good }}
 
@@ -36,6 +42,7 @@ var healthy = fault{name: "none", step: func(good fake.Answer) fake.Step { retur
 var faults = func() []fault {
 	all := []fault{
 		{name: "no_headers", step: always(fake.Hang), stalls: true},
+		{name: "outage_of_both", step: always(down), spreads: true},
 		{name: "proxy_page", step: always(fake.HTML(http.StatusBadGateway))},
 		{name: "empty_200", step: always(fake.Raw(http.StatusOK, "application/json", ""))},
 		{name: "web_page_200", step: always(fake.HTML(http.StatusOK))},

@@ -2,6 +2,8 @@ package chaos
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/outrigger-dev/outrigger/internal/testkit/harness"
@@ -31,14 +33,29 @@ func (l lane) String() string { return l.client.Name + "-" + l.primary.Name + "-
 // takesClientKey reports whether the primary does, so that a call can bring a key of its own to be paused.
 func (l lane) takesClientKey() bool { return l.primary == l.client }
 
-// model picks one of the lane's two routes. Only calls that will stall get short timeouts, so that a timeout
-// cannot rescue any other.
-func (l lane) model(stalls bool) string {
-	if stalls {
-		return l.String() + "-stalls"
-	}
-	return l.String()
+// policy tells a lane's routes apart. It ends the name of the route's model.
+type policy string
+
+const (
+	usual policy = ""
+	// Only calls that will stall get short timeouts, so that a timeout cannot rescue any other.
+	shortTimeouts policy = "-timeouts"
+	quickRaces    policy = "-races"
+	// Only one caller's requests fail here, and the breaker is as by default. It must divert nobody else.
+	defaultBreaker policy = "-breaker"
+)
+
+// The attempt outlasts the other two together: at its end, a held stream with a token commits.
+var timeouts = harness.Map{"first_token": "3s", "idle": "2s", "attempt": "5s"}
+
+var policies = map[policy]harness.Map{
+	usual:          {},
+	shortTimeouts:  {"timeouts": timeouts},
+	quickRaces:     {"timeouts": timeouts, "hedge": "500ms"},
+	defaultBreaker: {"breaker": harness.Map{"threshold": 5}, "hedge": "off"},
 }
+
+func (l lane) model(p policy) string { return l.String() + string(p) }
 
 const maxAttempts = 4
 
@@ -58,11 +75,11 @@ func (s *Storm) config(version int) harness.Map {
 			provider(fmt.Sprint(primary, "-", l), s.primary.URL(), l.primary, !l.takesClientKey()),
 			provider(fmt.Sprint(backup, "-", l), s.backup.URL(), l.backup, true) + "/spare",
 		}
-		routes = append(routes, harness.Map{"model": l.model(false), "targets": targets}, harness.Map{
-			"model": l.model(true), "targets": targets,
-			// The attempt outlasts the other two together: at its end, a held stream with a token commits.
-			"timeouts": harness.Map{"first_token": "3s", "idle": "2s", "attempt": "5s"},
-		})
+		for _, p := range slices.Sorted(maps.Keys(policies)) {
+			route := harness.Map{"model": l.model(p), "targets": targets}
+			maps.Copy(route, policies[p])
+			routes = append(routes, route)
+		}
 	}
 	return harness.Map{
 		"providers": providers,

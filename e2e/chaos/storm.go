@@ -1,5 +1,6 @@
 // Package chaos makes calls of every kind through a real Envoy while all but the fallback goes wrong: the primary
-// fails in every way, clients hang up, the configuration is reloaded and Redis restarts. It judges every reply.
+// fails in every way or takes its time, clients hang up or try again, one of them misbehaves, the configuration is
+// reloaded and Redis restarts. It judges every reply.
 package chaos
 
 import (
@@ -16,6 +17,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/outrigger-dev/outrigger/internal/core/journal"
+	"github.com/outrigger-dev/outrigger/internal/core/metrics"
 	"github.com/outrigger-dev/outrigger/internal/testkit/fake"
 	"github.com/outrigger-dev/outrigger/internal/testkit/harness"
 )
@@ -31,6 +33,7 @@ type Storm struct {
 	Gateway *harness.Gateway
 
 	seed            uint64
+	slowest         time.Duration
 	primary, backup *fake.Provider
 	redis           *harness.Redis
 	conversations   map[topic]conversation
@@ -48,9 +51,10 @@ type conversation struct {
 }
 
 // Start runs them for the length of the test. The seed decides what befalls each call.
-func Start(t testing.TB, seed uint64) *Storm {
+// Slow answers take from a second to slowest.
+func Start(t testing.TB, seed uint64, slowest time.Duration) *Storm {
 	t.Helper()
-	s := &Storm{seed: seed, conversations: map[topic]conversation{}}
+	s := &Storm{seed: seed, slowest: slowest, conversations: map[topic]conversation{}}
 	for api := range vendors {
 		for _, size := range sizes {
 			c := harness.NewConversation(api, size)
@@ -87,7 +91,15 @@ func (s *Storm) Run(ctx context.Context, calls int) (*Tally, error) {
 		return repeat(raging, &tally.reloads, func() error { return s.Gateway.Reload(s.config(tally.reloads + 1)) })
 	})
 	upheavals.Go(func() error { return repeat(raging, &tally.restarts, s.crashRedis) })
-	harness.Loop(ctx, clients, calls, func(number int) { s.play(newCall(s.seed, number), tally) })
+	var lingering sync.WaitGroup
+	harness.Loop(ctx, clients, calls, func(number int) {
+		if c := newCall(s.seed, number, s.slowest); c.lingers() {
+			lingering.Go(func() { s.play(c, tally) })
+		} else {
+			s.play(c, tally)
+		}
+	})
+	lingering.Wait()
 	tally.took = time.Since(began)
 	stop()
 	err := errors.Join(upheavals.Wait(), s.Gateway.Settle())
@@ -95,6 +107,9 @@ func (s *Storm) Run(ctx context.Context, calls int) (*Tally, error) {
 		if line.Event == journal.RedisBack {
 			tally.rejoined++
 		}
+	}
+	if scrape, err := s.Gateway.Metrics(metrics.Races); err == nil {
+		tally.races = int(scrape.Sum(metrics.Races))
 	}
 	if open := s.primary.Open() + s.backup.Open(); open > 0 {
 		err = errors.Join(err, fmt.Errorf("the providers are still answering %d attempts", open))

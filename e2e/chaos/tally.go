@@ -17,12 +17,14 @@ const examples = 3
 type Tally struct {
 	reloads, restarts int
 	rejoined          int // how often the gateway said that Redis was back
+	races             int
 	took              time.Duration
 
 	mu                          sync.Mutex
 	calls, attempts, translated int
 	spared                      int // went to the backup with no attempt on the primary
 	byBackup, hungUp, wrong     int
+	slow, retried               int
 	ended                       [outcomes]int  // as they should
 	played                      map[string]int // by fault
 	complaints                  map[string][]error
@@ -36,6 +38,12 @@ func (t *Tally) add(c *call, reply harness.Reply, wrong error) {
 	onPrimary, onBackup := int(c.primaryHits.Load()), int(c.backupHits.Load())
 	t.calls++
 	t.attempts += onPrimary + onBackup
+	if c.takes > 0 {
+		t.slow++
+	}
+	if c.retried.Load() {
+		t.retried++
+	}
 	if onPrimary > 0 {
 		t.played[c.fault.name]++
 	} else if onBackup > 0 {
@@ -69,7 +77,7 @@ func (t *Tally) complain(c *call, reply harness.Reply, wrong error) {
 // verdict returns the wrong replies. A run that was too mild to prove anything fails too.
 func (t *Tally) verdict() error {
 	var errs []error
-	for _, f := range append([]fault{healthy}, faults...) {
+	for _, f := range append([]fault{healthy, poison}, faults...) {
 		errs = append(errs, t.complaints[f.name]...)
 		if t.played[f.name] == 0 {
 			errs = append(errs, fmt.Errorf("no call met the fault %s", f.name))
@@ -77,6 +85,9 @@ func (t *Tally) verdict() error {
 	}
 	if t.spared > t.calls/10 {
 		errs = append(errs, fmt.Errorf("%d of %d calls went past the primary without trying it", t.spared, t.calls))
+	}
+	if t.races == 0 || t.retried == 0 {
+		errs = append(errs, fmt.Errorf("%d calls were raced and %d retried by their clients; want some of each", t.races, t.retried))
 	}
 	if t.restarts > 2 && t.rejoined == 0 {
 		errs = append(errs, errors.New("the gateway never went back to Redis"))
@@ -92,10 +103,10 @@ func (t *Tally) String() string {
 %8d got the primary's 4xx
 %8d hung up
 %8d wrong
-%d calls were translated, and %d met one of %d faults`,
+%d calls were translated, %d slow, %d raced and %d retried by their clients, and %d met one of %d faults`,
 		t.calls, t.attempts, t.took.Round(time.Second), t.reloads, t.restarts, t.rejoined,
 		t.ended[served], t.byBackup, t.spared, t.ended[broken], t.ended[rejected], t.hungUp, t.wrong,
-		t.translated, t.faulted(), len(faults))
+		t.translated, t.slow, t.races, t.retried, t.faulted(), len(faults))
 }
 
 func (t *Tally) faulted() (calls int) {

@@ -41,7 +41,7 @@ var scenarios = []scenario{
 	hang("hang-whole", "The primary begins to hang; whole answers", false),
 	hang("hang-streamed", "The primary begins to hang; streams", true),
 	{
-		model: "poison", story: "Another caller's requests always draw a 500",
+		model: "bad-caller", story: "Another caller's requests always draw a 500",
 		primary: always(fake.When("poison", down, takes(3*second))),
 		play:    beside(caller{name: "poison"}, 30, second/5),
 	},
@@ -70,7 +70,7 @@ var scenarios = []scenario{
 		primary: always(takes(second)),
 		play: func(s *side) {
 			upload := harness.NewConversation(harness.Chat, harness.KB).Ask(s.model, "", false)
-			upload.Body = make([]byte, 32*harness.MB)
+			upload.Body = make([]byte, 32*harness.MB-64*harness.KB) // so that all sixteen would fit max_buffered
 			s.stall(16, upload, 1)
 		},
 	},
@@ -149,7 +149,7 @@ func (s *side) stall(n int, request harness.Request, sent int) {
 	for range n {
 		s.stalled = append(s.stalled, harness.Stall(s.t, s.addr, request, sent))
 	}
-	s.offer(ordinary, 60, second/2)
+	s.offer(caller{name: "ordinary", size: harness.MB}, 30, second)
 }
 
 func hang(model, story string, stream bool) scenario {
@@ -189,8 +189,7 @@ func (s *side) races() float64 {
 	if s.gateway == nil {
 		return 0
 	}
-	races := metrics.Metric{Name: "races_total"}
-	return harness.Must(s.gateway.Metrics(races)).Sum(races, "target="+s.model)
+	return harness.Must(s.gateway.Metrics(metrics.Races)).Sum(metrics.Races, "target="+s.model)
 }
 
 func gzipped(ctx context.Context, client openai.Client, model, prompt string) (string, error) {

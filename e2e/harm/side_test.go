@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -59,6 +60,7 @@ func (s *side) hangUp() {
 type caller struct {
 	name     string // its key, and the start of each prompt
 	stream   bool
+	size     int           // bytes of further text in each prompt
 	patience time.Duration // after which its user leaves, unannounced; zero: six minutes
 	retries  int           // zero: the SDK's default
 	ignored  bool          // its calls only set the scene
@@ -75,7 +77,7 @@ func (s *side) offer(c caller, n int, gap time.Duration) {
 			time.Sleep(time.Duration(i) * gap)
 			ctx, cancel := context.WithTimeout(s.t.Context(), cmp.Or(c.patience, 6*time.Minute))
 			defer cancel()
-			if text, err := s.ask(ctx, c, fmt.Sprint(c.name, " asks question ", i)); !c.ignored {
+			if text, err := s.ask(ctx, c, fmt.Sprint(c.name, " asks question ", i, strings.Repeat(".", c.size))); !c.ignored {
 				s.count(c, text, err)
 			}
 		})

@@ -3,12 +3,10 @@
 package istio
 
 import (
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/outrigger-dev/outrigger/internal/testkit/harness"
@@ -17,26 +15,11 @@ import (
 // gatewayIP is the address of the gateway's pod. Sidecars listen on 127.0.0.1.
 const gatewayIP = "10.9.0.2"
 
-// TestMain runs the tests anew as the first process in namespaces of their own. There they may take fixed ports
-// and replace system files, nothing that they start can reach another machine, and all of it ends with them.
-func TestMain(m *testing.M) {
-	if os.Getpid() == 1 && os.Getenv("OUTRIGGER_ISOLATED") != "" {
-		m.Run()
-		return
-	}
-	unshare, err := exec.LookPath("unshare")
-	if err == nil {
-		args := []string{unshare, "--map-root-user", "--net", "--mount", "--pid", "--mount-proc", "--fork", "--kill-child"}
-		err = syscall.Exec(unshare, append(args, os.Args...), append(os.Environ(), "OUTRIGGER_ISOLATED=1"))
-	}
-	fmt.Fprintln(os.Stderr, "these tests need Linux and its unshare:", err)
-	os.Exit(1)
-}
+func TestMain(m *testing.M) { harness.Isolate(m) }
 
-// furnish gives the namespaces a network, the test's hosts, and a bundle of roots in place of the system's.
+// furnish gives the namespaces an address, the test's hosts, and a bundle of roots in place of the system's.
 func furnish(t *testing.T, roots []byte, hosts ...string) {
 	t.Helper()
-	command(t, "", "ip", "link", "set", "lo", "up")
 	command(t, "", "ip", "address", "add", gatewayIP+"/32", "dev", "lo")
 	command(t, "", "mount", "-t", "tmpfs", "none", "/var/lib")
 	command(t, "", "mkdir", "-p", "/var/lib/istio/data") // the agent's cache of modules

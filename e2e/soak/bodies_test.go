@@ -23,7 +23,7 @@ func TestLargeBodiesWithinMaxBuffered(t *testing.T) {
 		gate := make(chan struct{})
 		backup := newProvider(t, fake.Gated(gate, fake.OK))
 		s := newScene(t, 2, harness.Map{
-			"max_buffered": "2GiB",
+			"max_buffered": "3GiB",
 			"providers": harness.Map{
 				"primary": harness.Entry(newProvider(t, fake.Fail(class.TooLargeForLimit)), nil),
 				"backup":  harness.Entry(backup, harness.Map{"key_env": harness.KeyEnv}),
@@ -40,7 +40,7 @@ func TestLargeBodiesWithinMaxBuffered(t *testing.T) {
 }
 
 func TestLargeBodiesPastMaxBuffered(t *testing.T) {
-	const maxBuffered = 512 * harness.MB // the default
+	const room = 512 * harness.MB * 3 / 4 // one target's part of the default
 	gate := make(chan struct{})
 	provider := newProvider(t, fake.Gated(gate, fake.OK))
 	s := newScene(t, 2, only(provider))
@@ -48,7 +48,7 @@ func TestLargeBodiesPastMaxBuffered(t *testing.T) {
 	calls := s.send(bodies, request)
 	s.await("bodies are held or refused", bodies, func() int { return provider.Open() + len(calls.replies) })
 
-	held, fit := provider.Open(), maxBuffered/len(request.Body)
+	held, fit := provider.Open(), room/len(request.Body)
 	t.Logf("%d of %d bodies are held, in %.0f MB", held, bodies, s.cost().memory)
 	if held > fit || held < fit-1 { // the other worker may have a little in reserve
 		t.Errorf("want the %d that fit", fit)

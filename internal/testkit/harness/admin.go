@@ -1,7 +1,6 @@
 package harness
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"net/url"
@@ -25,18 +24,24 @@ func (g *Gateway) Admin(path string) (string, error) {
 // Metrics is one scrape, by the name of each family.
 type Metrics map[string]*dto.MetricFamily
 
-// Metrics scrapes Outrigger's metrics: all, or only those given. Gauges are up to a second old.
+// Metrics scrapes Outrigger's metrics: all, or only those given, less their series that were never written.
+// Gauges are up to a second old.
 func (g *Gateway) Metrics(only ...metrics.Metric) (Metrics, error) {
 	var names []string
 	for _, metric := range only {
 		names = append(names, metric.Name+"$")
 	}
-	page, err := g.Admin("/stats/prometheus?filter=" + url.QueryEscape(cmp.Or(strings.Join(names, "|"), metrics.Prefix)))
+	path := "/stats/prometheus?filter=" + metrics.Prefix
+	if only != nil { // on a gateway with hundreds of providers, this is many times cheaper
+		path = "/stats/prometheus?usedonly&filter=" + url.QueryEscape(strings.Join(names, "|"))
+	}
+	// Envoy serves one scrape at a time, so tests that poll at once share it.
+	page, err, _ := g.scrapes.Do(path, func() (any, error) { return g.Admin(path) })
 	if err != nil {
 		return nil, err
 	}
 	parser := expfmt.NewTextParser(model.UTF8Validation)
-	return parser.TextToMetricFamilies(strings.NewReader(page))
+	return parser.TextToMetricFamilies(strings.NewReader(page.(string)))
 }
 
 // Sum adds up the series of a metric that have all the given labels, each written as name=value.

@@ -10,10 +10,13 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 	"syscall"
 	"testing"
+
+	"golang.org/x/sync/singleflight"
 
 	"github.com/outrigger-dev/outrigger/internal/core/journal"
 	"github.com/outrigger-dev/outrigger/internal/testkit/fake"
@@ -47,7 +50,8 @@ type Gateway struct {
 	Envoy           PID
 	Client          *Client
 
-	file string
+	file    string
+	scrapes singleflight.Group
 }
 
 // Start runs a gateway for the length of the test, and returns once it serves.
@@ -63,8 +67,13 @@ func Start(t testing.TB, options Options) *Gateway {
 	return g
 }
 
+// starting lets few gateways start at once. Each compiles the module, and many would take longer than Patience.
+var starting = make(chan struct{}, max(2, runtime.GOMAXPROCS(0)))
+
 // Launch is Start for a gateway that outlives the test which needs it first. The caller must Stop it.
 func Launch(options Options) (*Gateway, error) {
+	starting <- struct{}{}
+	defer func() { <-starting }()
 	dir := Must(os.MkdirTemp("", "outrigger-harness-"))
 	g := &Gateway{Addr: FreeAddr(), AdminAddr: FreeAddr(), file: filepath.Join(dir, "outrigger.yaml")}
 	err := g.write(options.Config)
