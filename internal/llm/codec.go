@@ -33,6 +33,7 @@ type Syntax struct {
 	MaxStops         int    // 0 if there is no limit
 	DefaultMaxTokens int    // 0 if a request needs no output cap
 	NoBlankText      bool   // it rejects a text block or stop sequence of white space alone
+	NoComments       bool   // its clients fail on a comment in a stream, so KeepAlive may come before Start
 	CallsLast        bool   // in a request, tool calls go at the end of their message
 
 	// These are given by the first format of each API.

@@ -67,7 +67,7 @@ func (x *Exchange) Encode(dst []byte, now time.Time) ([]byte, error) {
 		case e.End:
 			return x.end(b)
 		case !alive || len(*b) > len(dst):
-		case x.started:
+		case x.started || x.syntax.NoComments:
 			x.encoder.KeepAlive(b)
 		default:
 			b.Raw(llm.KeepAliveComment)

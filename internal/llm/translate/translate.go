@@ -25,6 +25,7 @@ type Target struct {
 	Model     string
 	MaxTokens int // default and ceiling of the output cap; 0 if none is stated
 	Dialect   plan.Dialect
+	Streams   bool // the client's path asks for a stream, whatever the body says
 }
 
 // Request translates a request whose depth has been checked, and returns the Exchange that translates its reply.
@@ -43,6 +44,7 @@ func Request(body []byte, to Target) ([]byte, *Exchange, error) {
 	}
 	x := &Exchange{decoder: target, syntax: to.From.Spec().Syntax, ids: idSet{}, tools: map[string]llm.ToolName{}}
 	f := fitter{to: &to, syntax: to.To.Spec().Syntax, exchange: x, ids: idSet{}, unanswered: map[string][]*llm.Call{}}
+	f.Stream = to.Streams
 	client.DecodeRequest(&f.Decoder, root)
 	x.reply.Model, x.encoder = llm.Escape(to.Model), client.NewReplyEncoder(&f.Request, &x.reply)
 	if f.fit(); f.Err != nil {
