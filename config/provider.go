@@ -24,18 +24,21 @@ type provider struct {
 	server      Server
 	url, caFile string
 	api         plan.API
+	vendor      plan.Vendor // as stated
 }
 
 func (f *file) provider(name string) shape {
 	p := provider{Provider: plan.Provider{Name: name}}
-	return object(append([]field{
+	return object(slices.Concat([]field{
 		{"url", "The base URL that the provider's own SDK takes, path included.", line(&p.url, maxText)},
 		{"api", "The API that it speaks. By default that of a well-known name or host, else openai.", choice(&p.api, string(plan.OpenAI), string(plan.Anthropic), string(plan.Gemini))},
+		{"vendor", "Whose rules apply, where neither its name nor its host tells.", choice(&p.vendor, vendors.Known.Names()...)},
+		{"speaks", "The formats of OpenAI's API that it serves. By default its vendor's, else both.", speaks(&p.Speaks)},
 		{"key_env", "The variable that holds its key. Without it, the provider gets the client's own key.", f.variable(&p.KeyEnv, false)},
 		{"auth_header", "The header that carries the key, where that is not the API's usual one.", p.authHeader()},
 		{"headers", "Headers to set on every attempt. Never a key.", dictionary(maxHeaders, p.header)},
 		caFileField(&p.caFile),
-	}, limitFields(&p.Limits)...)...).check(func(v value) {
+	}, limitFields(&p.Limits), overrideFields(&p.Overrides))...).check(func(v value) {
 		finishLimits(v, &p.Limits)
 		f.finishProvider(v, &p)
 	}).then(func(v value) {
@@ -51,6 +54,9 @@ func (f *file) finishProvider(v value, p *provider) {
 	if err := p.locate(); err != nil {
 		v.at("url").fail("%v", err)
 		return
+	}
+	if _, hasFormats := p.Base(plan.OpenAI); !hasFormats && v.at("speaks") != v {
+		v.at("speaks").fail("names formats of OpenAI's API, but this provider speaks %s; remove it", p.Bases[0].API)
 	}
 	f.addRules(&p.Provider)
 	f.trust(v, &p.server, p.caFile)
@@ -70,6 +76,7 @@ func (p *provider) locate() error {
 	if !isPreset(named) || p.url != "" && p.api != "" {
 		named = ""
 	}
+	named = cmp.Or(p.vendor, named)
 	location, err := p.location(named)
 	if err != nil {
 		return err
@@ -80,7 +87,7 @@ func (p *provider) locate() error {
 	}
 	p.server = server
 	p.Host = strings.TrimSuffix(server.Address(), fmt.Sprint(":", schemePorts[u.Scheme]))
-	p.Vendor = cmp.Or(vendors.Known.At(p.Host), named)
+	p.Vendor = cmp.Or(p.vendor, vendors.Known.At(p.Host), named)
 	base := plan.Base{Path: strings.TrimRight(u.EscapedPath(), "/"), Query: u.RawQuery}
 	base.API = cmp.Or(p.api, usualAPI(p.Vendor, base.Path))
 	vendors.Known.Resolve(&p.Provider, base)
@@ -94,6 +101,8 @@ func (p *provider) location(named plan.Vendor) (string, error) {
 		return p.url, nil
 	case named == "":
 		return "", fmt.Errorf("needs a url, or a well-known name; %s", suggest(p.Name, vendors.Known.Presets()))
+	case !isPreset(named):
+		return "", fmt.Errorf("needs a url, since %s has no one address", named)
 	case p.api == "" || p.api == known.API:
 		return known.URL, nil
 	case known.Also[p.api] != "":

@@ -123,12 +123,12 @@ func (f *file) target(stage *[]plan.Target) shape {
 		name string
 	)
 	short := line(&name, 2*maxName).with(schema{"description": "provider, provider/model or cache."})
-	long := object(append([]field{
+	long := object(slices.Concat([]field{
 		{"provider", "The name of a provider.", line(&name, 2*maxName)},
-		{"model", "The model to ask for. Without it, the one that the client names.", line(&t.Model, maxName)},
+		{"model", "The model to ask for. In it, * is the one that the client names, which is also the default.", line(&t.Model, maxName)},
 		{"max_tokens", "The default and the ceiling of the output cap.", count(&t.MaxTokens, maxTokens)},
 		{"weight", "Its share of the calls in a list of equals. By default 1.", count(&t.Weight, maxWeight)},
-	}, limitFields(&t.Limits)...)...).with(schema{"type": "object", "required": []string{"provider"}})
+	}, limitFields(&t.Limits), overrideFields(&t.Overrides))...).with(schema{"type": "object", "required": []string{"provider"}})
 
 	return shape{schema{"anyOf": []schema{short.schema, long.schema}}, func(v value) {
 		if v.node.Kind == yaml.ScalarNode {
@@ -157,8 +157,8 @@ func (f *file) resolveTarget(v value, name string, t *plan.Target) {
 		v.fail("must name one model, either after the slash or in model")
 	}
 	t.Model = cmp.Or(t.Model, model)
-	if t.Model != "" && (!modelName.MatchString(t.Model) || strings.Contains(t.Model, "*") || len(t.Model) > maxName) {
-		v.at("model").fail("%s is not one model's name; give it in full with no spaces, or leave it out to keep the client's", quote(t.Model))
+	if t.Model != "" && (!modelName.MatchString(t.Model) || strings.Count(t.Model, "*") > 1 || len(t.Model) > maxName) {
+		v.at("model").fail("%s is not one model's name; give it in full with no spaces, with at most one * for the client's model", quote(t.Model))
 	}
 }
 

@@ -54,7 +54,7 @@ func TestTheCommittedSchemaIsCurrent(t *testing.T) {
 
 func TestTheSchemaRefusesMistakes(t *testing.T) {
 	for _, text := range []string{
-		"listen: 127.0.0.1:1", two + "rotues: []", two + "retry: {base: 5}", two + "hold: always", two + "fallback_on: [auth]",
+		"listen: 127.0.0.1:1", two + "rotues: []", two + "retry: {base: 5}", two + "hold: always", two + "fallback_on: [bad_request]",
 		two + "max_body: lots", two + "routes: [{model: m}]", two + "routes: [{targets: [openai], timeouts: {connect: 1s}}]",
 		provider("rpm: 0"), provider("key_env: sk-1"), targets(""), targets("{model: m}"), targets("[[openai]]"),
 	} {

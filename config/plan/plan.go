@@ -3,6 +3,7 @@
 package plan
 
 import (
+	"strings"
 	"time"
 
 	"github.com/outrigger-dev/outrigger/internal/core/class"
@@ -47,11 +48,24 @@ type Route struct {
 // Target is a provider and a model.
 type Target struct {
 	Provider  int    // index into Plan.Providers
-	Model     string `json:",omitempty"` // empty: the model that the client names
+	Model     string `json:",omitempty"` // * stands for the client's model; empty: that alone
 	MaxTokens int    `json:",omitempty"` // default and ceiling of the output cap
 	Weight    int    // at least 1
 	Limits    Limits `json:",omitzero"` // hold besides the provider's
+
+	Overrides Overrides `json:",omitzero"` // apply after the provider's
 }
+
+// ModelFor returns the model that the target asks for in place of the client's, or "" if it keeps that.
+func (t *Target) ModelFor(clients string) string {
+	if clients == "" && !t.NamesModel() {
+		return ""
+	}
+	return strings.Replace(t.Model, "*", clients, 1)
+}
+
+// NamesModel reports whether the target's model is the same whatever the client names.
+func (t *Target) NamesModel() bool { return t.Model != "" && !strings.Contains(t.Model, "*") }
 
 // Label names a target in metrics: provider/model, or the provider alone where the client picks the model.
 func (p *Plan) Label(t Target) string {

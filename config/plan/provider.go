@@ -12,6 +12,25 @@ const (
 	Gemini    API = "gemini"
 )
 
+// Format names one of the ways to hold a conversation in an API that has several, of which a server may lack some.
+type Format string
+
+// The formats of OpenAI's API.
+const (
+	Chat      Format = "chat"
+	Responses Format = "responses"
+)
+
+// Formats lists them all.
+var Formats = []Format{Chat, Responses}
+
+// Overrides are the user's changes to what a provider or a target is sent.
+type Overrides struct {
+	Drop      []string    `json:",omitempty"` // top-level fields
+	Set       [][2]string `json:",omitempty"` // top-level fields, and their values as JSON
+	DropBetas []string    `json:",omitempty"` // globs of beta flags
+}
+
 // Vendor is a name in the vendors' data file, or empty for a server that Outrigger does not recognise.
 type Vendor string
 
@@ -27,6 +46,8 @@ type Provider struct {
 	AuthHeader string      `json:",omitempty"` // the user's auth_header, in lower case; a client's key moves there too
 	Headers    [][2]string `json:",omitempty"` // set on every attempt; names in lower case
 	Limits     Limits      `json:",omitzero"`  // over all of its models
+	Speaks     []Format    `json:",omitempty"` // none: all
+	Overrides  Overrides   `json:",omitzero"`
 	Counting   Counting    `json:",omitzero"`
 	Errors     []ErrorRule `json:",omitempty"` // its vendor's own, tried before the general ones
 }

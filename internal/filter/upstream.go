@@ -151,7 +151,7 @@ func (u *upstream) scope(v llm.Classification) llm.Classification {
 		v.Class, v.RequestOnly = u.permit.ClassifyRefusal(c.gateway.Now, v.KeyRefused)
 	case v.Class == class.Auth:
 		v.RequestOnly = true
-	case v.UnknownModel && c.candidates.Pinned(u.outbound.Target) != "" && c.request.Model != "" && usesModel:
+	case v.UnknownModel && u.target.NamesModel() && c.candidates.Pinned(u.outbound.Target) != "" && c.request.Model != "" && usesModel:
 		v.Class = class.Unavailable
 	case v.Class == class.RateLimited, v.Class == class.Overloaded:
 		v.RequestOnly = c.request.Summary.OwnTier()

@@ -41,7 +41,7 @@ func visitsOf(p *plan.Plan, models []string) []visit {
 				first, provider := firstProvider(p, route), &p.Providers[target.Provider]
 				base, translated, reachable := way(first, provider)
 				e := errand{
-					provider: target.Provider, base: base, model: target.Model, maxTokens: target.MaxTokens,
+					provider: target.Provider, base: base, model: target.ModelFor(modelFor(route, models)), maxTokens: target.MaxTokens,
 					translated: translated, unreachable: !reachable,
 					takesClientKey: (stage == 0 || provider == first) && takesClientKey(p, provider),
 				}

@@ -90,7 +90,7 @@ func (c *Candidates) Pinned(target int) string {
 	if kind := c.request.Endpoint.Kind; kind != llm.Generate && kind != llm.CountTokens && !c.Native(0) {
 		return ""
 	}
-	return c.Targets[target].Model
+	return c.Targets[target].ModelFor(c.request.Model)
 }
 
 // Label returns a target as provider/model, fit for a header or the log.

@@ -21,6 +21,10 @@ func (c *Catalog) Resolve(p *plan.Provider, own plan.Base) {
 	}
 	usual := c.APIs[own.API].Counting
 	p.Models, p.Counting = v.Models, *cmp.Or(v.Counting, &usual)
+	if p.Speaks == nil {
+		p.Speaks = v.Speaks
+	}
+	p.Overrides.DropBetas = append(p.Overrides.DropBetas, v.DropBetas...)
 	for _, row := range v.Errors {
 		p.Errors = append(p.Errors, plan.ErrorRule(row))
 	}

@@ -55,6 +55,8 @@ type Vendor struct {
 	URL         string              // as its own SDK takes it; with one, the vendor's name is a preset
 	API         plan.API            // by default OpenAI's
 	Also        map[plan.API]string // its other APIs, each with its path below the URL
+	Speaks      []plan.Format       // the formats of OpenAI's API that it serves; by default all
+	DropBetas   []string            `yaml:"drop_betas"` // globs of the beta flags that it rejects
 	Hosts       []string            // endings of its hosts, besides that of the URL
 	Models      []string            // globs of the models that are its own; none for a host of others' models
 	Deployments bool                // its users choose the names of their models
@@ -164,16 +166,17 @@ func (c *Catalog) Rules(vendor plan.Vendor, api plan.API) []plan.Rule {
 	return nil
 }
 
+// Names returns every vendor's name, sorted.
+func (c *Catalog) Names() (names []string) {
+	for _, name := range slices.Sorted(maps.Keys(c.Vendors)) {
+		names = append(names, string(name))
+	}
+	return names
+}
+
 // Presets returns the names that need no url, sorted.
 func (c *Catalog) Presets() []string {
-	var names []string
-	for name, v := range c.Vendors {
-		if v.URL != "" {
-			names = append(names, string(name))
-		}
-	}
-	slices.Sort(names)
-	return names
+	return slices.DeleteFunc(c.Names(), func(name string) bool { return c.Vendors[plan.Vendor(name)].URL == "" })
 }
 
 // At returns the vendor that a Host header names, if it is a known one.

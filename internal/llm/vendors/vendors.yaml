@@ -122,6 +122,7 @@ vendors:
     api: gemini
     counting: {output_cap: ignored}
     also: {openai: /v1beta/openai}
+    speaks: [chat]
     models: [gemini-*, imagen-*, veo-*, lyria-*]
     rules:
       openai:
@@ -145,6 +146,7 @@ vendors:
   mistral:
     url: https://api.mistral.ai/v1
     hosts: [.mistral.ai]
+    speaks: [chat]
     counting: {output_cap: ignored}
     errors:
       - {class: overloaded, codes: ["3505"]}
@@ -161,6 +163,7 @@ vendors:
   together:
     url: https://api.together.xyz/v1
     hosts: [.together.ai]
+    speaks: [chat]
     rules:
       openai:
         dialect: {omit: {effort: true, user: true}, refuse: {pdfs: true}}
@@ -173,6 +176,7 @@ vendors:
 
   deepseek:
     url: https://api.deepseek.com
+    speaks: [chat]
     models: [deepseek-*]
     rules:
       openai:
