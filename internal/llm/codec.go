@@ -27,17 +27,19 @@ type TargetCodec interface {
 
 // Syntax is what translation must know of an API, whichever vendor serves it.
 type Syntax struct {
-	CallIDPrefix     string // of the tool call ids that Outrigger makes up
-	MaxCallID        int    // bytes
-	MaxToolName      int    // bytes
-	MaxStops         int    // 0 if there is no limit
-	DefaultMaxTokens int    // 0 if a request needs no output cap
-	NoBlankText      bool   // it rejects a text block or stop sequence of white space alone
-	NoComments       bool   // its clients fail on a comment in a stream, so KeepAlive may come before Start
-	CallsLast        bool   // in a request, tool calls go at the end of their message
+	CallIDPrefix     string   // of the tool call ids that Outrigger makes up
+	MaxCallID        int      // bytes
+	MaxToolName      int      // bytes
+	MaxStops         int      // 0 if there is no limit
+	DefaultMaxTokens int      // 0 if a request needs no output cap
+	NoBlankText      bool     // it rejects a text block or stop sequence of white space alone
+	NoComments       bool     // its clients fail on a comment in a stream, so KeepAlive may come before Start
+	CallsLast        bool     // in a request, tool calls go at the end of their message
+	NoStops          bool     // it has no stop sequences, so Outrigger applies them
+	RepeatsOutput    bool     // a stream ends with the whole reply, so its encoder keeps that
+	HeaderPrefixes   []string // of the headers that only this API uses
 
 	// These are given by the first format of each API.
-	HeaderPrefixes  []string // of the headers that only this API uses
 	RequestIDHeader string
 	RequiredHeaders header.List
 }
@@ -50,6 +52,9 @@ type Event struct {
 	Alive     bool // the provider is at work on something that the client is not shown, such as reasoning
 	Deltas    []Delta
 	Stop      StopReason
+
+	NewMessage bool // text from here on starts a paragraph
+	Recap      bool // the Deltas are the whole reply again, and count only if none came before
 }
 
 // Delta is a piece of a reply's text or of a tool call.
@@ -59,6 +64,7 @@ type Delta struct {
 	Index    int64    // the provider's number for the call; -1 if it gave none
 	ID, Name string
 	Ends     bool // the provider says that no more of this Index follows
+	Whole    bool // Text is all of the part, and counts only if no pieces came
 }
 
 // MaxParts bounds the tool calls and texts of one reply.
@@ -99,7 +105,7 @@ type ReplyEncoder interface {
 	Start(b *Buffer)
 	Open(b *Buffer, p *Part)
 	Delta(b *Buffer, p *Part, piece Text) // piece is valid only until Delta returns
-	Close(b *Buffer, p *Part)             // a call has its Input by now, unless the model was cut short in it
+	Close(b *Buffer, p *Part)             // a call has its Input by now, unless it Failed
 	End(b *Buffer)
 	KeepAlive(b *Buffer)
 }

@@ -60,7 +60,7 @@ type Part struct {
 	Kind                   PartKind
 	Continues              bool // the text goes on from the one before it, and starts no paragraph
 	Cached                 bool // a prompt cache marker follows it
-	Failed                 bool
+	Failed                 bool // a result is an error, or the model was cut short in a call
 	Text, MediaType, Title Text
 	Call                   *Call
 	Content                []Part
@@ -91,6 +91,9 @@ type Reasoning struct {
 	Issuer Protocol
 	JSON   string // as that API writes it
 }
+
+// DefaultNamespace holds the tools that are called by their name alone.
+const DefaultNamespace = "functions"
 
 // ToolName identifies a tool.
 type ToolName struct {

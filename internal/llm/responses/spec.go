@@ -9,9 +9,9 @@ import (
 )
 
 var spec = llm.Spec{
-	API: plan.OpenAI, UsageKey: "usage", CapPath: []string{"max_output_tokens"},
+	API: plan.OpenAI, UsageKey: "usage", CapPath: []string{"max_output_tokens"}, Syntax: syntax,
 	Paths: []llm.Path{
-		{Pattern: "/responses", Flags: llm.FixedReply | llm.Background},
+		{Pattern: "/responses", Flags: llm.Translatable | llm.FixedReply | llm.Background},
 		{Pattern: "/responses/input_tokens", Kind: llm.CountTokens, Expects: llm.Document},
 		{Pattern: "/responses/compact", Kind: llm.Compute, Expects: llm.Document},
 	},

@@ -43,7 +43,7 @@ func continuedBy(calls []*block, piece *llm.Delta) *block {
 	}
 	otherID := piece.ID != "" && found.id != "" && piece.ID != found.id
 	otherName := piece.Name != found.name
-	if otherID || otherName && piece.Index < 0 || found.complete() && (otherName || !piece.Text.Blank()) {
+	if otherID || otherName && piece.Index < 0 || found.complete() && (otherName || !piece.Whole && !piece.Text.Blank()) {
 		return nil
 	}
 	return found

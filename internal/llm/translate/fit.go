@@ -169,6 +169,8 @@ func (f *fitter) toolName(t llm.ToolName) llm.ToolName {
 	if sent != t {
 		t.Namespace, t.Name = strings.Clone(t.Namespace), strings.Clone(t.Name)
 		f.exchange.tools[strings.Clone(sent.Name)] = t
+	} else {
+		delete(f.exchange.tools, sent.Name) // the tool that is offered counts, not one of that name in the history
 	}
 	return sent
 }
@@ -201,7 +203,7 @@ func (f *fitter) tools() {
 func (f *fitter) stops() {
 	own := &f.exchange.stopper.sequences
 	f.Stops = slices.DeleteFunc(f.Stops, func(stop llm.Text) bool {
-		rejected := f.to.Dialect.Omit.Stop || f.syntax.NoBlankText && stop.Blank()
+		rejected := f.to.Dialect.Omit.Stop || f.syntax.NoStops || f.syntax.NoBlankText && stop.Blank()
 		if rejected && len(stop) > maxOwnStop {
 			f.Refuse("a stop sequence is longer than %d bytes", maxOwnStop)
 		} else if rejected && stop != "" {

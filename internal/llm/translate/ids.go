@@ -47,7 +47,7 @@ func (s idSet) claim(id string, rule idRule, salt string) string {
 // alias returns a tool's name if that is an identifier, and otherwise one that starts like it and is as distinct.
 func alias(t llm.ToolName, longest int) string {
 	name := t.Name
-	if t.Namespace != "" {
+	if t.Namespace != "" && t.Namespace != llm.DefaultNamespace {
 		name = t.Namespace + "." + name // no identifier, so that it cannot clash with a tool outside the namespace
 	}
 	if llm.IsIdentifier(name, longest) {

@@ -8,11 +8,13 @@ import (
 	"strings"
 	"time"
 
+	"github.com/outrigger-dev/outrigger/internal/core/class"
 	"github.com/outrigger-dev/outrigger/internal/llm"
 	"github.com/outrigger-dev/outrigger/internal/llm/sse"
 )
 
-// maxHeld bounds the bytes that a stream keeps: blocks that wait for their turn, and arguments yet to be checked.
+// maxHeld bounds the bytes that a stream keeps: blocks that wait for their turn, arguments yet to be checked, and what
+// the last event must repeat.
 const maxHeld = 16 << 20
 
 // stream is the state of a streamed reply. A provider may interleave its tool calls, while encoders take one part
@@ -24,8 +26,17 @@ type stream struct {
 	queue          []*block
 	callBlocks     []*block // all of them, in the order they began
 	held           int
+	prose          prose
+	answered       bool // a delta has come
 	started, ended bool
 	err            error // a stream that failed stays failed
+}
+
+// prose is what a stream has had of text.
+type prose struct {
+	inPieces bool // the provider sends pieces, so a whole text is a repeat
+	last     bool // nothing but text has come since the last call
+	gap      bool // the next text starts a paragraph
 }
 
 // Decode parses the provider's next event for Encode, and returns its Signal so that nobody need parse it again.
@@ -54,6 +65,11 @@ func (x *Exchange) Encode(dst []byte, now time.Time) ([]byte, error) {
 		if err := cmp.Or(x.decodeErr, x.note(e, now)); err != nil {
 			return err
 		}
+		if e.Recap && x.answered {
+			e.Deltas = e.Deltas[:0]
+		}
+		x.answered = x.answered || len(e.Deltas) > 0
+		x.prose.gap = x.prose.gap || e.NewMessage && x.prose.last
 		if e.Opens && !x.started {
 			x.started = true
 			x.encoder.Start(b)
@@ -63,7 +79,8 @@ func (x *Exchange) Encode(dst []byte, now time.Time) ([]byte, error) {
 				return err
 			}
 		}
-		switch alive := e.Alive || e.KeepAlive || len(e.Deltas) > 0 && !e.Deltas[0].Ends; {
+		switch alive := e.Alive || e.KeepAlive || len(e.Deltas) > 0 && !e.Deltas[0].Ends && !e.Deltas[0].Whole; {
+		case e.Fault.Class != class.OK && e.Stop == 0: // the caller reports the failure
 		case e.End:
 			return x.end(b)
 		case !alive || len(*b) > len(dst):
@@ -102,9 +119,15 @@ func (x *Exchange) delta(b *llm.Buffer, d *llm.Delta) error {
 	switch {
 	case !x.started:
 		return errors.New("stream has content before its start")
+	case d.Kind == llm.TextPart && d.Whole && x.prose.inPieces:
 	case d.Kind == llm.TextPart:
+		if x.prose.gap {
+			x.addText(`\n\n`, false)
+		}
 		x.addText(d.Text, false)
+		x.prose = prose{inPieces: !d.Whole, last: true}
 	default:
+		x.prose.last, x.prose.gap = false, false
 		x.addText("", !d.Ends)
 		if err := x.addCall(d); err != nil {
 			return err
@@ -130,6 +153,9 @@ func (x *Exchange) addText(piece llm.Text, flush bool) {
 
 func (x *Exchange) addCall(d *llm.Delta) error {
 	k := continuedBy(x.callBlocks, d)
+	if d.Whole && k != nil && (k.nesting.begun || k.ended) {
+		d.Text = ""
+	}
 	switch {
 	case x.stopper.matched != "" && x.calls == 0, k == nil && d.ID == "" && d.Name == "" && d.Text == "":
 		return nil // the model would have stopped before it, or it is no call
@@ -159,7 +185,7 @@ func (x *Exchange) addCall(d *llm.Delta) error {
 	case !d.Text.Blank():
 		return llm.ErrArguments
 	}
-	k.ended = k.ended || d.Ends
+	k.ended = k.ended || d.Ends || d.Whole && k.complete()
 	return nil
 }
 
@@ -191,7 +217,15 @@ func (x *Exchange) send(b *llm.Buffer, k *block) {
 	}
 	if k.opened && k.visible && len(k.unsent) > 0 && (k.IsText() || !k.Call.Custom) {
 		x.encoder.Delta(b, &k.Part, llm.Text(llm.View(k.unsent)))
-		x.held, k.unsent = x.held-len(k.unsent), k.unsent[:0]
+		x.release(len(k.unsent))
+		k.unsent = k.unsent[:0]
+	}
+}
+
+// release stops counting bytes that have been sent, unless the encoder keeps them.
+func (x *Exchange) release(sent int) {
+	if !x.syntax.RepeatsOutput {
+		x.held -= sent
 	}
 }
 
@@ -205,7 +239,7 @@ func (x *Exchange) close(b *llm.Buffer, k *block, cutShort bool) error {
 		if err = cmp.Or(err, setInput(k.Call, input)); err != nil && !cutShort {
 			return err
 		}
-		if k.Call.Custom {
+		if k.Failed = err != nil || cutShort && !k.visible; k.Call.Custom {
 			x.encoder.Delta(b, &k.Part, llm.Escape(k.Call.Input))
 		} else if !k.visible {
 			x.encoder.Delta(b, &k.Part, "{}") // for clients that parse the joined deltas
@@ -214,7 +248,8 @@ func (x *Exchange) close(b *llm.Buffer, k *block, cutShort bool) error {
 	if k.opened {
 		x.encoder.Close(b, &k.Part)
 	}
-	x.held -= len(k.unsent) + len(k.arguments)
+	x.held -= len(k.arguments)
+	x.release(len(k.unsent))
 	k.unsent, k.arguments, k.Call = nil, nil, nil
 	return nil
 }

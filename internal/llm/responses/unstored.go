@@ -1,0 +1,39 @@
+package responses
+
+import (
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/outrigger-dev/outrigger/internal/core/class"
+	"github.com/outrigger-dev/outrigger/internal/llm"
+)
+
+// ownMark follows the prefix of every id that Outrigger makes for a response or an item.
+const ownMark = "outrigger"
+
+// Unstored reports whether an id names a translated or fixed reply, or one of its items. No provider holds those.
+func Unstored(id string) bool {
+	_, rest, _ := strings.Cut(id, "_")
+	return strings.HasPrefix(rest, ownMark)
+}
+
+// UnstoredReference returns the error for a request that refers to something Unstored, which no target can serve.
+func UnstoredReference(body []byte) (problem llm.Problem, found bool) {
+	if !strings.Contains(llm.View(body), "_"+ownMark) {
+		return problem, false
+	}
+	const cause = " was not stored: it came from a fallback that Outrigger translated, or was a fixed reply. " +
+		"Send the whole conversation as input, with store set to false."
+	refers := func(item gjson.Result) bool {
+		return itemType(item) == "item_reference" && Unstored(item.Get("id").Str)
+	}
+	problem = llm.Problem{Class: class.BadRequest, Status: 400}
+	switch request := llm.Parse(body); {
+	case Unstored(request.Get("previous_response_id").Str):
+		problem.Code, problem.Message = "previous_response_not_found", "The previous response"+cause
+	case llm.Any(request.Get("input"), refers):
+		problem.Code, problem.Message = "item_not_found", "An item that the input refers to"+cause
+	}
+	return problem, problem.Code != ""
+}
