@@ -71,7 +71,7 @@ func writeAssistant(b *llm.Buffer, parts []llm.Part, need plan.Additions) *llm.B
 		}
 		writeCall(b.Next("{"), p.Call)
 		if i == first && need.ThoughtSignature { // Google's stand-in for a call that Gemini did not sign
-			b.Member("extra_content", `{"google":{"thought_signature":"skip_thought_signature_validator"}}`)
+			b.Member("extra_content", `{"google":{"thought_signature":"`+llm.UnsignedThought+`"}}`)
 		}
 		b.Raw("}")
 	}

@@ -23,6 +23,7 @@ type Endpoint struct {
 	Translatable bool   // it can be translated to other APIs
 	FixedReply   bool   // Protocol.Reply is a valid answer here
 	Streams      bool   // the path asks for a stream
+	ArrayStream  bool   // without alt=sse the stream is one JSON array, which only a provider can write
 	Background   bool   // the body can make the call a background job
 	OwnModel     bool   // the path names a model that only one account has
 
@@ -49,7 +50,8 @@ func Locate(method, target string, h header.List, bases ...string) Endpoint {
 	default:
 		e.Protocol, e.Kind = found.protocol, found.Kind
 		e.Translatable, e.Streams, e.Background, e.OwnModel = found.has(llm.Translatable), found.has(llm.Streams), found.has(llm.Background), found.has(llm.OwnModel)
-		e.FixedReply = found.has(llm.FixedReply) && (!e.Streams || hasParam(e.query, "alt")) // without alt=sse, the stream is one JSON array
+		e.ArrayStream = e.Streams && e.Protocol.Spec().ArrayKey != "" && !slices.Contains(strings.Split(e.query, "&"), "alt=sse")
+		e.Translatable, e.FixedReply = e.Translatable && !e.ArrayStream, found.has(llm.FixedReply) && !e.ArrayStream
 	}
 	if e.OwnModel {
 		e.Model = found.parent[1:] + e.Model

@@ -10,12 +10,12 @@ import (
 )
 
 var spec = llm.Spec{
-	API: plan.Gemini, UsageKey: "usageMetadata", CapPath: []string{"generationConfig", "maxOutputTokens"},
+	API: plan.Gemini, UsageKey: "usageMetadata", CapPath: []string{"generationConfig", "maxOutputTokens"}, Syntax: syntax,
 	Clues: []string{"/v1beta/", "/v1alpha/", "x-goog-api-key", "x-goog-upload-command", "?key=", "&key="}, KeyHeader: "x-goog-api-key",
 	AccountHeaders: []string{"x-goog-user-project"}, UploadHeader: "x-goog-upload-command", ArrayKey: `"candidates"`,
 	Paths: []llm.Path{
-		{Pattern: "/models/*:generateContent", Flags: llm.InProject | llm.FixedReply},
-		{Pattern: "/models/*:streamGenerateContent", Flags: llm.InProject | llm.FixedReply | llm.Streams},
+		{Pattern: "/models/*:generateContent", Flags: llm.Translatable | llm.InProject | llm.FixedReply},
+		{Pattern: "/models/*:streamGenerateContent", Flags: llm.Translatable | llm.InProject | llm.FixedReply | llm.Streams},
 		{Pattern: "/tunedModels/*:generateContent", Flags: llm.OwnModel | llm.FixedReply},
 		{Pattern: "/tunedModels/*:streamGenerateContent", Flags: llm.OwnModel | llm.FixedReply | llm.Streams},
 		{Pattern: "/endpoints/*:generateContent", Flags: llm.InProject | llm.OwnModel | llm.FixedReply},
@@ -84,7 +84,7 @@ func structured(config gjson.Result) (found bool) {
 		switch key {
 		case "responseMimeType", "response_mime_type":
 			found = found || value.Str != "" && value.Str != "text/plain"
-		case "responseSchema", "response_schema", "responseJsonSchema", "response_json_schema":
+		case "responseSchema", "response_schema", "responseJsonSchema", "response_json_schema", "responseFormat", "response_format":
 			found = found || llm.Present(value)
 		case "responseModalities", "response_modalities":
 			found = found || llm.Any(value, func(m gjson.Result) bool { return !strings.EqualFold(m.Str, "TEXT") })

@@ -55,8 +55,9 @@ func Scan(body []byte, visit func(Member)) Shape {
 				return shape
 			}
 		case ':':
-			if n := len(lastString); n == len("audio") || n == len("file_id") {
-				shape.MayRefer = shape.MayRefer || string(lastString) == "audio" || string(lastString) == "file_id"
+			switch string(lastString) {
+			case "audio", "file_id", "fileUri", "file_uri":
+				shape.MayRefer = true
 			}
 			if depth == 1 && shape.Open != 0 && !shape.Closed {
 				member = Member{Key: lastString, Start: i + 1}

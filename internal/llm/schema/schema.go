@@ -14,9 +14,6 @@ import (
 // ErrUnenforceable refuses a request whose output schema the target would reject.
 var ErrUnenforceable = errors.New("the target cannot enforce the output schema")
 
-// maxDepth is more nesting than any vendor enforces. It bounds the scan's recursion and its rescans.
-const maxDepth = 16
-
 // Features are the parts of a schema that some vendor's strict mode rejects.
 type Features struct {
 	Optional    int  // how many properties are not required
@@ -74,7 +71,7 @@ func (s *Features) Recursive() bool {
 
 // visit scans a schema that stands within the root or the definition that has the given pointer.
 func (s *Features) visit(schema gjson.Result, within string, depth int) {
-	if depth > maxDepth {
+	if depth > 16 {
 		s.Unusual = true
 		return
 	}
