@@ -79,7 +79,7 @@ func TestEveryKeyReachesThePlan(t *testing.T) {
 	for i := range c.Plan.Providers {
 		c.Plan.Providers[i].Cluster, c.Plan.Providers[i].Models = "", nil
 	}
-	c.Plan.Rules = nil
+	c.Plan.Rules, c.Plan.Accounting.Prices = nil, nil
 	c.Plan.Redis.Cluster = ""
 	expect(t, "redis", *c.Plan.Redis, plan.Redis{User: "gateway", PasswordEnv: "REDIS_PASSWORD", Database: 2})
 	c.Plan.Redis = nil

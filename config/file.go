@@ -56,13 +56,14 @@ func (f *file) shape() shape {
 			{"max_body", "The largest request body. Uploads stream through whatever their size.", size(&f.Plan.MaxBody, maxMaxBody)},
 			{"max_buffered", "All request bodies that one Envoy holds at once.", size(&f.Plan.MaxBuffered, maxMaxBuffered)},
 			{"redis", "Shares limits, pauses and open breakers among all Envoys that name the same Redis.", f.redis()},
+			f.logField(),
 		},
 		policyFields(&f.Plan.Policy, connect),
 		[]field{
 			{"providers", "Accounts on servers, by name. A well-known name needs no url.", dictionary(maxProviders, f.provider)},
 			{"routes", "Which calls go where. The first match wins.", list(maxRoutes, f.route)},
 		},
-	)...).check(f.needProviders).then(f.checkAccess).then(f.checkSizes)
+	)...).check(f.needProviders).then(f.checkAccess).then(f.checkSizes).then(f.addListPrices)
 }
 
 func (f *file) needProviders(root value) {

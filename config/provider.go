@@ -38,6 +38,7 @@ func (f *file) provider(name string) shape {
 		{"auth_header", "The header that carries the key, where that is not the API's usual one.", p.authHeader()},
 		{"headers", "Headers to set on every attempt. Never a key.", dictionary(maxHeaders, p.header)},
 		caFileField(&p.caFile),
+		f.priceField(&p.Price),
 	}, limitFields(&p.Limits), overrideFields(&p.Overrides))...).check(func(v value) {
 		finishLimits(v, &p.Limits)
 		f.finishProvider(v, &p)

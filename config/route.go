@@ -128,6 +128,7 @@ func (f *file) target(stage *[]plan.Target) shape {
 		{"model", "The model to ask for. In it, * is the one that the client names, which is also the default.", line(&t.Model, maxName)},
 		{"max_tokens", "The default and the ceiling of the output cap.", count(&t.MaxTokens, maxTokens)},
 		{"weight", "Its share of the calls in a list of equals. By default 1.", count(&t.Weight, maxWeight)},
+		f.priceField(&t.Price),
 	}, limitFields(&t.Limits), overrideFields(&t.Overrides))...).with(schema{"type": "object", "required": []string{"provider"}})
 
 	return shape{schema{"anyOf": []schema{short.schema, long.schema}}, func(v value) {

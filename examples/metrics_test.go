@@ -51,7 +51,10 @@ func TestMonitoringOnRealEnvoy(t *testing.T) {
 		var report status.Report
 		if !harness.Eventually(harness.Patience, func() bool {
 			line := harness.Must(exec.Command(harness.Built("outrigger"), "status", "--admin", gateway.AdminAddr, "--json").Output())
-			return json.Unmarshal(line, &report) == nil && slices.Equal(report.Targets, want)
+			return json.Unmarshal(line, &report) == nil && report.Saved.Fallback == 1 && slices.EqualFunc(report.Targets, want, func(got, want status.Target) bool {
+				got.Usage = status.Usage{}
+				return got == want
+			})
 		}) {
 			t.Errorf("got %+v", report.Targets)
 		}

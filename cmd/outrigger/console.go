@@ -60,6 +60,9 @@ func describe(line journal.Line) string {
 		journal.RedisBack:     "Redis is back",
 		journal.Panic:         "the filter panicked",
 	}
+	if line.Call != nil {
+		headlines[journal.CallEnded] = describeCall(line)
+	}
 	text, known := headlines[line.Event]
 	if !known {
 		text = strings.TrimSpace(string(line.Event) + " " + line.Target)
@@ -82,6 +85,24 @@ func describe(line journal.Line) string {
 		}
 		return r
 	}, text)
+}
+
+func describeCall(line journal.Line) string {
+	text := "a call"
+	if line.Client != "" {
+		text += " of " + line.Client
+	}
+	if line.Target != "" {
+		text += " to " + line.Target
+	}
+	text += fmt.Sprint(" ended after ", time.Duration(line.MS)*time.Millisecond)
+	if tokens := line.Input + line.CacheRead + line.CacheWrite + line.Output; tokens > 0 {
+		text += fmt.Sprintf(", %d tokens", tokens)
+	}
+	if line.CostUSD != nil {
+		text += fmt.Sprintf(", $%.4f", *line.CostUSD)
+	}
+	return text + ": " + line.Result
 }
 
 func nextStep(line journal.Line) string {

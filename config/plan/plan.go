@@ -16,6 +16,7 @@ type Plan struct {
 	Rules       Rules      `json:",omitempty"` // what the providers' models accept
 	Policy      Policy     // for calls that match no route
 	Access      Access     `json:",omitzero"`
+	Accounting  Accounting `json:",omitzero"`
 	Redis       *Redis     `json:",omitempty"`
 	MaxBody     int64      // bytes in one request
 	MaxBuffered int64      // bytes that one Envoy holds at once
@@ -51,7 +52,8 @@ type Target struct {
 	Model     string `json:",omitempty"` // * stands for the client's model; empty: that alone
 	MaxTokens int    `json:",omitempty"` // default and ceiling of the output cap
 	Weight    int    // at least 1
-	Limits    Limits `json:",omitzero"` // hold besides the provider's
+	Price     *Price `json:",omitempty"` // in place of the provider's
+	Limits    Limits `json:",omitzero"`  // hold besides the provider's
 
 	Overrides Overrides `json:",omitzero"` // apply after the provider's
 }

@@ -48,6 +48,7 @@ type Provider struct {
 	Limits     Limits      `json:",omitzero"`  // over all of its models
 	Speaks     []Format    `json:",omitempty"` // none: all
 	Overrides  Overrides   `json:",omitzero"`
+	Price      *Price      `json:",omitempty"` // nil: the list price
 	Counting   Counting    `json:",omitzero"`
 	Errors     []ErrorRule `json:",omitempty"` // its vendor's own, tried before the general ones
 }

@@ -10,6 +10,7 @@ bootstrap_extensions:
   - name: envoy.bootstrap.internal_listener
     typed_config:
       '@type': type.googleapis.com/envoy.extensions.bootstrap.internal_listener.v3.InternalListener
+      buffer_size_kb: 192
   # <<<
 stats_config:
   stats_tags:
@@ -25,6 +26,8 @@ stats_config:
       tag_name: class
     - regex: (kind=\.=(.*?);\.;)
       tag_name: kind
+    - regex: (client=\.=(.*?);\.;)
+      tag_name: client
     # <<<
 static_resources:
   listeners:
@@ -69,6 +72,12 @@ static_resources:
                       '@type': type.googleapis.com/envoy.extensions.filters.http.router.v3.Router
                       dynamic_stats: false
                       suppress_envoy_headers: true
+                http_protocol_options:
+                  accept_http_10: true
+                  default_host_for_http_10: localhost
+                  ignore_http_11_upgrade:
+                    - ignore_case: true
+                      prefix: TLS/
                 merge_slashes: true
                 normalize_path: true
                 preserve_external_request_id: true
@@ -77,6 +86,7 @@ static_resources:
                   virtual_hosts:
                     - domains:
                         - '*'
+                      include_is_timeout_retry_header: true
                       include_request_attempt_count: true
                       name: outrigger_calls
                       routes:
@@ -91,13 +101,17 @@ static_resources:
                           request_headers_to_remove:
                             - x-outrigger-cluster
                             - x-outrigger-retry
+                            - x-outrigger-pool
                           response_headers_to_remove:
                             - x-outrigger-retry
                           route:
                             cluster: outrigger_attempts
+                            hedge_policy:
+                              hedge_on_per_try_timeout: true
                             idle_timeout: 0s
                             retry_policy:
-                              num_retries: 6
+                              num_retries: 2147483647
+                              per_try_timeout: 5s
                               retriable_headers:
                                 - name: x-outrigger-retry
                                   present_match: true
@@ -112,6 +126,7 @@ static_resources:
                 upgrade_configs:
                   - upgrade_type: websocket
       name: outrigger_calls
+      per_connection_buffer_limit_bytes: 196608
     - filter_chains:
         - filters:
             - name: envoy.filters.network.http_connection_manager
@@ -131,7 +146,7 @@ static_resources:
                         allow_on_headers_stop_iteration: true
                         configuration:
                           '@type': type.googleapis.com/google.protobuf.StringValue
-                          value: '{"Providers":[{"Name":"large","Cluster":"outrigger-provider-127_0_0_1-c1b7c8e5","Host":"127.0.0.1:8001","Bases":[{"API":"openai","Path":"/v1"}]},{"Name":"small","Cluster":"outrigger-provider-127_0_0_1-497ef105","Host":"127.0.0.1:8002","Bases":[{"API":"openai","Path":"/v1"}]}],"Routes":[{"Name":"*","Stages":[[{"Provider":0,"Weight":1}],[{"Provider":1,"Model":"qwen3-8b","Weight":1}]],"Policy":{"Retry":{"MaxAttempts":4,"Base":500000000,"Max":30000000000,"Patience":2000000000,"MaxWait":60000000000},"Timeouts":{"FirstToken":240000000000,"Attempt":600000000000,"Total":900000000000,"Idle":300000000000},"Breaker":{"Threshold":5,"Reset":30000000000},"FallbackOn":254}}],"Policy":{"Retry":{"MaxAttempts":4,"Base":500000000,"Max":30000000000,"Patience":2000000000,"MaxWait":60000000000},"Timeouts":{"FirstToken":240000000000,"Attempt":600000000000,"Total":900000000000,"Idle":300000000000},"Breaker":{"Threshold":5,"Reset":30000000000},"FallbackOn":254},"Access":{"LocalOnly":true},"MaxBody":33554432,"MaxBuffered":536870912}'
+                          value: '{"Providers":[{"Name":"large","Cluster":"outrigger-provider-127_0_0_1-c1b7c8e5","Host":"127.0.0.1:8001","Bases":[{"API":"openai","Path":"/v1","Auth":{"Header":"authorization","Prefix":"Bearer "}}]},{"Name":"small","Cluster":"outrigger-provider-127_0_0_1-497ef105","Host":"127.0.0.1:8002","Bases":[{"API":"openai","Path":"/v1","Auth":{"Header":"authorization","Prefix":"Bearer "}}]}],"Routes":[{"Name":"*","Stages":[[{"Provider":0,"Weight":1}],[{"Provider":1,"Model":"qwen3-8b","Weight":1}]],"Policy":{"Retry":{"MaxAttempts":4,"Base":500000000,"Max":30000000000,"Patience":2000000000,"MaxWait":60000000000},"Timeouts":{"FirstToken":600000000000,"Attempt":600000000000,"Total":900000000000,"Idle":300000000000},"Breaker":{"Threshold":5,"Reset":30000000000},"FallbackOn":8446}}],"Rules":{"":{"openai":[{"Models":["gpt-3.5*","gpt-35*","gpt-4","gpt-4-*","gpt-4o-2024-05-13","ft:gpt-3.5*"],"Dialect":{"max_output":4096,"omit":{"effort":true}}},{"Models":["gpt-4o*","ft:gpt-4o*"],"Dialect":{"max_output":16384,"omit":{"effort":true}}},{"Models":["gpt-4.1*","ft:gpt-4.1*"],"Dialect":{"max_output":32768,"omit":{"effort":true}}},{"Models":["o1","o1-*","o3","o3-*","o4-mini*","ft:o4-mini*"],"Dialect":{"max_output":100000,"omit":{"sampling":true,"stop":true},"need":{"max_completion_tokens":true}}},{"Models":["gpt-5*-chat*"],"Dialect":{"max_output":16384,"omit":{"sampling":true,"stop":true,"effort":true},"need":{"max_completion_tokens":true}}},{"Models":["gpt-5","gpt-5-*","gpt-5.1*","gpt-5.2*","gpt-5.3*"],"Dialect":{"max_output":128000,"omit":{"sampling":true,"stop":true},"need":{"max_completion_tokens":true}}},{"Models":["gpt-6*-astra*","gpt-6.1-sol*","gpt-6.2-sol*"],"Dialect":{"max_output":128000,"omit":{"sampling":true,"stop":true},"refuse":{"chat_tools":true},"need":{"max_completion_tokens":true}}},{"Models":["gpt-5.4*","gpt-5.5*","gpt-5.6*","gpt-6-*","gpt-6.1-terra*"],"Dialect":{"max_output":128000,"omit":{"sampling":true,"stop":true},"need":{"max_completion_tokens":true,"no_effort_with_tools":true}}},{"Models":["gpt-?","gpt-?.*","gpt-?-*","ft:gpt-*"],"Dialect":{"omit":{"sampling":true,"stop":true},"need":{"max_completion_tokens":true,"no_effort_with_tools":true}}},{"Models":["*"]}]}},"Policy":{"Retry":{"MaxAttempts":4,"Base":500000000,"Max":30000000000,"Patience":2000000000,"MaxWait":60000000000},"Timeouts":{"FirstToken":600000000000,"Attempt":600000000000,"Total":900000000000,"Idle":300000000000},"Breaker":{"Threshold":5,"Reset":30000000000},"FallbackOn":8446},"Access":{"LocalOnly":true},"MaxBody":33554432,"MaxBuffered":536870912}'
                         failure_policy: FAIL_RELOAD
                         name: outrigger
                         reload_config:
@@ -143,6 +158,18 @@ static_resources:
                               filename: /etc/envoy/outrigger.wasm
                           runtime: envoy.wasm.runtime.v8
                           vm_id: outrigger
+                  - name: connection_pool
+                    typed_config:
+                      '@type': type.googleapis.com/envoy.extensions.filters.http.set_filter_state.v3.Config
+                      on_request_headers:
+                        - factory_key: envoy.hashable_string
+                          format_string:
+                            omit_empty_values: true
+                            text_format_source:
+                              inline_string: '%REQ(x-outrigger-pool)%'
+                          object_key: outrigger.pool
+                          shared_with_upstream: ONCE
+                          skip_if_empty: true
                   - name: envoy.filters.http.router
                     typed_config:
                       '@type': type.googleapis.com/envoy.extensions.filters.http.router.v3.Router
@@ -163,6 +190,10 @@ static_resources:
                           header:
                             key: x-outrigger-retry
                             value: "1"
+                        - append_action: OVERWRITE_IF_EXISTS_OR_ADD
+                          header:
+                            key: x-outrigger-connection-age
+                            value: '%COMMON_DURATION(US_CX_BEG:DS_RX_BEG:us)%'
                 max_request_headers_kb: 96
                 route_config:
                   name: outrigger_attempts
@@ -170,6 +201,7 @@ static_resources:
                     - x-outrigger-cluster
                     - x-outrigger-call
                     - x-envoy-attempt-count
+                    - x-outrigger-pool
                     - x-forwarded-proto
                   virtual_hosts:
                     - domains:
@@ -200,6 +232,7 @@ static_resources:
                   - upgrade_type: websocket
       internal_listener: {}
       name: outrigger_attempts
+      per_connection_buffer_limit_bytes: 196608
     # <<<
   clusters:
     - name: web
@@ -224,6 +257,7 @@ static_resources:
                     envoy_internal_address:
                       server_listener_name: outrigger_attempts
       name: outrigger_attempts
+      per_connection_buffer_limit_bytes: 196608
       typed_extension_protocol_options:
         envoy.extensions.upstreams.http.v3.HttpProtocolOptions:
           '@type': type.googleapis.com/envoy.extensions.upstreams.http.v3.HttpProtocolOptions
@@ -249,6 +283,7 @@ static_resources:
                       address: 127.0.0.1
                       port_value: 8001
       name: outrigger-provider-127_0_0_1-c1b7c8e5
+      per_connection_buffer_limit_bytes: 196608
       typed_extension_protocol_options:
         envoy.extensions.upstreams.http.v3.HttpProtocolOptions:
           '@type': type.googleapis.com/envoy.extensions.upstreams.http.v3.HttpProtocolOptions
@@ -279,6 +314,7 @@ static_resources:
                       address: 127.0.0.1
                       port_value: 8002
       name: outrigger-provider-127_0_0_1-497ef105
+      per_connection_buffer_limit_bytes: 196608
       typed_extension_protocol_options:
         envoy.extensions.upstreams.http.v3.HttpProtocolOptions:
           '@type': type.googleapis.com/envoy.extensions.upstreams.http.v3.HttpProtocolOptions

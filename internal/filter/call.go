@@ -26,6 +26,7 @@ type call struct {
 	request     routing.Request
 	reservation worker.Reservation // of the request's body
 	log         callLog
+	bill        bill
 	streams
 
 	// These are set once the request is routed.
@@ -179,6 +180,7 @@ func (c *call) send(a *Attempt, permit *scheduler.Permit) *upstream {
 	if !firstTry {
 		u.target.Retries.Record(1)
 	}
+	u.racing, u.followsFailure = len(c.running) > 0, c.schedule.Attempts() > 1
 	c.noteRace(u, firstTry)
 	c.spare, c.running = nil, append(c.running, a)
 	return u
@@ -271,6 +273,7 @@ func (c *call) finish(result metrics.Result) {
 	case result == metrics.Refused:
 		g.refused.Record(1)
 	}
+	c.closeBill(result)
 }
 
 // schedulerRequest is a call as the scheduler sees it.

@@ -52,6 +52,7 @@ type fakeEnvoy struct {
 	gateway *Gateway
 	clients []*client
 	events  []string // what clients, providers and the operator have seen
+	calls   []journal.Line
 	series  []string
 	values  map[string]uint64
 }
@@ -86,6 +87,10 @@ func (e *fakeEnvoy) Define(_ metrics.Type, name string) uint32 {
 func (e *fakeEnvoy) Log(text string) {
 	var line journal.Line
 	_ = json.Unmarshal([]byte(text), &line) // a bad line shows as an empty one
+	if line.Event == journal.CallEnded {
+		e.calls = append(e.calls, line)
+		return
+	}
 	e.see("log %s %s %s", strings.TrimPrefix(string(line.Event), string(journal.AttemptFailed)), line.Class, line.Next)
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/outrigger-dev/outrigger/config/plan"
 	"github.com/outrigger-dev/outrigger/internal/core/journal"
 	"github.com/outrigger-dev/outrigger/internal/core/metrics"
+	"github.com/outrigger-dev/outrigger/internal/filter/ledger"
 	"github.com/outrigger-dev/outrigger/internal/filter/routing"
 	"github.com/outrigger-dev/outrigger/internal/filter/worker"
 	"github.com/outrigger-dev/outrigger/internal/state/store"
@@ -42,13 +43,16 @@ func (f *Filter) endedSlot(callID string) (slot *store.Fingerprint, id store.Fin
 // Gateway is one configuration at work. A call stays with the one that it began under.
 type Gateway struct {
 	*Filter
-	table   *routing.Table
-	refused metrics.Series
+	table    *routing.Table
+	ledger   *ledger.Ledger
+	refused  metrics.Series
+	refusals refusalLog
 }
 
 // Load puts a configuration to work. Its calls share the worker's state with those of earlier ones.
 func (f *Filter) Load(p *plan.Plan) *Gateway {
 	g := &Gateway{Filter: f, table: routing.NewTable(f.Worker, p), refused: metrics.Calls.Series(f.Host, routing.NoRoute, metrics.Refused.String())}
+	g.ledger, g.refusals = ledger.New(f.Host, p.Accounting.Prices), refusalLog{}
 	if g.table.Unset != "" {
 		f.Log(journal.Line{Event: journal.KeyUnset, Reason: "no value in " + g.table.Unset})
 	}

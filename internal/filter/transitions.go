@@ -43,6 +43,7 @@ func (a *Attempt) refuse(p *llm.Problem) Flow {
 		refusal.headers.Add("retry-after", "1")
 	}
 	c.remove(a)
+	c.bill.status, c.bill.reason = refusal.status, p.Message
 	c.finish(metrics.Refused)
 	if !a.intake.startDrain(a.gateway, refusal) {
 		return a.reply(refusal)
@@ -73,11 +74,12 @@ func (a *Attempt) decide() Flow {
 		defer func() { out.Headers, out.Pieces = nil, nil }()
 		return a.conn.forwardRequest(out.Headers, out.Replaces, out.Pieces)
 	case d.Action == policy.GiveUp:
-		return a.end(c.giveUp(d))
+		r, result := c.giveUp(d)
+		return a.end(r, resultOfGivingUp(d, result))
 	case d.Target == policy.NoTarget:
 		a.setPhase(standby)
 	case a.phase != waiting && g.Waiting >= MaxWaiting:
-		return a.end(c.queueFull(d), metrics.Failed)
+		return a.end(c.queueFull(d), metrics.Throttled)
 	default:
 		a.setPhase(waiting)
 	}
@@ -178,6 +180,7 @@ func (a *Attempt) end(r localReply, result metrics.Result) Flow {
 	a.call.log.next(journal.GiveUp, "", nil)
 	a.upstream.cancel()
 	a.setPhase(done)
+	a.call.bill.status = r.status
 	a.call.finish(result)
 	return a.conn.reply(r)
 }

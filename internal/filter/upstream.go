@@ -40,6 +40,8 @@ type upstream struct {
 
 	blameless bool // its end says nothing of the provider's health
 	replaced  bool // by another attempt, for its slow first token
+
+	racing, followsFailure bool // why it was sent, unless it is the call's first
 }
 
 // open takes the reply's headers.
@@ -78,6 +80,7 @@ func (u *upstream) read(size int, end bool) reply.Step {
 	}
 	if !hadToken && r.HasToken() {
 		u.target.FirstToken.Record(now.Sub(u.sentAt).Milliseconds())
+		u.call.bill.firstTokenAt = now
 	}
 	if !hadToken && r.ShowsLife() && u.permit != nil {
 		u.logBreaker(u.permit.Alive(now))
@@ -110,6 +113,7 @@ func (u *upstream) releaseMemory() {
 func (u *upstream) commit() header.List {
 	c, r := u.call, &u.reply
 	r.Commit()
+	c.bill.committed(u)
 	if u.outbound.Exchange != nil {
 		translate.ReplyHeaders(&r.Headers, c.request.Endpoint.API)
 	}
@@ -133,6 +137,7 @@ func (u *upstream) fail(body []byte) (*failure, policy.Disposition) {
 	stale := v.Code == codeStale
 	u.blameless, c.newConnections = u.blameless || stale, c.newConnections || stale
 	u.settleFailed(v)
+	c.bill.discarded()
 	refused := v.Code == codeUnreachable || r.Status == 429 || (r.Status >= 400 && !v.Class.Outage())
 	disposition := c.schedule.Fail(c.gateway.Now, u.outbound.Target, policy.Failure{
 		Class: v.Class, Wait: v.Wait + v.Margin, HasWait: v.HasWait, MayHaveRun: !refused,
@@ -213,6 +218,7 @@ func (u *upstream) lose(winner *upstream) {
 		u.blameless = true
 		u.settle(llm.Classification{}, u.target.Cancelled)
 	}
+	u.call.bill.discarded()
 }
 
 // cancel settles an attempt whose client has gone, if it was sent and is not settled yet.
@@ -244,16 +250,11 @@ func (u *upstream) settle(v llm.Classification, counter metrics.Series) {
 	default:
 		outcome.Use = request.Used(counting, usage, input, outputEstimate)
 	}
+	u.charge(v)
 	permit := u.permit
 	u.permit = nil
 	u.logBreaker(permit.End(u.call.gateway.Now, &outcome))
 	counter.Record(1)
-	if usage.Input > 0 {
-		u.target.Input.Record(int64(usage.Input))
-	}
-	if usage.Output > 0 {
-		u.target.Output.Record(int64(usage.Output))
-	}
 }
 
 func (u *upstream) logBreaker(shift scheduler.Shift) {

@@ -19,7 +19,10 @@ import (
 
 // Report is the state of one Envoy.
 type Report struct {
-	Targets []Target `json:"targets"`            // by name
+	Targets []Target `json:"targets"`           // by name
+	Clients []Client `json:"clients,omitempty"` // by name; absent where none has a name
+	Total   Usage    `json:"total,omitzero"`
+	Saved   Saved    `json:"saved,omitzero"`
 	RedisUp *bool    `json:"redis_up,omitempty"` // absent where no Redis is configured
 }
 
@@ -35,6 +38,7 @@ type Target struct {
 	Attempts        int     `json:"attempts"`          // since Envoy started
 	Retries         int     `json:"retries"`           // the attempts that repeated one on this target
 	AttemptsPerCall float64 `json:"attempts_per_call"` // 0 before the first attempt
+	Usage           Usage   `json:"usage,omitzero"`
 }
 
 // Breaker is the state of a breaker.
@@ -72,6 +76,7 @@ func Read(ctx context.Context, address string) (Report, error) {
 		return Report{}, fmt.Errorf("%s serves no %s metrics with a target label: the filter has not loaded, "+
 			"or Envoy lacks the stats_tags (in Istio, extraStatTags) of docs/deploying.md", address, metrics.Prefix)
 	}
+	report.addUsage(families)
 	for _, sample := range families[metrics.Prefix+metrics.RedisUp.Name].GetMetric() {
 		report.RedisUp = new(value(sample) != 0)
 	}
@@ -106,7 +111,7 @@ func targets(families map[string]*dto.MetricFamily) []Target {
 	byName := map[string]Target{}
 	for metric, add := range columns {
 		for _, sample := range families[metrics.Prefix+metric].GetMetric() {
-			if name := targetLabel(sample); name != "" {
+			if name := label(sample, "target"); name != "" {
 				target := cmp.Or(byName[name], Target{Name: name, Breaker: Closed, HeadroomPercent: 100})
 				add(&target, value(sample))
 				byName[name] = target
@@ -124,10 +129,10 @@ func targets(families map[string]*dto.MetricFamily) []Target {
 	return all
 }
 
-func targetLabel(sample *dto.Metric) string {
-	for _, label := range sample.GetLabel() {
-		if label.GetName() == "target" {
-			return label.GetValue()
+func label(sample *dto.Metric, name string) string {
+	for _, pair := range sample.GetLabel() {
+		if pair.GetName() == name {
+			return pair.GetValue()
 		}
 	}
 	return ""

@@ -68,7 +68,7 @@ func TestJSONOfAnIdleTargetWithoutRedis(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	const want = `{"targets":[{"target":"a","breaker":"closed","pause_seconds":0,"parked":false,"headroom_percent":100,` +
+	const want = `{"targets":[{"target":"a","breaker":"closed","pause_seconds":0,"parked":false,"unavailable":false,"headroom_percent":100,` +
 		`"queue":0,"attempts":0,"retries":0,"attempts_per_call":0}]}`
 	if got, err := json.Marshal(report); err != nil || string(got) != want {
 		t.Errorf("got %s (%v)\nwant %s", got, err, want)

@@ -16,7 +16,7 @@ func (r Report) Table() string {
 		fmt.Fprintf(table, "%s\t%s\t%s\t%d%%\t%d\t%d\t%s\n", t.Name, t.Breaker, t.pause(), t.HeadroomPercent, t.Queue, t.Attempts, t.perCall())
 	}
 	_ = table.Flush() // a strings.Builder takes everything
-	return text.String() + r.redis()
+	return text.String() + r.clients() + r.summary() + r.redis()
 }
 
 func (r Report) redis() string {

@@ -8,6 +8,7 @@ type Event string
 
 // The events.
 const (
+	CallEnded     Event = "call"
 	AttemptFailed Event = "attempt_failed"
 	PassedOver    Event = "passed_over" // a target could not take the call; see Reason
 	Raced         Event = "raced"       // an attempt is silent, so To is asked as well
@@ -24,6 +25,7 @@ const (
 type Line struct {
 	Event     Event  `json:"outrigger"`
 	RequestID string `json:"request_id,omitempty"`
+	Client    string `json:"client,omitempty"`
 	Route     string `json:"route,omitempty"`
 	Attempt   int    `json:"attempt,omitempty"`
 	Target    string `json:"target,omitempty"`
@@ -34,6 +36,28 @@ type Line struct {
 	Next      Next   `json:"next,omitempty"`
 	To        string `json:"to,omitempty"` // the target of the next attempt
 	Reason    string `json:"reason,omitempty"`
+	*Call            // only in a CallEnded line
+}
+
+// Call sums up a call that has ended. Its tokens and its cost are those of all its attempts.
+type Call struct {
+	Result       string `json:"result"`
+	Attempts     int    `json:"attempts"`
+	MS           int64  `json:"ms"`
+	FirstTokenMS *int64 `json:"first_token_ms,omitempty"` // of a stream
+	Tokens
+	CostUSD   *float64 `json:"cost_usd,omitempty"` // absent where a price is not known
+	RescuedBy string   `json:"rescued_by,omitempty"`
+	Skipped   int      `json:"skipped,omitempty"` // the client's refused calls before this one that got no line
+}
+
+// Tokens are tokens by kind, as they are billed. No kind includes another.
+type Tokens struct {
+	Input      int  `json:"input_tokens"`
+	CacheRead  int  `json:"cache_read_tokens"`
+	CacheWrite int  `json:"cache_write_tokens"`
+	Output     int  `json:"output_tokens"`
+	Estimated  bool `json:"estimated,omitempty"` // the provider did not report all of them
 }
 
 // Start is how every line begins, for finding it behind Envoy's own prefix.

@@ -24,7 +24,7 @@ type Metric struct {
 }
 
 // Labels lists every label in use. None is the tail of another, so that one pattern finds each.
-var Labels = []string{"route", "result", "target", "class", "kind"}
+var Labels = []string{"route", "result", "target", "class", "kind", "client"}
 
 // The metrics. docs/operating.md says what each means.
 var (
@@ -33,9 +33,18 @@ var (
 	Attempts   = Metric{"attempts_total", Counter, []string{"target", "class"}}
 	Retries    = Metric{"retries_total", Counter, []string{"target"}}
 	Races      = Metric{"races_total", Counter, []string{"target"}}
-	Tokens     = Metric{"tokens_total", Counter, []string{"target", "kind"}} // input, output
 	FirstToken = Metric{"first_token_milliseconds", Histogram, []string{"target"}}
 	QueueWait  = Metric{"queue_wait_milliseconds", Histogram, []string{"target"}}
+
+	ClientCalls  = Metric{"client_calls_total", Counter, []string{"client", "target", "result"}}
+	CallDuration = Metric{"call_milliseconds", Histogram, []string{"client", "target"}}
+	Tokens       = Metric{"tokens_total", Counter, []string{"client", "target", "kind"}} // input, cache_read, cache_write, output
+	Cost         = Metric{"cost_microdollars_total", Counter, []string{"client", "target"}}
+	RetryCost    = Metric{"retry_cost_microdollars_total", Counter, []string{"client", "target"}}
+	Estimated    = Metric{"estimated_attempts_total", Counter, []string{"client", "target"}}
+	Unpriced     = Metric{"unpriced_attempts_total", Counter, []string{"client", "target"}}
+	Rescued      = Metric{"rescued_calls_total", Counter, []string{"kind"}} // a Rescue
+	RescuedCost  = Metric{"rescued_cost_microdollars_total", Counter, []string{"kind"}}
 
 	QueueDepth   = Metric{"queue_depth", Gauge, []string{"target"}}
 	BreakerState = Metric{"breaker_state", Gauge, []string{"target"}} // 0 closed, 1 probing, 2 open
@@ -45,12 +54,33 @@ var (
 	Headroom     = Metric{"headroom_percent", Gauge, []string{"target"}}
 	Limit        = Metric{"limit", Gauge, []string{"target", "kind"}} // rpm, tpm; 0 where none is known
 
+	ClientQueue = Metric{"client_queue_depth", Gauge, []string{"client"}}
+
 	OpenAttempts = Metric{"open_attempts", Gauge, nil}
 	CallStates   = Metric{"call_states", Gauge, nil}
 	Buffered     = Metric{"buffered_bytes", Gauge, nil}
 	RedisUp      = Metric{"redis_up", Gauge, nil} // served only where redis is configured
 	Panics       = Metric{"panics_total", Counter, nil}
 )
+
+// The labels that stand in where there is no name.
+const (
+	Unnamed  = "unnamed" // the client of a call that none of the configuration's clients made
+	NoTarget = "none"    // the target of a call that made no attempt
+)
+
+// Rescue is what served a call that would else have failed or hung.
+type Rescue string
+
+// The rescues.
+const (
+	ByRetry    Rescue = "retry"
+	ByRace     Rescue = "race"
+	ByFallback Rescue = "fallback"
+)
+
+// Rescues lists them.
+var Rescues = []Rescue{ByRetry, ByRace, ByFallback}
 
 // Result is how a call ended: the result label of Calls.
 type Result uint8
@@ -66,6 +96,7 @@ const (
 	Broken                  // its stream failed after the commit
 	Refused                 // by Outrigger, before any route: no key, too large, nowhere to go
 	Cancelled               // the client hung up
+	Throttled               // Outrigger's own queue turned it away
 
 	// Results is their number.
 	Results = iota
@@ -73,7 +104,7 @@ const (
 
 // String returns the result's label.
 func (r Result) String() string {
-	return [Results]string{"ok", "fallback", "cache", "reply", "rejected", "failed", "broken", "refused", "cancelled"}[r]
+	return [Results]string{"ok", "fallback", "cache", "reply", "rejected", "failed", "broken", "refused", "cancelled", "throttled"}[r]
 }
 
 // Packed returns the name of one series. Wasm metrics have no labels, so they go into the name, in the form

@@ -21,3 +21,10 @@ func (m Metric) Series(sink Sink, values ...string) Series {
 
 // Record adds to a counter, sets a gauge, or gives a histogram a sample.
 func (s Series) Record(value int64) { s.sink.Record(s.id, uint64(max(0, value))) }
+
+// Add adds to a counter, and spares the host call where there is nothing to add.
+func (s Series) Add(count int) {
+	if count > 0 {
+		s.Record(int64(count))
+	}
+}

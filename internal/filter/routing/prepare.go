@@ -106,7 +106,7 @@ func (p *preparer) edit(base plan.Base, pinned, model string) {
 	if t.MaxTokens > 0 && e.Kind == llm.Generate {
 		edits = p.Summary.CapOutput(edits, e, dialect(model), t.MaxTokens)
 	}
-	if t.Limits.TPM > 0 || t.Server.Limits.TPM > 0 {
+	if p.table.Plan.Accounting.AskUsage || t.Limits.TPM > 0 || t.Server.Limits.TPM > 0 {
 		edits, p.out.AskedUsage = p.Summary.AskUsage(edits, e, dialect(model))
 	}
 	if len(edits) > 0 {

@@ -32,7 +32,6 @@ func (t totals) Merge(o totals) totals {
 type TargetSeries struct {
 	Attempts                  [class.Count]metrics.Series
 	Cancelled, Retries, Races metrics.Series
-	Input, Output             metrics.Series
 	FirstToken, QueueWait     metrics.Series
 
 	gauges [len(statusGauges)]metrics.Series
@@ -73,7 +72,6 @@ func (g *Gauges) Target(label string) *TargetSeries {
 	}
 	s := &TargetSeries{
 		Cancelled: of(metrics.Attempts, "cancelled"), Retries: of(metrics.Retries), Races: of(metrics.Races),
-		Input: of(metrics.Tokens, "input"), Output: of(metrics.Tokens, "output"),
 		FirstToken: of(metrics.FirstToken), QueueWait: of(metrics.QueueWait),
 		status: newSum[scheduler.Status](g.host, "status", label),
 	}
