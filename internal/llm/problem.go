@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/outrigger-dev/outrigger/internal/core/class"
@@ -26,6 +27,15 @@ func (p Problem) HTTPStatus(own map[class.Class]int) int {
 		return p.Status
 	}
 	return cmp.Or(own[p.Class], usualStatuses[p.Class])
+}
+
+// Worded returns the message. That of a context overflow has the given words in it, which are those of the client's own
+// vendor: agents look for them before they compact a conversation.
+func (p Problem) Worded(overflow string) string {
+	if p.Class != class.ContextLength || strings.Contains(p.Message, overflow) {
+		return p.Message
+	}
+	return overflow + ": " + p.Message
 }
 
 // ReplyID names a fixed reply, so that it can be told from a model's.

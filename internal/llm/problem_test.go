@@ -25,12 +25,26 @@ func TestErrorsReadBack(t *testing.T) {
 		for c := range class.Class(class.Count) {
 			p := llm.Problem{Class: c, Status: 200, Message: awkward}
 			status, body := f.Error(p)
-			if v := classify(f, status, "", string(body)); v.Class == class.OK || !v.SDKReadable || v.Message != awkward {
+			if v := classify(f, status, "", string(body)); v.Class == class.OK || !v.SDKReadable || !strings.HasSuffix(v.Message, awkward) {
 				t.Errorf("%T, %v: %s reads as %+v", f, c, body, v)
 			}
-			if v, failed := follow(f, string(f.ErrorEvent(p))).Failure(); !failed || v.Message != awkward {
+			if v, failed := follow(f, string(f.ErrorEvent(p))).Failure(); !failed || !strings.HasSuffix(v.Message, awkward) {
 				t.Errorf("%T, %v: %s reads as %+v", f, c, f.ErrorEvent(p), v)
 			}
+		}
+	}
+}
+
+func TestAnOverflowIsInTheWordsOfTheClientsVendor(t *testing.T) {
+	overflow := llm.Problem{Class: class.ContextLength, Status: 500, Message: "No room.", Code: "exceed_context_size_error"}
+	for i, want := range []string{"context_length_exceeded", "exceeds the context window", "prompt is too long: No room.", "input token count exceeds"} {
+		if status, body := formats[i].Error(overflow); status != 400 || !strings.Contains(string(body), want) {
+			t.Errorf("%T: %d %s", formats[i], status, body)
+		}
+	}
+	for _, p := range []llm.Problem{{Class: class.BadRequest, Message: "No."}, {Class: class.ContextLength, Message: "prompt is too long: 9 tokens"}} {
+		if got := p.Worded("prompt is too long"); got != p.Message {
+			t.Errorf("%q became %q", p.Message, got)
 		}
 	}
 }

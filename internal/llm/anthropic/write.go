@@ -24,7 +24,7 @@ func (protocol) Error(p llm.Problem) (int, []byte) {
 	if p.Code != "" {
 		details = `,"details":{"error_code":` + llm.Quote(p.Code) + `}`
 	}
-	return status, []byte(`{"type":"error","error":{"type":"` + kind + `","message":` + llm.Quote(p.Message) + details + `}}`)
+	return status, []byte(`{"type":"error","error":{"type":"` + kind + `","message":` + llm.Quote(p.Worded("prompt is too long")) + details + `}}`)
 }
 
 func (f protocol) ErrorEvent(p llm.Problem) []byte {

@@ -1,7 +1,6 @@
 package chat
 
 import (
-	"cmp"
 	"strconv"
 	"time"
 
@@ -34,11 +33,18 @@ func (protocol) Error(p llm.Problem) (int, []byte) {
 
 // ErrorObject writes what goes under "error".
 func ErrorObject(p llm.Problem) string {
-	return `{"message":` + llm.Quote(p.Message) + `,"type":"` + errorNames[p.Class].kind + `","param":null,"code":` + ErrorCode(p) + `}`
+	message := p.Worded("Your input exceeds the context window of this model")
+	return `{"message":` + llm.Quote(message) + `,"type":"` + errorNames[p.Class].kind + `","param":null,"code":` + ErrorCode(p) + `}`
 }
 
-// ErrorCode writes the problem's code, or the usual one for its class, as a JSON string.
-func ErrorCode(p llm.Problem) string { return llm.Quote(cmp.Or(p.Code, errorNames[p.Class].code)) }
+// ErrorCode writes the problem's code, or the usual one for its class, as a JSON string. An overflow always has
+// OpenAI's code, by which clients know it.
+func ErrorCode(p llm.Problem) string {
+	if p.Code == "" || p.Class == class.ContextLength {
+		return llm.Quote(errorNames[p.Class].code)
+	}
+	return llm.Quote(p.Code)
+}
 
 func (f protocol) ErrorEvent(p llm.Problem) []byte {
 	_, body := f.Error(p)

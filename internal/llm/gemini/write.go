@@ -17,11 +17,11 @@ var statusNames = map[int]string{
 func (protocol) Error(p llm.Problem) (int, []byte) {
 	status := p.HTTPStatus(nil)
 	name := cmp.Or(statusNames[status], "INVALID_ARGUMENT")
-	details := ""
+	message, details := p.Worded("The input token count exceeds the maximum number of tokens allowed"), ""
 	if p.Code != "" {
 		details = `,"details":[{"@type":"type.googleapis.com/google.rpc.ErrorInfo","reason":` + llm.Quote(p.Code) + `}]`
 	}
-	return status, []byte(`{"error":{"code":` + strconv.Itoa(status) + `,"message":` + llm.Quote(p.Message) +
+	return status, []byte(`{"error":{"code":` + strconv.Itoa(status) + `,"message":` + llm.Quote(message) +
 		`,"status":"` + name + `"` + details + `}}`)
 }
 
