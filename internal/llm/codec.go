@@ -34,6 +34,7 @@ type Syntax struct {
 	DefaultMaxTokens int      // 0 if a request needs no output cap
 	NoBlankText      bool     // it rejects a text block or stop sequence of white space alone
 	NoComments       bool     // its clients fail on a comment in a stream, so KeepAlive may come before Start
+	OneGrammar       bool     // an output schema is always enforced, in one grammar with the strict tools
 	CallsLast        bool     // in a request, tool calls go at the end of their message
 	NoStops          bool     // it has no stop sequences, so Outrigger applies them
 	RepeatsOutput    bool     // a stream ends with the whole reply, so its encoder keeps that

@@ -9,6 +9,7 @@ type Request struct {
 	Tools       []Tool
 	ToolChoice  ToolChoice
 	Schema      gjson.Result // the JSON Schema of the answer, if it must have one
+	Enforce     bool         // the target is asked to enforce Schema; decoders leave it unset
 	MaxTokens   int          // 0 if there is no cap
 	Temperature gjson.Result
 	TopP        gjson.Result
@@ -107,6 +108,7 @@ type Tool struct {
 	Description Text
 	Schema      gjson.Result
 	Strict      bool
+	Unloaded    bool // the client has yet to load it, so a target with too many tools can do without
 }
 
 // Call is a tool call.

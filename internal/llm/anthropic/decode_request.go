@@ -1,6 +1,7 @@
 package anthropic
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -13,11 +14,17 @@ var (
 	toolModes = map[string]llm.ToolMode{"auto": llm.AutoTool, "none": llm.NoTool, "any": llm.AnyTool, "tool": llm.NamedTool}
 )
 
-type decoder struct{ *llm.Decoder }
+type decoder struct {
+	*llm.Decoder
+	tools   toolChanges
+	effort  string // of the last system message that states one
+	lapsing []int  // the system messages that the next user message clears
+}
 
 // DecodeRequest refuses a field that it does not know, since that may change what a right answer is.
 func (protocol) DecodeRequest(into *llm.Decoder, body gjson.Result) {
-	d := decoder{into}
+	d := &decoder{Decoder: into, tools: toolChanges{removed: map[string]bool{}, used: map[string]bool{}}}
+	var tools, thinking gjson.Result
 	d.Messages = []llm.Message{{Role: llm.System}} // first, wherever "system" stands in the body
 	for key, v := range body.All() {
 		if !llm.Given(v) {
@@ -31,9 +38,9 @@ func (protocol) DecodeRequest(into *llm.Decoder, body gjson.Result) {
 		case "system":
 			d.system(v)
 		case "tools":
-			for tool := range d.List(name, v) {
-				d.tool(tool)
-			}
+			tools = v
+		case "thinking":
+			thinking = v
 		case "tool_choice":
 			kind := v.Get("type").Str
 			d.ToolChoice = llm.ToolChoice{Mode: toolModes[kind], Tool: nameIn(v, "name"), Serial: v.Get("disable_parallel_tool_use").Bool()}
@@ -57,14 +64,39 @@ func (protocol) DecodeRequest(into *llm.Decoder, body gjson.Result) {
 			d.outputFormat(v.Get("format"))
 		case "output_format":
 			d.outputFormat(v)
-		case "inference_geo", "mcp_servers":
-			d.Allow(v.Str == "global" || !llm.Present(v), "field", name)
-		case "model", "top_k", "thinking", "cache_control", "context_management", "service_tier", "speed",
-			"diagnostics", "fallbacks", "fallback_credit_token", "billing_policy":
 		default:
-			d.Allow(false, "field", name)
+			d.Allow(droppable(name, v), "field", name)
 		}
 	}
+	d.offer(tools)
+	d.Effort = cmp.Or(d.effort, d.Effort, effortOf(thinking))
+}
+
+// droppable reports whether a field is a hint, or an option that is switched off.
+func droppable(name string, v gjson.Result) bool {
+	switch name {
+	case "model", "top_k", "cache_control", "context_management", "service_tier", "speed", "diagnostics", "fallbacks",
+		"fallback_credit_token", "server_timeout_minutes":
+		return true
+	case "safeguards": // the reply then has no verdicts, and Claude Code refuses each command that needs one
+		return true
+	case "inference_geo", "mcp_servers":
+		return v.Str == "global" || !llm.Present(v)
+	case "thread": // one that goes on has its earlier turns at Anthropic
+		return v.Get("type").Str == "create"
+	case "resumption":
+		return !llm.Present(v.Get("token"))
+	case "billing_policy": // the operator would pay for a call that was meant to be billed to a customer
+		return v.Get("bill_to").Str != "user_profile"
+	}
+	return false
+}
+
+func effortOf(thinking gjson.Result) string {
+	if budget := thinking.Get("budget_tokens"); llm.Given(budget) || thinking.Get("type").Str == "disabled" {
+		return llm.EffortOfBudget(budget.Int())
+	}
+	return ""
 }
 
 func nameIn(object gjson.Result, key string) llm.ToolName {
@@ -72,7 +104,7 @@ func nameIn(object gjson.Result, key string) llm.ToolName {
 }
 
 // system drops the billing header, which would keep the target from ever finding the prompt in its cache.
-func (d decoder) system(instructions gjson.Result) {
+func (d *decoder) system(instructions gjson.Result) {
 	for _, p := range d.Content(instructions, d.part) {
 		if p.Text = llm.Text(llm.TrimBillingHeader(string(p.Text))); !p.IsText() || !p.Text.Blank() {
 			d.Messages[0].Parts = append(d.Messages[0].Parts, p)
@@ -80,11 +112,11 @@ func (d decoder) system(instructions gjson.Result) {
 	}
 }
 
-func (d decoder) message(message gjson.Result) {
+func (d *decoder) message(message gjson.Result) {
 	name, content := message.Get("role").Str, message.Get("content")
 	role, known := roles[name]
 	d.Allow(known, "role", name)
-	d.Expect(llm.Given(content), "content")
+	d.Expect(llm.Given(content) || role == llm.System, "content")
 	inText := false
 	parts := d.Content(content, func(parts []llm.Part, kind string, block gjson.Result) []llm.Part {
 		inText = inText && kind == "text"
@@ -95,20 +127,60 @@ func (d decoder) message(message gjson.Result) {
 			}
 		case kind == "thinking" || kind == "redacted_thinking":
 			parts = append(parts, llm.Part{Kind: llm.ReasoningPart, Reasoning: &llm.Reasoning{Issuer: Protocol, JSON: block.Raw}})
+		case kind == "compaction":
+			parts = d.compaction(parts, block)
+		case kind == "tool_addition" || kind == "tool_removal":
+			d.toolChange(block)
+		case kind == "fallback", kind == toolSearch+"_result",
+			kind == "server_tool_use" && strings.HasPrefix(block.Get("name").Str, toolSearch):
 		case kind == "tool_use" && role == llm.Assistant:
 			call := llm.Call{ToolName: nameIn(block, "name"), ID: d.Text("tool call id", block.Get("id")).Decode()}
 			call.Input = d.Object("tool_use input", block.Get("input")).Raw
-			parts = append(parts, llm.Part{Kind: llm.CallPart, Call: &call})
+			parts, d.tools.used[call.Name] = append(parts, llm.Part{Kind: llm.CallPart, Call: &call}), true
 		case kind == "tool_result" && role == llm.User:
-			result := llm.Part{Kind: llm.ResultPart, Call: &llm.Call{ID: block.Get("tool_use_id").Str}, Failed: block.Get("is_error").Bool()}
-			result.Content = d.Content(block.Get("content"), d.part)
-			parts = append(parts, result)
+			parts = append(parts, d.result(block))
 		default:
 			parts = d.part(parts, kind, block)
 		}
 		return marked(parts, block)
 	})
+	switch role {
+	case llm.System:
+		d.effort = cmp.Or(message.Get("output_config.effort").Str, d.effort)
+		if message.Get("clear_at").Str == "next_user_message" {
+			d.lapsing = append(d.lapsing, len(d.Messages))
+		}
+	case llm.User:
+		for _, i := range d.lapsing {
+			d.Messages[i].Parts = nil
+		}
+		d.lapsing = nil
+	}
 	d.Messages = append(d.Messages, llm.Message{Role: role, Parts: parts})
+}
+
+// compaction puts a summary in the place of all that came before it, as Anthropic does. One that failed has no text.
+func (d *decoder) compaction(parts []llm.Part, block gjson.Result) []llm.Part {
+	summary := llm.TextOf(block.Get("content"))
+	if summary.Blank() {
+		return parts
+	}
+	for change := range d.List("tool_changes", block.Get("tool_changes")) {
+		d.toolChange(change)
+	}
+	opening := llm.Message{Role: llm.User, Parts: llm.AppendText(nil, `Summary of the conversation so far:\n\n`+summary)}
+	d.Messages, d.lapsing = append(d.Messages[:1], opening), nil
+	return nil
+}
+
+// result refuses one that is still running, since other APIs have one result for each call.
+func (d *decoder) result(block gjson.Result) llm.Part {
+	status := block.Get("status").Str
+	d.Allow(status == "" || status == "completed" || status == "failed", "tool result status", status)
+	return llm.Part{
+		Kind: llm.ResultPart, Call: &llm.Call{ID: block.Get("tool_use_id").Str}, Content: d.Content(block.Get("content"), d.part),
+		Failed: status == "failed" || block.Get("is_error").Bool(),
+	}
 }
 
 // marked notes the block's cache marker, if it has one, on the last part.
@@ -119,7 +191,7 @@ func marked(parts []llm.Part, block gjson.Result) []llm.Part {
 	return parts
 }
 
-func (d decoder) part(parts []llm.Part, kind string, block gjson.Result) []llm.Part {
+func (d *decoder) part(parts []llm.Part, kind string, block gjson.Result) []llm.Part {
 	switch kind {
 	case "text":
 		return llm.AppendText(parts, d.Text("text", block.Get("text")))
@@ -127,14 +199,22 @@ func (d decoder) part(parts []llm.Part, kind string, block gjson.Result) []llm.P
 		return append(parts, d.image(block.Get("source")))
 	case "document":
 		return d.document(parts, block)
+	case "search_result":
+		d.Allow(!block.Get("citations.enabled").Bool(), "field", "citations")
+		parts = llm.AppendText(parts, llm.TextOf(block.Get("title")), llm.TextOf(block.Get("source")))
+		for text := range d.List("content", block.Get("content")) {
+			parts = llm.AppendText(parts, d.Text("text", text.Get("text")))
+		}
+		return parts
 	case "tool_reference":
+		d.tools.used[block.Get("tool_name").Str] = true
 		return append(parts, llm.Part{Kind: llm.ToolNamePart, Call: &llm.Call{ToolName: nameIn(block, "tool_name")}})
 	}
 	d.Allow(false, "block", kind)
 	return parts
 }
 
-func (d decoder) image(source gjson.Result) llm.Part {
+func (d *decoder) image(source gjson.Result) llm.Part {
 	kind := source.Get("type").Str
 	if kind == "url" {
 		return llm.Part{Kind: llm.ImageURLPart, Text: d.Text("image url", source.Get("url"))}
@@ -143,7 +223,7 @@ func (d decoder) image(source gjson.Result) llm.Part {
 	return llm.Part{Kind: llm.ImagePart, MediaType: d.Text("media_type", source.Get("media_type")), Text: d.Text("image data", source.Get("data"))}
 }
 
-func (d decoder) document(parts []llm.Part, block gjson.Result) []llm.Part {
+func (d *decoder) document(parts []llm.Part, block gjson.Result) []llm.Part {
 	title, context, source := llm.TextOf(block.Get("title")), llm.TextOf(block.Get("context")), block.Get("source")
 	kind := source.Get("type").Str
 	d.Allow(!block.Get("citations.enabled").Bool(), "field", "citations")
@@ -155,14 +235,7 @@ func (d decoder) document(parts []llm.Part, block gjson.Result) []llm.Part {
 	return append(llm.AppendText(parts, context), llm.Part{Kind: llm.PDFPart, MediaType: llm.PDF, Title: title, Text: data})
 }
 
-func (d decoder) tool(tool gjson.Result) {
-	kind, callers := tool.Get("type").Str, tool.Get("allowed_callers")
-	d.Allow(kind == "" || kind == "custom", "tool", kind)
-	d.Allow(!llm.Given(callers) || callers.Get(`#(=="direct")`).Exists(), "field", "allowed_callers")
-	d.AddTool(tool, "input_schema")
-}
-
-func (d decoder) outputFormat(v gjson.Result) {
+func (d *decoder) outputFormat(v gjson.Result) {
 	if kind := v.Get("type").Str; llm.Given(v) {
 		d.Allow(kind == "json_schema", "output format", kind)
 		d.Schema = d.Object("output schema", v.Get("schema"))

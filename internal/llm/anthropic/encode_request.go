@@ -9,21 +9,14 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/llm/schema"
 )
 
-// Anthropic compiles strict schemas into one grammar, and refuses a request with more than this.
-const (
-	maxStrictTools     = 20
-	maxStrictUnions    = 16
-	maxStrictOptionals = 24
-)
-
 var syntax = llm.Syntax{
-	CallIDPrefix: "toolu_", MaxCallID: 64, MaxToolName: 128, NoBlankText: true, CallsLast: true,
+	CallIDPrefix: "toolu_", MaxCallID: 64, MaxToolName: 128, NoBlankText: true, CallsLast: true, OneGrammar: true,
 	DefaultMaxTokens: 16_384, // room for a tool call that writes a long file
 	HeaderPrefixes:   []string{"anthropic-", "x-anthropic-", "x-claude-"}, RequestIDHeader: "request-id",
 	RequiredHeaders: [][2]string{{"anthropic-version", "2023-06-01"}}, // the version that still takes sampling parameters
 }
 
-func (protocol) EncodeRequest(b *llm.Buffer, r *llm.Request, to *plan.Dialect) error {
+func (protocol) EncodeRequest(b *llm.Buffer, r *llm.Request, _ *plan.Dialect) error {
 	b.Raw(`{"model":`).Quote(r.Model).Raw(`,"max_tokens":`).Int(r.MaxTokens)
 	messages := r.Messages
 	if messages[0].Role == llm.System {
@@ -39,7 +32,7 @@ func (protocol) EncodeRequest(b *llm.Buffer, r *llm.Request, to *plan.Dialect) e
 	}
 	b.Raw("]")
 	if len(r.Tools) > 0 {
-		writeTools(b, r, to)
+		writeTools(b, r.Tools)
 		writeToolChoice(b, r.ToolChoice)
 	}
 	switch { // Claude takes one of the two at most
@@ -57,9 +50,9 @@ func (protocol) EncodeRequest(b *llm.Buffer, r *llm.Request, to *plan.Dialect) e
 	if r.Stream {
 		b.Member("stream", "true")
 	}
-	err := writeOutputConfig(b, r, to)
+	writeOutputConfig(b, r)
 	b.Raw("}")
-	return err
+	return nil
 }
 
 // writeContent appends a string where that is enough, and otherwise blocks.
@@ -103,20 +96,11 @@ func writeBlock(b *llm.Buffer, p *llm.Part) *llm.Buffer {
 	return b.Raw("}")
 }
 
-func writeTools(b *llm.Buffer, r *llm.Request, to *plan.Dialect) {
+func writeTools(b *llm.Buffer, tools []llm.Tool) {
 	b.Raw(`,"tools":[`)
-	output := schema.Scan(r.Schema)
-	strict, unions, optional := 0, output.Unions, output.Optional
-	for _, t := range r.Tools {
-		schema.WriteTool(b.Next("{"), t, "input_schema", false)
-		if t.Strict && llm.Given(t.Schema) {
-			s := schema.Scan(t.Schema)
-			fits := enforceable(s) && s.Closed() && strict < maxStrictTools &&
-				unions+s.Unions <= maxStrictUnions && optional+s.Optional <= maxStrictOptionals
-			if fits || !to.StrictSchemas {
-				strict, unions, optional = strict+1, unions+s.Unions, optional+s.Optional
-				b.Member("strict", "true")
-			}
+	for _, t := range tools {
+		if schema.WriteTool(b.Next("{"), t, "input_schema", false); t.Strict {
+			b.Member("strict", "true")
 		}
 		b.Raw("}")
 	}
@@ -135,23 +119,12 @@ func writeToolChoice(b *llm.Buffer, choice llm.ToolChoice) {
 	b.Raw("}")
 }
 
-func writeOutputConfig(b *llm.Buffer, r *llm.Request, to *plan.Dialect) error {
+func writeOutputConfig(b *llm.Buffer, r *llm.Request) {
 	if r.Effort == "" && !llm.Given(r.Schema) {
-		return nil
+		return
 	}
-	b.Raw(`,"output_config":{`).TextMember("effort", llm.Escape(r.Effort))
-	if s := schema.Scan(r.Schema); llm.Given(r.Schema) {
-		if to.StrictSchemas && !enforceable(s) {
-			return schema.ErrUnenforceable
-		}
-		s.Write(b.Next(`"format":{"type":"json_schema","schema":`), to.StrictSchemas).Raw("}")
+	if b.Raw(`,"output_config":{`).TextMember("effort", llm.Escape(r.Effort)); llm.Given(r.Schema) {
+		b.Next(`"format":{"type":"json_schema","schema":`).Raw(r.Schema.Raw).Raw("}")
 	}
 	b.Raw("}")
-	return nil
-}
-
-// enforceable reports whether Anthropic can enforce a schema once its objects are closed. Its documents rule out
-// minLength and maxLength as well, but its API is reported to take them.
-func enforceable(s *schema.Features) bool {
-	return !s.Unusual && !s.Bounds && !s.RareFormat && s.Optional <= maxStrictOptionals && !s.Recursive()
 }

@@ -53,7 +53,11 @@ func decode(e *llm.Event, c *chunk, message gjson.Result) (err error) {
 			calls = v
 		case "reasoning", "reasoning_content", "reasoning_details":
 			e.Alive = true
-		case "audio", "function_call", "images":
+		case "function_call": // some relays end a stream with an empty one
+			if llm.Present(v.Get("name")) || llm.Present(v.Get("arguments")) {
+				err = llm.Unsupported("reply field", key)
+			}
+		case "audio", "images":
 			err = llm.Unsupported("reply field", key)
 		}
 	})
@@ -95,7 +99,11 @@ func decodeCalls(e *llm.Event, calls gjson.Result) error {
 		if llm.Given(arguments) && arguments.Type != gjson.String { // some servers send the object itself
 			call.Text = llm.Escape(arguments.Raw)
 		}
-		e.Add(call)
+		if call.ID != "" || call.Name != "" || call.Text != "" {
+			e.Add(call)
+		} else {
+			e.Alive = true
+		}
 	}
 	return nil
 }

@@ -35,13 +35,7 @@ func (protocol) EncodeRequest(b *llm.Buffer, r *llm.Request, to *plan.Dialect) e
 		writeTools(b, r, to)
 	}
 	if llm.Given(r.Schema) {
-		// Servers that constrain decoding themselves enforce any schema without being told. OpenAI enforces only some.
-		s := schema.Scan(r.Schema)
-		if to.StrictSchemas && !Enforceable(s, to) {
-			return schema.ErrUnenforceable
-		}
-		s.Write(b.Raw(`,"response_format":{"type":"json_schema","json_schema":{"name":"response","schema":`), to.StrictSchemas)
-		if to.StrictSchemas || Enforceable(s, to) && s.Closed() {
+		if b.Raw(`,"response_format":{"type":"json_schema","json_schema":{"name":"response","schema":`).Raw(r.Schema.Raw); r.Enforce {
 			b.Member("strict", "true")
 		}
 		b.Raw("}}")
@@ -140,10 +134,8 @@ func writeTools(b *llm.Buffer, r *llm.Request, to *plan.Dialect) {
 	b.Raw(`,"tools":[`)
 	for _, t := range r.Tools {
 		schema.WriteTool(b.Next(`{"type":"function","function":{`), t, "parameters", to.StrictSchemas)
-		if t.Strict && llm.Given(t.Schema) {
-			if s := schema.Scan(t.Schema); !to.StrictSchemas || Enforceable(s, to) && s.Closed() {
-				b.Member("strict", "true")
-			}
+		if t.Strict {
+			b.Member("strict", "true")
 		}
 		b.Raw("}}")
 	}
@@ -174,12 +166,4 @@ func writeOptions(b *llm.Buffer, r *llm.Request, to *plan.Dialect) *llm.Buffer {
 	}
 	b.Member("temperature", r.Temperature.Raw).Member("top_p", r.TopP.Raw).ListMember("stop", r.Stops)
 	return b.TextMember("reasoning_effort", llm.Escape(effort)).TextMember("user", llm.Escape(r.User))
-}
-
-// Enforceable reports whether strict mode takes a schema once its objects are closed.
-func Enforceable(s *schema.Features, to *plan.Dialect) bool {
-	if to.OpenAISchemas && (!s.ObjectRoot || s.RefSiblings || s.URIFormat || s.RareFormat) {
-		return false
-	}
-	return !s.Unusual && s.Optional == 0 && !s.AllOf
 }

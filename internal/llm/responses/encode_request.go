@@ -6,7 +6,6 @@ import (
 
 	"github.com/outrigger-dev/outrigger/config/plan"
 	"github.com/outrigger-dev/outrigger/internal/llm"
-	"github.com/outrigger-dev/outrigger/internal/llm/chat"
 	"github.com/outrigger-dev/outrigger/internal/llm/schema"
 )
 
@@ -35,12 +34,7 @@ func (protocol) EncodeRequest(b *llm.Buffer, r *llm.Request, to *plan.Dialect) e
 		writeTools(b, r, to)
 	}
 	if llm.Given(r.Schema) {
-		s := schema.Scan(r.Schema)
-		if to.StrictSchemas && !chat.Enforceable(s, to) {
-			return schema.ErrUnenforceable
-		}
-		s.Write(b.Raw(`,"text":{"format":{"type":"json_schema","name":"response","schema":`), to.StrictSchemas)
-		writeStrict(b, to.StrictSchemas || chat.Enforceable(s, to) && s.Closed()).Raw("}}")
+		writeStrict(b.Raw(`,"text":{"format":{"type":"json_schema","name":"response","schema":`).Raw(r.Schema.Raw), r.Enforce).Raw("}}")
 	}
 	if r.MaxTokens > 0 {
 		b.Raw(`,"max_output_tokens":`).Int(max(r.MaxTokens, minOutputCap))
@@ -119,12 +113,7 @@ func writeTools(b *llm.Buffer, r *llm.Request, to *plan.Dialect) {
 	b.Raw(`,"tools":[`)
 	for _, t := range r.Tools {
 		schema.WriteTool(b.Next(`{"type":"function"`), t, "parameters", to.StrictSchemas)
-		strict := t.Strict && llm.Given(t.Schema)
-		if strict && to.StrictSchemas {
-			s := schema.Scan(t.Schema)
-			strict = chat.Enforceable(s, to) && s.Closed()
-		}
-		writeStrict(b, strict).Raw("}")
+		writeStrict(b, t.Strict).Raw("}")
 	}
 	b.Raw("]").Member("tool_choice", [...]string{
 		llm.AutoTool: `"auto"`, llm.NoTool: `"none"`, llm.AnyTool: `"required"`,

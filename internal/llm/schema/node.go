@@ -11,6 +11,9 @@ import (
 // maxDepth is more nesting than any vendor enforces. What lies deeper is copied unread, which bounds the rescans.
 const maxDepth = 32
 
+// maxKeywords is more than JSON Schema has. It bounds the work of merging two schemas.
+const maxKeywords = 128
+
 // node is one schema's keywords, in their order.
 type node []keyword
 
@@ -56,6 +59,44 @@ func (n *node) take(name string) gjson.Result {
 func (n *node) is(kind string) bool {
 	types := n.get("type")
 	return types.Str == kind || llm.Any(types, func(t gjson.Result) bool { return t.Str == kind })
+}
+
+func (n *node) isObject() bool { return n.is("object") || n.has("properties") && !n.has("type") }
+
+// typed reports whether the node says what kind of value it allows.
+func (n *node) typed() bool {
+	return slices.ContainsFunc([]string{"type", "properties", "enum", "const", "anyOf", "oneOf", "$ref"}, n.has)
+}
+
+// fill adds the keywords of another node that this one lacks.
+func (n *node) fill(other node) {
+	for _, k := range other {
+		if len(*n) < maxKeywords && !n.has(k.name) {
+			*n = append(*n, k)
+		}
+	}
+}
+
+// describe moves keywords to the description, where the model still reads them.
+func (n *node) describe(names ...string) {
+	if len(names) == 0 {
+		return
+	}
+	moving := map[string]bool{}
+	for _, name := range names {
+		moving[name] = true
+	}
+	text, moved := n.get("description").Str, llm.Buffer("{")
+	*n = slices.DeleteFunc(*n, func(k keyword) bool {
+		if moving[k.name] {
+			moved.Next("").Quote(k.name).Raw(":").Raw(k.value.Raw)
+		}
+		return moving[k.name]
+	})
+	if text != "" {
+		text += "\n\n"
+	}
+	n.set("description", llm.View(*new(llm.Buffer).Quote(text + "It must also match " + llm.View(moved) + "}")))
 }
 
 // The keywords that hold schemas: one or a list of them, or one for each name.

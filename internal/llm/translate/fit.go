@@ -7,6 +7,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/outrigger-dev/outrigger/internal/llm"
+	"github.com/outrigger-dev/outrigger/internal/llm/schema"
 )
 
 // efforts keeps to the three levels that every reasoning model knows.
@@ -23,6 +24,7 @@ const customSchema = `{"type":"object","properties":{"input":{"type":"string"}},
 //   - Only the first is the system's, unless the dialect allows later ones. Only the user's have media, or are empty.
 //   - The results of a message's calls lead the next message, and point to their Call.
 //   - Ids and names are legal. Every tool is a function with no namespace, and there is no ToolNamePart.
+//   - Schemas are in a form that the target takes, and Strict and Enforce are set only where it can enforce them.
 //   - What the dialect omits or refuses is gone, and so is the reasoning of another API.
 type fitter struct {
 	llm.Decoder
@@ -37,6 +39,9 @@ func (f *fitter) fit() {
 	f.Model, f.MaxTokens, f.Effort = f.to.Model, OutputCap(*f.to, f.MaxTokens), efforts[f.Effort]
 	f.messages()
 	f.tools()
+	if err := schema.Fit(&f.Request, &f.syntax, &f.to.Dialect); err != nil {
+		f.Refuse("%w", err)
+	}
 	f.stops()
 	omit := f.to.Dialect.Omit
 	if omit.Sampling {
@@ -195,7 +200,9 @@ func (f *fitter) tools() {
 	}
 	f.lacks(forced && f.to.Dialect.Refuse.ForcedTool, "forced tool_choice")
 	if most := f.to.Dialect.MaxTools; most > 0 && len(f.Tools) > most {
-		f.Refuse("more than %d tools", most)
+		if f.Tools = slices.DeleteFunc(f.Tools, func(t llm.Tool) bool { return t.Unloaded }); len(f.Tools) > most {
+			f.Refuse("more than %d tools", most)
+		}
 	}
 }
 

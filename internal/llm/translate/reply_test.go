@@ -100,7 +100,7 @@ func TestRepliesThatCannotBeTranslated(t *testing.T) {
 		{toChat, completion(`"content":"a"`, "abort"), "finish_reason abort"},
 		{toChat, completion(toolCalls("a", "f", `"{k:1}"`), "tool_calls"), "arguments are not"},
 		{toChat, completion(toolCalls("a", "", `"{}"`), "tool_calls"), "no name"},
-		{toChat, completion(`"tool_calls":[{}`+strings.Repeat(",{}", 2000)+`]`, "tool_calls"), "more than 1024"},
+		{toChat, completion(`"tool_calls":[{}`+strings.Repeat(`,{"id":"a"}`, 2000)+`]`, "tool_calls"), "more than 1024"},
 		{toAnthropic, `{"type":"message"}`, "no content"},
 		{toAnthropic, message(`{"type":"server_tool_use"}`, "end_turn"), "block server_tool_use"},
 		{toAnthropic, message(``, "pause_turn"), "stop_reason pause_turn"},

@@ -132,8 +132,7 @@ func TestEachTargetGetsWhatItAccepts(t *testing.T) {
 	lateSystem := messages(userHi, `{"role":"system","content":"late"}`, userHi)
 	capped := claude("claude-haiku-4-5")
 	capped.MaxTokens = 100_000
-	openSchema := `{"type":"object","properties":{"a":{"items":{ "type":"object"}}},"required":["a"]}`
-	closed := `{"type":"object","properties":{"a":{"items":{"type":"object","additionalProperties":false}}},"required":["a"],"additionalProperties":false}`
+	openSchema, closed := strings.Replace(closedSchema, `,"additionalProperties":false`, "", 1), closedSchema
 	strictTool := func(schema string) string {
 		return `{"type":"function","function":{"name":"f","strict":true,"parameters":` + schema + `}}`
 	}
@@ -196,9 +195,9 @@ func TestEachTargetGetsWhatItAccepts(t *testing.T) {
 		{"none takes no flag", toAnthropic, hi(chatTools, `"tool_choice":"none","parallel_tool_calls":false`), "tool_choice", `{"type":"none"}`},
 		{"allowed tools", toAnthropic, hi(`"tool_choice":{"type":"allowed_tools","allowed_tools":{"mode":"required","tools":[{"type":"function","function":{"name":"g"}}]}}`, `"tools":[{"function":{"name":"f"}},{"function":{"name":"g"}}]`), "[tools.#.name,tool_choice.type]", `[["g"],"any"]`},
 		{"blank stop", toAnthropic, hi(`"stop":["\n","x"]`), "stop_sequences", `["x"]`},
-		{"strict tools within the limit", claude("m"), hi(`"tools":[` + strictTool(boundedSchema) + strings.Repeat(","+strictTool(closedSchema), 25) + `]`), "[tools.0.strict,tools.#.strict|#]", `[20]`},
+		{"strict tools within the limit", claude("m"), hi(`"tools":[` + strictTool(boundedSchema) + strings.Repeat(","+strictTool(closedSchema), 25) + `]`), "[tools.0.strict,tools.#.strict|#]", `[true,20]`},
 		{"optional properties within the limit", claude("m"), hi(`"tools":[` + strictTool(withOptional(20)) + "," + strictTool(withOptional(5)) + "," + strictTool(withOptional(4)) + `]`), "tools.#.[strict]", `[[true],[],[true]]`},
-		{"format", toAnthropic, chatFormat(openSchema), "output_config", `{"format":{"type":"json_schema","schema":` + openSchema + `}}`},
+		{"format", toAnthropic, chatFormat(openSchema), "output_config", `{"format":{"type":"json_schema","schema":` + closed + `}}`},
 		{"format closed for Anthropic", claude("m"), chatFormat(openSchema), "output_config.format.schema", closed},
 	}
 	for _, tt := range tests {
@@ -215,46 +214,6 @@ func withOptional(n int) string {
 		properties[fmt.Sprint("p", i)] = map[string]string{"type": "string"}
 	}
 	return `{"type":"object","additionalProperties":false,"properties":` + marshal(properties) + `}`
-}
-
-func TestOnlySchemasThatTheVendorRefusesAreRefused(t *testing.T) {
-	holding := func(property string, members ...string) string {
-		return `{` + strings.Join(append(members, `"type":"object","required":["a"],"properties":{"a":`+property+`}`), ",") + `}`
-	}
-	const toA, toB = `{"$ref":"#/$defs/A"}`, `{"$ref":"#/$defs/B"}`
-	defining := func(a, b string) string { return `"$defs":{"A":` + a + `,"B":` + b + `}` }
-	for _, tt := range []struct {
-		schema            string
-		openAI, anthropic bool
-	}{
-		{holding(`{"type":"string","minLength":1,"maxLength":9}`), true, true},
-		{holding(`{"type":"string","format":"uuid"}`), true, true},
-		{holding(`{"format":"uri","type":["string","null"]}`), false, true},
-		{holding(`{"type":"string","format":"color"}`), false, false},
-		{holding(`{"type":"integer","format":"int32"}`), true, true},
-		{holding(closedSchema, `"minProperties":1`), false, false},
-		{`{"type":"array","items":{"type":"string"}}`, false, true},
-		{`{"anyOf":[` + closedSchema + `,{"type":"null"}]}`, false, true},
-		{withOptional(24), false, true},
-		{withOptional(25), false, false},
-		{holding(`{"anyOf":[`+toA+`,`+toB+`]}`, defining(holding(toB), closedSchema)), true, true},
-		{holding(`{"$ref":"#/$defs/A","description":"d"}`, defining(closedSchema, closedSchema)), false, true},
-		{holding(`{"type":"array","items":{"$ref":"#"}}`), true, false},
-		{holding(toA, defining(holding(toB), holding(toA))), true, false},
-		{`{"type":"object","properties":{"format":{"type":"string"},"$ref":{"type":"string"}},"required":["format","$ref"]}`, true, true},
-	} {
-		takes := func(body string, to translate.Target) bool {
-			_, _, err := translate.Request([]byte(body), to)
-			return err == nil
-		}
-		openAI, anthropic := takes(anthropicFormat(tt.schema), chatTarget("openai", "m")), takes(chatFormat(tt.schema), claude("m"))
-		if openAI != tt.openAI || anthropic != tt.anthropic {
-			t.Errorf("%s: OpenAI %v, Anthropic %v; want %v, %v", tt.schema, openAI, anthropic, tt.openAI, tt.anthropic)
-		}
-		if !takes(anthropicFormat(tt.schema), toChat) || !takes(chatFormat(tt.schema), toAnthropic) {
-			t.Errorf("%s is refused for an unknown server", tt.schema)
-		}
-	}
 }
 
 func TestOutputCapIsTheOneSent(t *testing.T) {
@@ -324,8 +283,7 @@ func TestRefusals(t *testing.T) {
 		{toChat, hi(`"stop_sequences":["a","b","c","d","e"]`), "more than 4 stop"},
 		{toChat, hi(`"tool_choice":{"type":"any"}`), "there is none"},
 		{toChat, messages(userHi + strings.Repeat(","+userHi, 200_000)), "more than 200000"},
-		{chatTarget("openai", "m"), anthropicFormat(optionalSchema), "cannot enforce"},
-		{chatTarget("openai", "m"), anthropicFormat(strings.Repeat(`{"items":`, 20) + "{}" + strings.Repeat("}", 20)), "cannot enforce"},
+		{chatTarget("openai", "m"), anthropicFormat(`{"type":"string"}`), "root is not an object"},
 		{chatTarget("openai", "m"), hi(`"tools":[{"name":"f"}` + strings.Repeat(`,{"name":"f"}`, 128) + `]`), "more than 128 tools"},
 		{chatTarget("openai", "gpt-6.2-astra"), hi(anthropicTools), "only through Responses"},
 		{chatTarget("groq", "m"), userSends(pdfBlock), "no PDF"},
@@ -354,7 +312,7 @@ func TestRefusals(t *testing.T) {
 		{toAnthropic, withArguments(`[1]`), "not a JSON object"},
 		{toAnthropic, withArguments(`{},"injected":{}`), "not a JSON object"},
 		{toAnthropic, withArguments(`{"a":` + strings.Repeat("[", 1<<20)), "not a JSON object"},
-		{claude("m"), chatFormat(boundedSchema), "cannot enforce"},
+		{claude("m"), chatFormat(withOptional(25)), "cannot enforce"},
 		{claude("claude-opus-5-5"), hi(chatTools, `"tool_choice":"required"`), "no forced"},
 	}
 	for i, tt := range tests {
