@@ -203,8 +203,10 @@ func TestAStreamHasWholeCallsAndEndsWithUsage(t *testing.T) {
 }
 
 func TestHalfACallIsLeftOut(t *testing.T) {
-	parts, last, _ := stream(t, "length", arguments(`{"a"`))
-	sameJSON(t, "["+parts+","+last.Get("candidates.0.finishReason").Raw+"]", `[[{"text":""}],"MAX_TOKENS"]`)
+	for _, half := range []string{"", `{"a"`} {
+		parts, last, _ := stream(t, "length", arguments(half))
+		sameJSON(t, "["+parts+","+last.Get("candidates.0.finishReason").Raw+"]", `[[{"text":""}],"MAX_TOKENS"]`)
+	}
 }
 
 func FuzzRequest(f *testing.F) {

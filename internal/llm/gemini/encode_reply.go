@@ -74,7 +74,7 @@ func (e replyEncoder) Delta(b *llm.Buffer, p *llm.Part, piece llm.Text) {
 
 // Close leaves out a call that was cut short. The finish reason says why it is missing.
 func (e replyEncoder) Close(b *llm.Buffer, p *llm.Part) {
-	if !p.IsText() && p.Call.Input != "" {
+	if !p.IsText() && !p.Failed {
 		e.chunk(b, false, *p)
 	}
 }
