@@ -10,11 +10,6 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/llm/schema"
 )
 
-// efforts keeps to the three levels that every reasoning model knows.
-var efforts = map[string]string{
-	"none": "low", "minimal": "low", "low": "low", "medium": "medium", "high": "high", "xhigh": "high", "max": "high",
-}
-
 // customSchema offers a custom tool as a function of one text.
 const customSchema = `{"type":"object","properties":{"input":{"type":"string"}},"required":["input"],"additionalProperties":false}`
 
@@ -26,6 +21,7 @@ const customSchema = `{"type":"object","properties":{"input":{"type":"string"}},
 //   - Ids and names are legal. Every tool is a function with no namespace, and there is no ToolNamePart.
 //   - Schemas are in a form that the target takes, and Strict and Enforce are set only where it can enforce them.
 //   - What the dialect omits or refuses is gone, and so is the reasoning of another API.
+//   - The effort is one that the model takes.
 type fitter struct {
 	llm.Decoder
 	to         *Target
@@ -36,7 +32,7 @@ type fitter struct {
 }
 
 func (f *fitter) fit() {
-	f.Model, f.MaxTokens, f.Effort = f.to.Model, OutputCap(*f.to, f.MaxTokens), efforts[f.Effort]
+	f.Model, f.MaxTokens, f.Effort = f.to.Model, OutputCap(*f.to, f.MaxTokens), fitEffort(f.Effort, &f.to.Dialect)
 	f.messages()
 	f.tools()
 	if err := schema.Fit(&f.Request, &f.syntax, &f.to.Dialect); err != nil {
@@ -46,9 +42,6 @@ func (f *fitter) fit() {
 	omit := f.to.Dialect.Omit
 	if omit.Sampling {
 		f.Temperature, f.TopP = gjson.Result{}, gjson.Result{}
-	}
-	if omit.Effort {
-		f.Effort = ""
 	}
 	if omit.User {
 		f.User = ""
