@@ -16,6 +16,7 @@ type Plan struct {
 	Rules       Rules      `json:",omitempty"` // what the providers' models accept
 	Policy      Policy     // for calls that match no route
 	Access      Access     `json:",omitzero"`
+	Clients     []Client   `json:",omitempty"`
 	Accounting  Accounting `json:",omitzero"`
 	Redis       *Redis     `json:",omitempty"`
 	MaxBody     int64      // bytes in one request

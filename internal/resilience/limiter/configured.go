@@ -48,7 +48,7 @@ func (c *ConfiguredLimits) ReadyAt(now clock.Instant, queues Queues, claim Claim
 	if c.Share.pending() {
 		return now.Add(Soon)
 	}
-	before := ahead(queues, claim)
+	before := ahead(queues, claim, c.scarce(now, queues))
 	at := c.Requests.readyAt(now, before.Calls, claim.Calls)
 	if tooLarge := c.needsLargerShare(claim.Tokens); tooLarge || c.Tokens.readyAt(now, before.Tokens, claim.Tokens) > now {
 		weight := 1 - c.Unused

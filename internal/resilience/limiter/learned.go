@@ -53,9 +53,11 @@ func (l *LearnedLimits) ReadyAt(now clock.Instant, queues Queues, claim Claim) c
 		return clock.Never
 	}
 	from := max(now, l.Pause.Until)
-	before := ahead(queues, claim)
+	queued := claim
+	queued.Load = l.Metered(claim)
+	before := ahead(queues, queued, l.scarce(now, queues))
 	at := l.Adaptive.readyAt(from, before.Calls, l.ceiling())
-	costs, metered, costsBefore := l.costs(claim.Load), l.costs(l.Metered(claim)), l.costs(before)
+	costs, metered, costsBefore := l.costs(claim.Load), l.costs(queued.Load), l.costs(before)
 	for d := range l.Meters {
 		if metered[d] == costs[d] {
 			at = max(at, l.Meters[d].readyAt(from, costsBefore[d], costs[d]))

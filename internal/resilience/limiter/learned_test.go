@@ -242,7 +242,7 @@ func TestWhoStandsAhead(t *testing.T) {
 		"the head of the low queue":    {Claim{Since: 5, Priority: Low, Queued: true}, 7},
 		"a low newcomer":               {Claim{Since: 30, Priority: Low}, 107},
 	} {
-		between(t, name, ahead(queues, tc.Claim).Calls, tc.want, tc.want)
+		between(t, name, ahead(queues, tc.Claim, inCalls).Calls, tc.want, tc.want)
 	}
 }
 

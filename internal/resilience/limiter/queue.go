@@ -32,8 +32,9 @@ const (
 // Claim is one call's request for a permit.
 type Claim struct {
 	Load
+	Client   Client
 	Priority Priority
-	Since    clock.Instant // when the call began: its place in the queue, which a retry keeps
+	Since    clock.Instant // when the call began: its place among its client's calls, which a retry keeps
 	Queued   bool          // it is already in this gate's queue
 	Fits     bool          // the provider has told it to wait, so it is within the limits whatever its estimate
 }
@@ -42,31 +43,24 @@ type Claim struct {
 type QueueSummary struct {
 	HeadSince clock.Instant
 	Head, All Load
+	Credit    Credit // the same in every worker's summary of the client
 }
 
-// WorkerQueue is one worker's waiting and running calls at a gate.
+// WorkerQueue is one worker's waiting calls of one client at a gate, and its running ones.
 type WorkerQueue struct {
+	Client     Client
 	ByPriority [Priorities]QueueSummary
 	InFlight   int64 // counted only where concurrency is limited
 }
 
-// Queues holds every worker's WorkerQueue at a gate.
+// Queues holds every WorkerQueue at a gate.
 type Queues = lease.Set[WorkerQueue]
 
-// ahead returns what must be served before the claim. A newcomer waits behind whole queues. A call that is
-// already queued yields to the heads of older ones, which is first come, first served whenever permits are
-// scarce, and keeps small calls from eating what a large one is saving up.
-func ahead(queues Queues, claim Claim) Load {
-	var sum Load
+// allWaiting returns the load of every call that waits.
+func allWaiting(queues Queues) (sum Load) {
 	for i := range queues {
-		for priority, summary := range queues[i].Value.ByPriority {
-			switch {
-			case summary.All.Calls == 0 || Priority(priority) > claim.Priority:
-			case Priority(priority) < claim.Priority, !claim.Queued && summary.HeadSince <= claim.Since:
-				sum = sum.Plus(summary.All, 1)
-			case summary.HeadSince < claim.Since:
-				sum = sum.Plus(summary.Head, 1)
-			}
+		for _, summary := range queues[i].Value.ByPriority {
+			sum = sum.Plus(summary.All, 1)
 		}
 	}
 	return sum

@@ -120,7 +120,7 @@ func (s *Share) forecast(now, at clock.Instant) clock.Instant {
 // RequestShare sums up the demand since the previous sync.
 func (c *ConfiguredLimits) RequestShare(now clock.Instant, queues Queues, limits plan.Limits) ShareRequest {
 	s := &c.Share
-	waiting := ahead(queues, Claim{Priority: Priorities})
+	waiting := allWaiting(queues)
 	if waiting.Calls > 0 {
 		var tokens float64
 		if tokens, s.WaitingSince = heads(queues); s.Taken.Calls == 0 {

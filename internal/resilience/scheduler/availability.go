@@ -31,8 +31,8 @@ func (s situation) Availability(target int) policy.Availability {
 		parked := &state.learned.entry.Read(s.now).State.Pause
 		o = policy.Availability{Down: true, Why: parked.Cause, ProbeAt: parked.UrgentAt(), InBlip: s.now < h.TestUntil, RetryAt: clock.Never}
 	}
-	for _, q := range state.limits {
-		if q.limits.TPM > 0 && claim.Tokens > float64(q.limits.TPM) {
+	for _, q := range s.gates(state) {
+		if q.exceededBy(claim) {
 			return policy.Availability{ReadyAt: clock.Never, Why: class.TooLargeForLimit}
 		}
 		o.ReadyAt = max(o.ReadyAt, q.readyAt(s.now, claim))

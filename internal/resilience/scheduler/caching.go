@@ -26,7 +26,7 @@ func (r *cacheRead) KeepUntil(clock.Instant) clock.Instant { return r.HitAt.Add(
 
 // cacheReads returns the record of the call's conversation, or nil where no configured limit gains by cache reads.
 func (c *Call) cacheReads(s *targetState, d Demand) *store.Entry[*cacheRead] {
-	if !d.CacheReadsFree || s.configuredTPM() == 0 {
+	if !d.CacheReadsFree || c.configuredTPM(s) == 0 {
 		return nil
 	}
 	place := store.Slot("reads", slots, s.learned.id.Mix(c.request.Conversation()))
@@ -45,7 +45,7 @@ func (c *Call) reservation(s *targetState, d Demand) limiter.Load {
 	if c.now < read.HitAt.Add(shortestCacheLife) && read.Tokens <= load.Input {
 		load.Tokens -= read.Tokens
 	}
-	tpm, output := s.configuredTPM(), d.Load.Tokens-d.Load.Input
+	tpm, output := c.configuredTPM(s), d.Load.Tokens-d.Load.Input
 	if load.Tokens > tpm && output < tpm && (read.HitAt != 0 || c.request.ReusesCache()) {
 		load.Tokens = tpm
 	}
@@ -72,9 +72,9 @@ func (p *Permit) settleCaching(now clock.Instant, use *limiter.Usage) {
 	})
 }
 
-// configuredTPM returns the lowest tpm that is configured for the target, or zero.
-func (s *targetState) configuredTPM() (tpm float64) {
-	for _, q := range s.limits {
+// configuredTPM returns the lowest tpm that is configured for the target or the client, or zero.
+func (c *Call) configuredTPM(s *targetState) (tpm float64) {
+	for _, q := range c.gates(s) {
 		tpm = limiter.Tighter(tpm, float64(q.limits.TPM))
 	}
 	return tpm

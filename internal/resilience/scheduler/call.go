@@ -3,6 +3,7 @@ package scheduler
 import (
 	"time"
 
+	"github.com/outrigger-dev/outrigger/config/plan"
 	"github.com/outrigger-dev/outrigger/internal/core/class"
 	"github.com/outrigger-dev/outrigger/internal/core/clock"
 	"github.com/outrigger-dev/outrigger/internal/resilience/breaker"
@@ -56,6 +57,7 @@ type Demand struct {
 type Terms struct {
 	policy.Terms
 	Caller   breaker.Caller
+	Client   *plan.Client // nil where it has no name, and its Caller stands in
 	Priority limiter.Priority
 	Streams  bool
 }
@@ -127,7 +129,7 @@ func (c *Call) retryAt(d policy.Decision) clock.Instant {
 	known := learned.State
 	known.Adaptive = limiter.AdaptiveRate{}
 	at := max(c.now.Add(breaker.MaxRetryAfter), known.ReadyAt(c.now, learned.Leases, claim))
-	for _, gate := range s.limits {
+	for _, gate := range c.gates(s) {
 		at = max(at, gate.readyAt(c.now, claim))
 	}
 	return min(d.At, at)
@@ -137,6 +139,7 @@ func (c *Call) retryAt(d policy.Decision) clock.Instant {
 func (c *Call) Leave(now clock.Instant) {
 	if w := c.waiter; w != nil {
 		c.waiter = nil
+		c.worker.countWaiting(w.claim.Client, -1)
 		w.leave(now)
 	}
 }
@@ -178,12 +181,16 @@ func (c *Call) wait(d policy.Decision) clock.Instant {
 	if w := c.waiter; w == nil || w.queue != blocking || w.target != d.Target || w.claim.Load != claim.Load {
 		c.Leave(c.now)
 		c.waiter = &waiter{state: s, target: d.Target, claim: claim, wake: c.request.Wake}
+		c.worker.countWaiting(claim.Client, 1)
 		blocking.join(c.now, c.waiter)
 	}
-	if c.waiter.isHead() {
-		return min(d.At, c.now.Add(headPoll))
+	switch {
+	case !c.waiter.isHead():
+		return c.now.Add(slowPoll)
+	case d.At == c.now.Add(limiter.Soon): // it is no forecast
+		return c.now.Add(blocking.stretch(limiter.Soon))
 	}
-	return c.now.Add(slowPoll)
+	return min(d.At, c.now.Add(blocking.stretch(headPoll)))
 }
 
 // blockingQueue picks where to wait. A call stands in one line only, so that one waiting for a paused model
@@ -200,7 +207,7 @@ func (c *Call) blockingQueue(s *targetState, claim limiter.Claim) *queue {
 		}
 	}
 	consider(&s.learned.queue, s.learned.readyAt(c.now, claim))
-	for _, q := range s.limits {
+	for _, q := range c.gates(s) {
 		consider(&q.queue, q.readyAt(c.now, claim))
 	}
 	return blocking
@@ -210,7 +217,7 @@ func (c *Call) approach(target int) (*targetState, Demand, limiter.Claim) {
 	demand := c.request.Demand(target)
 	s := c.worker.stateOf(c.now, &c.Route.Targets[target], demand)
 	return s, demand, limiter.Claim{
-		Load: c.reservation(s, demand), Priority: c.terms.Priority, Since: c.since,
+		Load: c.reservation(s, demand), Client: c.client(), Priority: c.terms.Priority, Since: c.since,
 		Queued: c.waiter != nil && c.waiter.target == target, Fits: c.throttledOn == s.learned.id,
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"github.com/outrigger-dev/outrigger/config/plan"
 	"github.com/outrigger-dev/outrigger/internal/core/clock"
 	"github.com/outrigger-dev/outrigger/internal/resilience/limiter"
-	"github.com/outrigger-dev/outrigger/internal/state/lease"
 	"github.com/outrigger-dev/outrigger/internal/state/store"
 )
 
@@ -28,7 +27,7 @@ func (w *Worker) learnedGate(id store.Fingerprint, configured bool) *learnedGate
 	l := w.learned[id]
 	if l == nil {
 		l = &learnedGate{worker: w, id: id, configured: configured, entry: w.openLearned(id, configured)}
-		l.publish = publisher(w.id, &l.queue, l.entry)
+		l.queue = newQueue(w.id, l.entry)
 		w.learned[id] = l
 	}
 	return l
@@ -47,6 +46,7 @@ func (l *learnedGate) take(now clock.Instant, claim limiter.Claim, urgent bool, 
 		if r.State.ReadyAt(now, r.Leases, claim) > now {
 			return false
 		}
+		r.State.Charge(now, r.Leases, claim)
 		*receipt = r.State.Take(now, claim)
 		return true
 	})
@@ -76,7 +76,7 @@ func (w *Worker) configuredGate(id store.Fingerprint, limits plan.Limits) *confi
 	if q == nil {
 		keep := func(*limiter.ConfiguredLimits, clock.Instant) time.Duration { return keepKnown }
 		q = &configuredGate{worker: w, id: id, entry: store.Open(w.shared, store.Own("limits", id), &configuredRecord{Keep: keep})}
-		q.publish = publisher(w.id, &q.queue, q.entry)
+		q.queue = newQueue(w.id, q.entry)
 		w.limits[id] = q
 	}
 	q.limits = limits
@@ -89,7 +89,7 @@ func (q *configuredGate) read(now clock.Instant) *configuredRecord {
 		r.State.Share = limiter.Share{}
 	}
 	if q.inFlight > 0 {
-		r.Leases.Put(q.worker.id, q.summary(), now) // its lease expires if the worker stalls
+		q.put(now, &r.Leases, 0) // its lease expires if the worker stalls
 	}
 	r.State.Configure(now, q.limits)
 	return r
@@ -107,6 +107,11 @@ func (q *configuredGate) readyAt(now clock.Instant, claim limiter.Claim) clock.I
 	return r.State.ReadyAt(now, r.Leases, claim)
 }
 
+// exceededBy reports whether a claim needs more tokens than the gate allows in a minute.
+func (q *configuredGate) exceededBy(claim limiter.Claim) bool {
+	return q.limits.TPM > 0 && claim.Tokens > float64(q.limits.TPM)
+}
+
 // hold is an attempt's permit at one configuredGate.
 type hold struct {
 	gate *configuredGate
@@ -119,11 +124,12 @@ func (q *configuredGate) take(now clock.Instant, claim limiter.Claim) (hold, boo
 		if q.readyAt(now, claim) > now {
 			return false
 		}
+		r.State.Charge(now, r.Leases, claim)
 		r.State.Take(now, claim.Load)
 		if h.slot {
-			mine := q.summary()
+			mine := q.summary(0)
 			mine.InFlight++
-			r.Leases.Put(q.worker.id, mine, now)
+			limiter.Publish(&r.Leases, q.holder, mine, now)
 		}
 		return true
 	})
@@ -138,22 +144,12 @@ func (h hold) release(now clock.Instant, change func(*limiter.ConfiguredLimits))
 	h.count(-1)
 	h.gate.change(now, func(r *configuredRecord) {
 		change(&r.State)
-		r.Leases.Put(h.gate.worker.id, h.gate.summary(), now)
+		h.gate.put(now, &r.Leases, 0)
 	})
 }
 
 func (h hold) count(change int64) {
 	if h.slot {
 		h.gate.inFlight += change
-	}
-}
-
-// publisher returns the function that tells the other workers of this one's calls at a gate.
-func publisher[S any](worker lease.Holder, q *queue, entry *store.Entry[*store.Plain[S, limiter.WorkerQueue]]) func(clock.Instant) {
-	return func(now clock.Instant) {
-		entry.Update(now, func(r *store.Plain[S, limiter.WorkerQueue]) bool {
-			r.Leases.Put(worker, q.summary(), now)
-			return true
-		})
 	}
 }

@@ -18,7 +18,7 @@ type Permit struct {
 	call    *Call
 	state   *targetState
 	breaker breaker.Permit
-	holds   [2]hold // at the provider's configured limits and the target's
+	holds   [3]hold // at the configured limits of the provider, the target and the client
 	receipt limiter.Receipt
 	apart   bool // the provider meters input and output separately
 
@@ -57,10 +57,10 @@ func (c *Call) take(target int, urgent bool) *Permit {
 	if !p.passBreaker(c.now, urgent) {
 		return nil
 	}
-	admitted := true
-	for i := 0; admitted && i < len(s.limits); i++ {
+	admitted, gates := true, c.gates(s)
+	for i := 0; admitted && i < len(gates); i++ {
 		var h hold
-		if h, admitted = s.limits[i].take(c.now, claim); admitted {
+		if h, admitted = gates[i].take(c.now, claim); admitted {
 			p.holds[i] = h
 		}
 	}

@@ -95,15 +95,15 @@ func TestARefundServesTheNextCallEarly(t *testing.T) {
 
 func TestAHugeClaimLeavesNoRoundingBehind(t *testing.T) {
 	var q queue
-	q.publish = func(clock.Instant) {}
+	q.update = func(clock.Instant, func(*limiter.Queues)) {}
 	small := &waiter{state: &targetState{}, claim: limiter.Claim{Load: limiter.Load{Calls: 1, Tokens: 100}}}
 	huge := &waiter{state: &targetState{}, claim: limiter.Claim{Load: limiter.Load{Calls: 1, Tokens: 1e19}}}
 	q.join(start, small)
 	q.join(start, huge)
 	huge.leave(start)
 	small.leave(start)
-	if q.join(start, small); q.summary().ByPriority[limiter.Normal].All != small.claim.Load {
-		t.Errorf("a line of one call of 100 tokens is %+v", q.summary().ByPriority[limiter.Normal].All)
+	if q.join(start, small); q.summary(0).ByPriority[limiter.Normal].All != small.claim.Load {
+		t.Errorf("a line of one call of 100 tokens is %+v", q.summary(0).ByPriority[limiter.Normal].All)
 	}
 }
 

@@ -82,7 +82,8 @@ type ask struct {
 	priority     limiter.Priority
 	conversation store.Fingerprint
 
-	from breaker.Caller
+	from   breaker.Caller
+	client *plan.Client
 
 	cacheReadsFree, reusesCache, streams bool
 }
@@ -115,7 +116,7 @@ func (c *caller) Demand(int) Demand {
 // call begins a call on a worker, and takes its first decision.
 func (r *rig) call(worker int, a ask) *caller {
 	c := &caller{ask: a, rig: r}
-	c.Call = r.workers[worker].Begin(r.tick(), r.route, c, Terms{Terms: policy.Terms{Deadline: clock.Never}, Priority: a.priority, Caller: a.from, Streams: a.streams})
+	c.Call = r.workers[worker].Begin(r.tick(), r.route, c, Terms{Terms: policy.Terms{Deadline: clock.Never}, Priority: a.priority, Caller: a.from, Client: a.client, Streams: a.streams})
 	if c.next(); c.Action == policy.Wait {
 		r.waiting = append(r.waiting, c)
 	}

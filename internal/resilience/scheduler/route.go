@@ -11,6 +11,7 @@ import (
 type Route struct {
 	*plan.Route
 	Targets []Target
+	clients []plan.Client // those of the whole plan
 }
 
 // Target is a target with its names worked out.
@@ -33,7 +34,7 @@ type Target struct {
 
 // NewRoute prepares a route of the plan. Keys are looked up with getenv.
 func NewRoute(p *plan.Plan, route *plan.Route, getenv func(string) string) *Route {
-	r := &Route{Route: route}
+	r := &Route{Route: route, clients: p.Clients}
 	for stage, equals := range route.Stages {
 		for _, target := range equals {
 			t := Target{Target: target, Server: &p.Providers[target.Provider], Stage: stage, Label: p.Label(target)}

@@ -14,19 +14,25 @@ type ShareRequest struct {
 	limiter.ShareRequest
 }
 
-// ShareRequests returns what to ask of the fleet for each of the routes' configured limits.
+// ShareRequests returns what to ask of the fleet for each configured limit of the routes, which are those of one
+// plan, and of its clients.
 func (w *Worker) ShareRequests(now clock.Instant, routes []*Route) (requests []ShareRequest) {
+	ask := func(q *configuredGate) {
+		if q != nil && !slices.ContainsFunc(requests, func(a ShareRequest) bool { return a.ID == q.id }) {
+			request := ShareRequest{ID: q.id}
+			q.change(now, func(r *configuredRecord) { request.ShareRequest = r.State.RequestShare(now, r.Leases, q.limits) })
+			requests = append(requests, request)
+		}
+	}
 	for _, route := range routes {
 		for i := range route.Targets {
 			for _, q := range w.configuredGatesOf(&route.Targets[i], nil) {
-				if slices.ContainsFunc(requests, func(a ShareRequest) bool { return a.ID == q.id }) {
-					continue
-				}
-				request := ShareRequest{ID: q.id}
-				q.change(now, func(r *configuredRecord) { request.ShareRequest = r.State.RequestShare(now, r.Leases, q.limits) })
-				requests = append(requests, request)
+				ask(q)
 			}
 		}
+	}
+	for i := 0; len(routes) > 0 && i < len(routes[0].clients); i++ {
+		ask(w.clientGate(&routes[0].clients[i]))
 	}
 	return requests
 }

@@ -33,6 +33,7 @@ type Worker struct {
 	targets map[store.Fingerprint]*targetState
 	learned map[store.Fingerprint]*learnedGate
 	limits  map[store.Fingerprint]*configuredGate
+	waiting map[uint64]int        // calls, by client
 	outbox  *store.Entry[*outbox] // nil outside a fleet
 	sweepAt int
 	named   int // targets that the configuration itself names
@@ -45,6 +46,7 @@ func NewWorker(shared store.Shared, rng *rand.Rand) *Worker {
 		targets: map[store.Fingerprint]*targetState{},
 		learned: map[store.Fingerprint]*learnedGate{},
 		limits:  map[store.Fingerprint]*configuredGate{},
+		waiting: map[uint64]int{},
 	}
 }
 

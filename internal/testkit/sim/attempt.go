@@ -93,7 +93,7 @@ func (a *attempt) advance(now clock.Instant) {
 	switch {
 	case !c.committed || c.ended():
 	case now >= a.endAt:
-		a.settle(now, scheduler.Outcome{Class: a.Class, Use: limiter.Usage{Input: tokens / 4, Output: tokens / 4, Reported: true}})
+		a.settle(now, scheduler.Outcome{Class: a.Class, Use: limiter.Usage{Input: a.call.tokens() / 4, Output: a.call.tokens() / 4, Reported: true}})
 		c.respond(now, response{class: a.Class, provider: a.Target})
 	case now >= a.outOfTimeAt():
 		c.respond(now, response{class: class.Timeout})
@@ -131,7 +131,7 @@ func (a *attempt) settle(now clock.Instant, o scheduler.Outcome) {
 	c.running = slices.DeleteFunc(c.running, func(other *attempt) bool { return other == a })
 	a.provider.inFlight--
 	a.provider.failed = a.provider.failed || o.Class != class.OK
-	a.provider.tokens.spend(now, float64(a.provider.Limits.TPM), o.Use.Input+o.Use.Output-tokens)
+	a.provider.tokens.spend(now, float64(a.provider.Limits.TPM), o.Use.Input+o.Use.Output-a.call.tokens())
 	if a.End(now, &o) == scheduler.Opened && a.Target == 0 {
 		w.count("breakers opened")
 		w.result.Openings = append(w.result.Openings, now.Sub(start))

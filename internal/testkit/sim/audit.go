@@ -114,7 +114,7 @@ func (c *call) auditLimits(now clock.Instant, p *provider) {
 	p.inFlight++
 	rpm, tpm := float64(l.RPM), float64(l.TPM)
 	w.require(rpm == 0 || p.requests.spend(now, rpm, 1) <= float64(l.Burst)+rpm*slack.Minutes(), "more requests went out than rpm allows")
-	w.require(tpm == 0 || p.tokens.spend(now, tpm, tokens) <= tpm*(1+slack.Minutes()), "more tokens went out than tpm allows")
+	w.require(tpm == 0 || p.tokens.spend(now, tpm, c.tokens()) <= tpm*(1+slack.Minutes()), "more tokens went out than tpm allows")
 	w.require(l.MaxConcurrent == 0 || p.inFlight <= l.MaxConcurrent || w.frozen > 0, "more attempts are in flight than max_concurrent")
 	w.require(p.mayBeTested || now <= p.pausedAt || now >= p.pausedUntil, "an attempt went out during a pause")
 }

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -16,7 +17,7 @@ import (
 
 const (
 	model = "m"
-	// tokens is what each call reserves. It uses half.
+	// tokens is what a call usually reserves. It uses half.
 	tokens = 1000
 )
 
@@ -40,7 +41,7 @@ type call struct {
 func newCall(now clock.Instant, from *client) *call {
 	k, caller := from.worker, from.caller
 	c := &call{world: k.world, client: from, index: len(k.calls), began: now}
-	terms := scheduler.Terms{Caller: breaker.Caller(caller.Key), Streams: from.streams}
+	terms := scheduler.Terms{Caller: breaker.Caller(caller.Key), Client: caller.Named, Streams: from.streams}
 	if terms.Deadline = c.firmDeadline(); caller.Announces {
 		terms.Deadline = min(terms.Deadline, now.Add(caller.Timeout-min(caller.Timeout/20, time.Second/4)))
 		terms.ClientRetry = from.retries > 0
@@ -53,6 +54,8 @@ func newCall(now clock.Instant, from *client) *call {
 }
 
 func (c *call) firmDeadline() clock.Instant { return c.began.Add(c.world.Policy.Timeouts.Total) }
+
+func (c *call) tokens() float64 { return tokens * cmp.Or(c.client.caller.Size, 1) }
 
 func (c *call) ended() bool { return c.client.call != c }
 
@@ -101,6 +104,7 @@ func (c *call) send(now clock.Instant, permit *scheduler.Permit) {
 		c.client.Raced = c.client.Raced || now < start.Add(c.world.Duration)
 		a.replaced = now >= a.ExpiresAt() && c.AttemptsOn(permit.Target) == 1
 	}
+	c.client.SentAt = now.Sub(start)
 	reply := p.answer(now, c.client, !c.metStale && c.Repeatable())
 	c.running = append(c.running, &attempt{Permit: permit, reply: reply, call: c, provider: p, sentAt: now})
 	c.decideAt = now // Envoy brings the standby for a race at once
@@ -160,7 +164,7 @@ func (c *call) Repeatable() bool                { return !c.client.caller.Create
 func (c *call) Conversation() store.Fingerprint { return store.Fingerprint(c.client.id) }
 
 func (c *call) Demand(target int) scheduler.Demand {
-	d := scheduler.Demand{Model: model, Load: limiter.Load{Calls: 1, Tokens: tokens, Input: tokens / 2}}
+	d := scheduler.Demand{Model: model, Load: limiter.Load{Calls: 1, Tokens: c.tokens(), Input: c.tokens() / 2}}
 	if c.world.providers[target].ClientKeys {
 		d.ClientKey = store.Fingerprint(1 + c.client.caller.Key)
 	}

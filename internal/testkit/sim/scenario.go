@@ -75,6 +75,8 @@ type Caller struct {
 
 	Creates     bool // its calls must not run twice
 	LowPriority bool
+	Named       *plan.Client // nil: its Key stands for it
+	Size        float64      // of its calls, in times the usual tokens; zero is 1
 }
 
 // Client is a retry loop for transient failures. It obeys Retry-After and x-should-retry.
@@ -104,6 +106,7 @@ type Result struct {
 type Call struct {
 	Caller   int
 	At, Took time.Duration
+	SentAt   time.Duration // of the gateway's latest attempt
 	Served   bool
 	Provider int               // that served it
 	Raced    bool              // while calls still arrived: after that a target answers nothing, which lifts the budget for races
