@@ -10,9 +10,16 @@ type Dialect struct {
 	LateSystem    bool      `json:"late_system,omitzero"`    // a system message may follow the first turn
 	StrictSchemas bool      `json:"strict_schemas,omitzero"` // a schema that it cannot enforce draws a 400
 	OpenAISchemas bool      `json:"openai_schemas,omitzero"` // OpenAI's rules on roots, references and formats apply
+	Effort        Efforts   `json:"effort,omitzero"`
 	Omit          Hints     `json:"omit,omitzero"`
 	Refuse        Features  `json:"refuse,omitzero"`
 	Need          Additions `json:"need,omitzero"`
+}
+
+// Efforts is the range of reasoning efforts that a model takes, where that is not "low" to "high".
+type Efforts struct {
+	Least string `json:"least,omitzero"`
+	Most  string `json:"most,omitzero"`
 }
 
 // Hints are options that a request can do without. Those that a model rejects are left out.

@@ -1,6 +1,7 @@
 package translate
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/outrigger-dev/outrigger/config/plan"
@@ -15,21 +16,9 @@ func fitEffort(effort string, to *plan.Dialect) string {
 	if level < 0 || to.Omit.Effort {
 		return ""
 	}
-	least, most := effortRange(to)
+	least, most := cmp.Or(to.Effort.Least, "low"), cmp.Or(to.Effort.Most, "high")
 	if effort = efforts[min(max(level, slices.Index(efforts, least)), slices.Index(efforts, most))]; effort == "minimal" {
 		return "low" // the models that take "none" do not take this
 	}
 	return effort
-}
-
-// effortRange returns the least and the most effort that a model takes. Every reasoning model takes low to high.
-// The GPT models that cannot think beside tools on Chat, from 5.4 on, take more.
-func effortRange(to *plan.Dialect) (least, most string) {
-	switch {
-	case to.Refuse.ChatTools:
-		return "low", "max"
-	case to.Need.NoEffortWithTools:
-		return "none", "xhigh"
-	}
-	return "low", "high"
 }

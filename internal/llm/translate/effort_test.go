@@ -15,6 +15,8 @@ func TestEffortIsTheNearestThatTheModelTakes(t *testing.T) {
 	for to, want := range map[translate.Target]string{
 		gpt("gpt-5.5"):            "none,low,low,medium,high,xhigh,xhigh,",
 		gpt("gpt-6.1-sol"):        "low,low,low,medium,high,xhigh,max,",
+		gpt("gpt-6-luna"):         "none,low,low,medium,high,xhigh,max,",
+		gpt("gpt-5.4-pro"):        "medium,medium,medium,medium,high,xhigh,xhigh,",
 		gpt("o3"):                 "low,low,low,medium,high,high,high,",
 		gpt("gpt-4.1"):            ",,,,,,,",
 		toChat:                    "low,low,low,medium,high,high,high,",

@@ -23,13 +23,23 @@ families:
         need: &cap {max_completion_tokens: true}
     - match: [gpt-5*-chat*]
       dialect: {max_output: 16384, omit: {sampling: true, stop: true, effort: true}, need: *cap}
+    - match: [gpt-5-pro*]
+      dialect: {max_output: 128000, effort: {least: high}, omit: *reasoning, need: *cap}
+    - match: [gpt-5.2-pro*, gpt-5.4-pro*]
+      dialect: {max_output: 128000, effort: {least: medium, most: xhigh}, omit: *reasoning, need: *cap, refuse: {chat_tools: true}}
     - match: [gpt-5, gpt-5-*, gpt-5.1*, gpt-5.2*, gpt-5.3*]
       dialect: {max_output: 128000, omit: *reasoning, need: *cap}
     # These reject the effort "none", and Chat takes tools with no other.
     - match: [gpt-6*-astra*, gpt-6.1-sol*, gpt-6.2-sol*]
-      dialect: {max_output: 128000, omit: *reasoning, need: *cap, refuse: {chat_tools: true}}
-    - match: [gpt-5.4*, gpt-5.5*, gpt-5.6*, gpt-6-*, gpt-6.1-terra*]
-      dialect: {max_output: 128000, omit: *reasoning, need: &tools {max_completion_tokens: true, no_effort_with_tools: true}}
+      dialect: {max_output: 128000, effort: {most: max}, omit: *reasoning, need: *cap, refuse: {chat_tools: true}}
+    - match: [gpt-5.4*, gpt-5.5*]
+      dialect:
+        max_output: 128000
+        effort: {least: none, most: xhigh}
+        omit: *reasoning
+        need: &tools {max_completion_tokens: true, no_effort_with_tools: true}
+    - match: [gpt-5.6*, gpt-6-*, gpt-6.1-terra*]
+      dialect: {max_output: 128000, effort: {least: none, most: max}, omit: *reasoning, need: *tools}
     # A later model is sent what the newest known ones take.
     - match: ["gpt-?", "gpt-?.*", "gpt-?-*", "ft:gpt-*"]
       dialect: {omit: *reasoning, need: *tools}
