@@ -24,6 +24,7 @@ type Config struct {
 	Servers        []Server // Servers[i] is where Plan.Providers[i] is reached
 	Redis          *Server  // set exactly where Plan.Redis is
 	Plan           plan.Plan
+	Credentials    map[plan.Secret]Credential // one for each of Plan.Secrets
 
 	variables []mention // of environment variables
 	caFiles   []mention

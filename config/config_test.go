@@ -81,7 +81,7 @@ func TestEveryKeyReachesThePlan(t *testing.T) {
 	}
 	c.Plan.Rules, c.Plan.Accounting.Prices = nil, nil
 	c.Plan.Redis.Cluster = ""
-	expect(t, "redis", *c.Plan.Redis, plan.Redis{User: "gateway", PasswordEnv: "REDIS_PASSWORD", Database: 2})
+	expect(t, "redis", *c.Plan.Redis, plan.Redis{User: "gateway", Password: "REDIS_PASSWORD", Database: 2})
 	c.Plan.Redis = nil
 	expect(t, "plan", c.Plan, plan.Plan{
 		Providers: []plan.Provider{
@@ -89,15 +89,15 @@ func TestEveryKeyReachesThePlan(t *testing.T) {
 				Name: "anthropic", Vendor: "anthropic", Host: "api.anthropic.com",
 				Bases:    []plan.Base{{API: plan.Anthropic, Layout: plan.Versioned, Version: "/v1", Auth: plan.Auth{Header: "x-api-key"}}},
 				Counting: plan.Counting{OutputCap: plan.CapIgnored, CacheReadsFree: true},
-				KeyEnv:   "ANTHROPIC_API_KEY", Limits: plan.Limits{RPM: 50, Burst: 5, TPM: 30000},
+				Key:      "ANTHROPIC_API_KEY", Limits: plan.Limits{RPM: 50, Burst: 5, TPM: 30000},
 			},
 			{
-				Name: "east", Vendor: "azure", Host: "east.openai.azure.com", KeyEnv: "EAST_KEY", AuthHeader: "api-key",
+				Name: "east", Vendor: "azure", Host: "east.openai.azure.com", Key: "EAST_KEY", AuthHeader: "api-key",
 				Bases:    []plan.Base{{API: plan.OpenAI, Path: "/openai/v1", Query: "api-version=preview", Auth: plan.Auth{Header: "api-key"}}},
 				Counting: plan.Counting{FailuresCount: true},
 			},
 			{
-				Name: "west", Host: "10.0.0.7:8443", KeyEnv: "WEST_KEY",
+				Name: "west", Host: "10.0.0.7:8443", Key: "WEST_KEY",
 				Bases:   []plan.Base{{API: plan.OpenAI, Path: "/v1", Auth: plan.Auth{Header: "authorization", Prefix: "Bearer "}}},
 				Headers: [][2]string{{"x-team", "search"}}, Limits: plan.Limits{RPM: 600, Burst: 7, MaxConcurrent: 8},
 			},

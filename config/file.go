@@ -76,7 +76,7 @@ func (f *file) needProviders(root value) {
 func (f *file) checkAccess(root value) {
 	access, loopback := &f.Plan.Access, f.Listen.Addr().IsLoopback()
 	access.LocalOnly = loopback && access.ClientKeysEnv == ""
-	holdsKeys := slices.ContainsFunc(f.Plan.Providers, func(p plan.Provider) bool { return p.KeyEnv != "" })
+	holdsKeys := slices.ContainsFunc(f.Plan.Providers, func(p plan.Provider) bool { return p.HoldsKey() })
 	if holdsKeys && !loopback && access.ClientKeysEnv == "" {
 		root.at("listen").fail("anyone who reaches %s could spend the providers' keys; add client_keys_env, or listen on 127.0.0.1", f.Listen)
 	}

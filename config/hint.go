@@ -25,7 +25,7 @@ var homes = map[string][]string{
 	"under breaker":                  {"threshold", "reset"},
 	"at the top level or on a route": {"retry", "timeouts", "breaker", "hedge", "fallback_on", "hold"},
 	"at the top level":               {"providers", "routes", "listen", "admin", "client_keys_env", "redis", "max_body", "max_buffered"},
-	"on a provider":                  {"url", "api", "key_env", "vendor", "speaks", "auth_header", "headers", "ca_file"},
+	"on a provider":                  {"url", "api", "key_env", "key_file", "oauth", "vendor", "speaks", "auth_header", "headers", "ca_file"},
 	"on a provider or a target":      {"rpm", "burst", "tpm", "max_concurrent", "drop", "set", "drop_betas"},
 	"on a route":                     {"targets", "host"},
 	"on a target":                    {"max_tokens", "weight"},

@@ -34,12 +34,11 @@ func (f *file) provider(name string) shape {
 		{"api", "The API that it speaks. By default that of a well-known name or host, else openai.", choice(&p.api, string(plan.OpenAI), string(plan.Anthropic), string(plan.Gemini))},
 		{"vendor", "Whose rules apply, where neither its name nor its host tells.", choice(&p.vendor, vendors.Known.Names()...)},
 		{"speaks", "The formats of OpenAI's API that it serves. By default its vendor's, else both.", speaks(&p.Speaks)},
-		{"key_env", "The variable that holds its key. Without it, the provider gets the client's own key.", f.variable(&p.KeyEnv, false)},
 		{"auth_header", "The header that carries the key, where that is not the API's usual one.", p.authHeader()},
 		{"headers", "Headers to set on every attempt. Never a key.", dictionary(maxHeaders, p.header)},
 		caFileField(&p.caFile),
 		f.priceField(&p.Price),
-	}, limitFields(&p.Limits), overrideFields(&p.Overrides))...).check(func(v value) {
+	}, f.authFields(&p), limitFields(&p.Limits), overrideFields(&p.Overrides))...).check(func(v value) {
 		finishLimits(v, &p.Limits)
 		f.finishProvider(v, &p)
 	}).then(func(v value) {
@@ -60,13 +59,14 @@ func (f *file) finishProvider(v value, p *provider) {
 		v.at("speaks").fail("names formats of OpenAI's API, but this provider speaks %s; remove it", p.Bases[0].API)
 	}
 	f.addRules(&p.Provider)
+	p.sendTokensAsBearer()
 	f.trust(v, &p.server, p.caFile)
 	p.Cluster = p.server.cluster("provider")
 	ip, err := netip.ParseAddr(cmp.Or(shorthands[p.server.Host], p.server.Host))
 	if err == nil && (ip.IsLoopback() || ip == f.Listen.Addr()) && overlap(f.Listen, netip.AddrPortFrom(ip, p.server.Port)) {
 		v.at("url").fail("is Outrigger's own listen address, so calls would go round in a circle; give the provider's")
 	}
-	if p.KeyEnv != "" && p.KeyEnv == f.Plan.Access.ClientKeysEnv {
+	if p.Key != "" && string(p.Key) == f.Plan.Access.ClientKeysEnv {
 		v.at("key_env").fail("is also client_keys_env, whose keys never go to a provider; use two variables")
 	}
 }

@@ -193,7 +193,7 @@ func (f *file) checkEquals(v value, stage []plan.Target) {
 		}
 		labels[label] = true
 		oneHost = oneHost && p.Host == first.Host
-		if p.KeyEnv == "" {
+		if !p.HoldsKey() {
 			keyless = p.Name
 		}
 	}

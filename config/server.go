@@ -75,11 +75,10 @@ func (f *file) redis() shape {
 		location, caFile string
 		redis            plan.Redis
 	)
-	return object(
-		field{"url", "redis://[user@]host[:port][/database], or rediss:// for TLS.", line(&location, maxText)},
-		field{"password_env", "The variable that holds the password.", f.variable(&redis.PasswordEnv, false)},
+	return object(append([]field{
+		{"url", "redis://[user@]host[:port][/database], or rediss:// for TLS.", line(&location, maxText)},
 		caFileField(&caFile),
-	).with(schema{"type": "object", "required": []string{"url"}}).check(func(v value) {
+	}, f.secretFields("password", "the password", &redis.Password, false)...)...).with(schema{"type": "object", "required": []string{"url"}}).check(func(v value) {
 		server, err := parseRedisURL(location, &redis)
 		if err != nil {
 			v.at("url").fail("%v", err)
@@ -106,7 +105,7 @@ func parseRedisURL(location string, redis *plan.Redis) (Server, error) {
 	switch {
 	case hasPassword:
 		return Server{}, errors.New("holds a password, and those are never in the file; name its variable in password_env")
-	case redis.User != "" && redis.PasswordEnv == "":
+	case redis.User != "" && redis.Password == "":
 		return Server{}, errors.New("names a user, who needs a password; name its variable in password_env")
 	case err != nil || u.RawQuery != "":
 		return Server{}, errors.New("may end only in the number of a database, as in redis://host:6379/2")

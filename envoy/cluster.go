@@ -23,7 +23,7 @@ func Clusters(c *config.Config, systemRoots string) []Object {
 
 // LoopCluster returns the cluster that leads to the attempts listener.
 func LoopCluster() Object {
-	cluster := baseCluster(AttemptsName, Object{"envoy_internal_address": Object{"server_listener_name": AttemptsName}})
+	cluster := baseCluster(AttemptsName, internal(AttemptsName))
 	cluster["typed_extension_protocol_options"] = http1(2 * maxHeaders)
 	return cluster
 }

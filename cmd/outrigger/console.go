@@ -49,16 +49,18 @@ func (c console) welcome(cfg *config.Config) {
 // describe puts a journal line into words.
 func describe(line journal.Line) string {
 	headlines := map[journal.Event]string{
-		journal.AttemptFailed: fmt.Sprintf("attempt %d on %s failed", line.Attempt, line.Target),
-		journal.PassedOver:    line.Target + " was passed over",
-		journal.Raced:         line.Target + " is silent, so " + line.To + " is asked as well",
-		journal.Stalled:       "a reply of " + line.Target + " stalled",
-		journal.KeyUnset:      "a key is missing",
-		journal.BreakerOpened: "the breaker of " + line.Target + " opened",
-		journal.BreakerClosed: "the breaker of " + line.Target + " closed",
-		journal.RedisLost:     "Redis is out of reach",
-		journal.RedisBack:     "Redis is back",
-		journal.Panic:         "the filter panicked",
+		journal.AttemptFailed:    fmt.Sprintf("attempt %d on %s failed", line.Attempt, line.Target),
+		journal.PassedOver:       line.Target + " was passed over",
+		journal.Raced:            line.Target + " is silent, so " + line.To + " is asked as well",
+		journal.Stalled:          "a reply of " + line.Target + " stalled",
+		journal.KeyUnset:         "a key is missing",
+		journal.CredentialFailed: "a credential cannot be had",
+		journal.CredentialBack:   "a credential is back",
+		journal.BreakerOpened:    "the breaker of " + line.Target + " opened",
+		journal.BreakerClosed:    "the breaker of " + line.Target + " closed",
+		journal.RedisLost:        "Redis is out of reach",
+		journal.RedisBack:        "Redis is back",
+		journal.Panic:            "the filter panicked",
 	}
 	if line.Call != nil {
 		headlines[journal.CallEnded] = describeCall(line)

@@ -49,6 +49,9 @@ It holds no key: Envoy reads the variables that the configuration names from its
 		if err != nil {
 			return err
 		}
+		if err := envoy.CheckCredentials(c); err != nil {
+			return err
+		}
 		if writeModule {
 			if err := saveModule(paths.Module); err != nil {
 				return err

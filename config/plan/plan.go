@@ -19,6 +19,7 @@ type Plan struct {
 	Clients     []Client   `json:",omitempty"`
 	Accounting  Accounting `json:",omitzero"`
 	Redis       *Redis     `json:",omitempty"`
+	Secrets     []Secret   `json:",omitempty"` // those that are Fetched
 	MaxBody     int64      // bytes in one request
 	MaxBuffered int64      // bytes that one Envoy holds at once
 }
@@ -134,8 +135,8 @@ type Access struct {
 
 // Redis is where the Envoys of a fleet meet.
 type Redis struct {
-	Cluster     string // Envoy's name for it: a cluster on the TCP connection pool
-	User        string `json:",omitempty"`
-	PasswordEnv string `json:",omitempty"`
-	Database    int    `json:",omitempty"`
+	Cluster  string // Envoy's name for it: a cluster on the TCP connection pool
+	User     string `json:",omitempty"`
+	Password Secret `json:",omitempty"`
+	Database int    `json:",omitempty"`
 }

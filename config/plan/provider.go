@@ -42,7 +42,7 @@ type Provider struct {
 	Cluster    string      // Envoy's name for the server
 	Host       string      // the Host header: with the port, unless that is the scheme's own
 	Bases      []Base      // the APIs that it speaks, its own first
-	KeyEnv     string      `json:",omitempty"` // empty: it takes the client's key, or none
+	Key        Secret      `json:",omitempty"` // empty: it takes the client's key, or none
 	AuthHeader string      `json:",omitempty"` // the user's auth_header, in lower case; a client's key moves there too
 	Headers    [][2]string `json:",omitempty"` // set on every attempt; names in lower case
 	Limits     Limits      `json:",omitzero"`  // over all of its models
@@ -52,6 +52,9 @@ type Provider struct {
 	Counting   Counting    `json:",omitzero"`
 	Errors     []ErrorRule `json:",omitempty"` // its vendor's own, tried before the general ones
 }
+
+// HoldsKey reports whether the gateway has credentials of its own for the provider.
+func (p *Provider) HoldsKey() bool { return p.Key != "" }
 
 // Base returns where the provider serves the given API, if it does.
 func (p *Provider) Base(api API) (Base, bool) {

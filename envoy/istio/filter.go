@@ -89,6 +89,10 @@ func (m *mesh) patches(in context, listener object) []object {
 	for _, host := range m.Hosts {
 		patches = append(patches, in.patch("VIRTUAL_HOST", "MERGE", virtualHosts(object{"domainName": host}), envoy.CallHost()))
 	}
+	listeners, clusters := envoy.KeyFiles(m.config)
+	for i := range listeners {
+		patches = append(patches, in.add("LISTENER", listeners[i]), in.add("CLUSTER", clusters[i]))
+	}
 	return append(patches, m.redisPatches(in)...)
 }
 

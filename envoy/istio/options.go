@@ -12,6 +12,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/name"
 
 	"github.com/outrigger-dev/outrigger/config/plan"
+	"github.com/outrigger-dev/outrigger/envoy"
 )
 
 // Mode is the kind of proxy that the filter runs in.
@@ -110,15 +111,17 @@ func (o Options) checkNames() error {
 // checkKeys keeps keys out of application pods, and away from strangers.
 func (m *mesh) checkKeys() error {
 	c := m.config
-	holdsKeys := slices.ContainsFunc(c.Plan.Providers, func(p plan.Provider) bool { return p.KeyEnv != "" })
+	holdsKeys := slices.ContainsFunc(c.Plan.Providers, func(p plan.Provider) bool { return p.HoldsKey() })
 	switch {
 	case m.Mode == Sidecar && len(c.Variables()) > 0:
 		return fmt.Errorf("%s names %s, but sidecars hold no keys, since every application's pod would; "+
 			"use --mode egress, or leave out key_env, client_keys_env and password_env", c.Name, strings.Join(c.Variables(), ", "))
+	case m.Mode == Sidecar && len(c.Credentials) > 0:
+		return fmt.Errorf("%s names %s, but sidecars hold no credentials, since every application's pod would; use --mode egress", c.Name, c.Plan.Secrets[0])
 	case m.Mode == Ingress && holdsKeys && c.Plan.Access.ClientKeysEnv == "":
 		return fmt.Errorf("anyone who reaches the ingress gateway could spend the providers' keys; add client_keys_env to %s", c.Name)
 	}
-	return nil
+	return envoy.CheckCredentials(c)
 }
 
 // findHosts adds the hosts that applications in the mesh call. A service of the cluster keeps its own routing.

@@ -3,6 +3,8 @@ package istio
 import (
 	"encoding/json"
 	"fmt"
+	"path"
+	"slices"
 	"strings"
 
 	"github.com/outrigger-dev/outrigger/internal/core/metrics"
@@ -30,6 +32,15 @@ func (m *mesh) preface() string {
 		}
 		line("  kubectl -n %s create secret generic %s%s", m.Namespace, m.Secret, &literals)
 	}
+	for i, folder := range m.keyFolders() {
+		var files strings.Builder
+		for _, name := range m.config.Plan.Secrets {
+			if file := m.config.Credentials[name].File; path.Dir(file) == folder {
+				fmt.Fprintf(&files, " --from-file=%q", file)
+			}
+		}
+		line("  kubectl -n %s create secret generic %s%s", m.Namespace, m.folderSecret(i), &files)
+	}
 	line("  kubectl -n %s patch deployment %s --patch '%s'", m.Namespace, m.Gateway, m.podPatch())
 	return text.String()
 }
@@ -41,16 +52,36 @@ func (m *mesh) scheme() string {
 	return "http"
 }
 
-// podPatch gives the gateway's proxy its variables from the Secret, and its metrics their labels.
+// podPatch gives the gateway's proxy its variables and key files from Secrets, and its metrics their labels.
 func (m *mesh) podPatch() []byte {
 	pod := object{"metadata": object{"annotations": object{statTags: strings.Join(metrics.Labels, ",")}}}
 	var env []object
 	for _, name := range m.config.Variables() {
 		env = append(env, object{"name": name, "valueFrom": object{"secretKeyRef": object{"name": m.Secret, "key": name}}})
 	}
+	proxy := object{"name": "istio-proxy"}
+	spec := object{"containers": []object{proxy}}
 	if env != nil {
-		pod["spec"] = object{"containers": []object{{"name": "istio-proxy", "env": env}}}
+		pod["spec"], proxy["env"] = spec, env
+	}
+	var volumes, mounts []object
+	for i, folder := range m.keyFolders() {
+		volumes = append(volumes, object{"name": m.folderSecret(i), "secret": object{"secretName": m.folderSecret(i)}})
+		mounts = append(mounts, object{"name": m.folderSecret(i), "mountPath": folder, "readOnly": true})
+		pod["spec"], spec["volumes"], proxy["volumeMounts"] = spec, volumes, mounts
 	}
 	patch, _ := json.Marshal(object{"spec": object{"template": pod}}) // strings always marshal
 	return patch
 }
+
+// keyFolders returns the folders of the key files. Each is a mounted Secret, which Kubernetes updates in place.
+func (m *mesh) keyFolders() (folders []string) {
+	for _, name := range m.config.Plan.Secrets {
+		if file := m.config.Credentials[name].File; file != "" && !slices.Contains(folders, path.Dir(file)) {
+			folders = append(folders, path.Dir(file))
+		}
+	}
+	return folders
+}
+
+func (m *mesh) folderSecret(i int) string { return fmt.Sprint(m.Secret, "-files-", i+1) }

@@ -164,7 +164,7 @@ func (c *call) send(a *Attempt, permit *scheduler.Permit) *upstream {
 	}
 	u.reply.Options = reply.Options{
 		Classifier: llm.Classifier{Protocol: out.Protocol, Rules: u.target.Server.Errors},
-		Request:    r, Outbound: out, Key: u.target.Key, Scratch: &g.scratch,
+		Request:    r, Outbound: out, Key: out.Key, Scratch: &g.scratch,
 		HoldToEnd: r.Options.HoldComplete || c.candidates.Policy.HoldComplete, Fallback: u.target.Stage > 0, Record: c.resorts.Caches(),
 	}
 	// A call that cannot be sent twice does not risk a pooled connection that the other side has forgotten.

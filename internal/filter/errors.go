@@ -30,6 +30,9 @@ const (
 	codeStale       = "stale_connection"     // a connection from the pool was reset
 )
 
+// codeRotated marks the refusal of a key that is being replaced. The other key is tried at once.
+const codeRotated = "key_rotated"
+
 const connectionFailed = "The connection to the provider failed: "
 
 // connectionFailure reads Envoy's details of its own reply, such as reset{connection_failure|its_reason}.
@@ -190,7 +193,7 @@ func (c *call) unserved(d policy.Decision, target string) *failure {
 	case d.Why == class.RateLimited:
 		p.Status, p.Message = 429, target+" is at its rate limit for longer than this call may wait"
 	case d.Why == class.Unavailable, d.Why == class.Auth:
-		p.Class, p.Message = class.Unavailable, target+" refuses the gateway or its key; see the gateway's log"
+		p.Class, p.Message = class.Unavailable, target+" refuses the gateway or its key, or no credential can be had for it; see the gateway's log"
 	case d.Target != policy.NoTarget && !c.reservation.Fits(c.candidates.Targets[d.Target].Room):
 		p.Class, p.Status, p.Message = class.ServerError, 503, "the calls that wait for "+target+" hold as much of max_buffered as one target may; try again"
 		f.retryAt = c.gateway.Now.Add(time.Second)

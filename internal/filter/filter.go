@@ -64,6 +64,9 @@ func (g *Gateway) health() localReply {
 	if g.table.Unset != "" {
 		return localReply{status: 503, body: []byte("no value in " + g.table.Unset + "\n")}
 	}
+	if pending := g.Secrets.Pending(); len(pending) > 0 {
+		return localReply{status: 503, body: []byte("no value in " + pending[0] + "\n")}
+	}
 	return localReply{status: 200, body: []byte("ok\n")}
 }
 

@@ -134,14 +134,14 @@ func (u *upstream) commit() header.List {
 func (u *upstream) fail(body []byte) (*failure, policy.Disposition) {
 	c, r := u.call, &u.reply
 	v := u.scope(r.Result)
-	stale := v.Code == codeStale
+	stale := v.Code == codeStale || v.Code == codeRotated
 	u.blameless, c.newConnections = u.blameless || stale, c.newConnections || stale
 	u.settleFailed(v)
 	c.bill.discarded()
 	refused := v.Code == codeUnreachable || r.Status == 429 || (r.Status >= 400 && !v.Class.Outage())
 	disposition := c.schedule.Fail(c.gateway.Now, u.outbound.Target, policy.Failure{
 		Class: v.Class, Wait: v.Wait + v.Margin, HasWait: v.HasWait, MayHaveRun: !refused,
-		UnknownID: v.UnknownID, NoRetry: v.NoRetry, Stale: stale, GatewayKey: u.target.Server.KeyEnv != "",
+		UnknownID: v.UnknownID, NoRetry: v.NoRetry, Stale: stale, GatewayKey: u.target.Server.HoldsKey(),
 	})
 	return c.noteFailure(u, v, body, disposition), disposition
 }
@@ -151,8 +151,10 @@ func (u *upstream) fail(body []byte) (*failure, policy.Disposition) {
 func (u *upstream) scope(v llm.Classification) llm.Classification {
 	c, usesModel := u.call, u.call.request.UsesModel()
 	switch {
+	case v.Class == class.Auth && (v.KeyRefused || v.Status == 401) && c.gateway.Secrets.Refused(u.target.Server.Key, u.outbound.Key):
+		v.Class, v.Code = class.Connection, codeRotated
 	case v.RequestOnly:
-	case v.Class == class.Auth && u.target.Server.KeyEnv != "" && (v.KeyRefused || usesModel):
+	case v.Class == class.Auth && u.target.Server.HoldsKey() && (v.KeyRefused || usesModel):
 		v.Class, v.RequestOnly = u.permit.ClassifyRefusal(c.gateway.Now, v.KeyRefused)
 	case v.Class == class.Auth:
 		v.RequestOnly = true
@@ -251,6 +253,9 @@ func (u *upstream) settle(v llm.Classification, counter metrics.Series) {
 		outcome.Use = request.Used(counting, usage, input, outputEstimate)
 	}
 	u.charge(v)
+	if v.Class == class.OK && !u.blameless {
+		u.call.gateway.Secrets.Worked(u.target.Server.Key, u.outbound.Key)
+	}
 	permit := u.permit
 	u.permit = nil
 	u.logBreaker(permit.End(u.call.gateway.Now, &outcome))

@@ -62,7 +62,7 @@ func flaws(p *plan.Plan, route *plan.Route, stage int, target plan.Target) []str
 		note("names a model that %s retired on %s; choose a live one", provider.Vendor, date)
 	}
 	switch {
-	case provider.KeyEnv != "" || !needsKey(provider):
+	case provider.HoldsKey() || !needsKey(provider):
 	case p.Access.ClientKeysEnv != "":
 		note("can never serve: it has no key_env, and a key of client_keys_env goes to no provider; give it one")
 	case stage > 0 && provider != first:

@@ -10,13 +10,13 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"os"
 	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/outrigger-dev/outrigger/config"
+	"github.com/outrigger-dev/outrigger/internal/cli/credential"
 	"github.com/outrigger-dev/outrigger/internal/core/class"
 	"github.com/outrigger-dev/outrigger/internal/core/header"
 	"github.com/outrigger-dev/outrigger/internal/llm"
@@ -43,6 +43,9 @@ type Result struct {
 // Where the client picks the model, it asks for the route's own, else the first of models that fits the route,
 // else for the provider's list of models.
 func Probe(ctx context.Context, c *config.Config, models []string) []Result {
+	var keeper credential.Keeper
+	defer keeper.Close()
+	keeper.Add(ctx, c)
 	visits := visitsOf(&c.Plan, models)
 	// Routes that would make the same call share it.
 	outcomes := map[errand]*Result{}
@@ -53,7 +56,7 @@ func Probe(ctx context.Context, c *config.Config, models []string) []Result {
 			outcome := &Result{}
 			outcomes[v.errand] = outcome
 			group.Go(func() error {
-				*outcome = v.run(ctx, c)
+				*outcome = v.run(ctx, c, &keeper)
 				return nil
 			})
 		}
@@ -68,17 +71,17 @@ func Probe(ctx context.Context, c *config.Config, models []string) []Result {
 	return results
 }
 
-func (e errand) run(ctx context.Context, c *config.Config) Result {
+func (e errand) run(ctx context.Context, c *config.Config, keeper *credential.Keeper) Result {
 	provider := &c.Plan.Providers[e.provider]
-	key := strings.TrimSpace(os.Getenv(provider.KeyEnv))
+	key, noKey := keeper.Get(provider.Key)
 	call, err := e.compose(&c.Plan)
 	result := Result{Asked: call.asked}
 	switch {
 	case err != nil:
 		result.Fault = err.Error()
 		return result
-	case provider.KeyEnv != "" && key == "":
-		result.Fault = "the variable " + provider.KeyEnv + " is not set"
+	case noKey != nil:
+		result.Fault = noKey.Error()
 		return result
 	}
 	request.Authorize(&call.headers, provider, e.base.API, key)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/http"
 	"net/netip"
 	"os"
 	"strconv"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/outrigger-dev/outrigger/config"
 	"github.com/outrigger-dev/outrigger/envoy"
+	"github.com/outrigger-dev/outrigger/internal/cli/credential"
 	"github.com/outrigger-dev/outrigger/internal/cli/embedded"
 	"github.com/outrigger-dev/outrigger/internal/core/journal"
 )
@@ -31,6 +33,8 @@ type Gateway struct {
 	dir     string // all files of this run
 	admin   admin
 	retired []retiredCluster
+	keeper  *credential.Keeper
+	secrets *http.Server // gives the module what the keeper has
 
 	kill context.CancelFunc
 	done chan struct{}
@@ -49,16 +53,18 @@ func Start(ctx context.Context, c *config.Config, options Options) (*Gateway, er
 	if err := checkPort("admin", c.Admin); err != nil {
 		return nil, err
 	}
-	dir, err := os.MkdirTemp("", "outrigger-")
+	dir, err := makeDir()
 	if err != nil {
 		return nil, err
 	}
 	g := &Gateway{config: c, dir: dir, admin: admin(URL(c.Admin)), done: make(chan struct{})}
-	if err := errors.Join(g.writeFiles(), checkVersion(ctx, dir, options.Log)); err != nil {
+	output := &output{Options: options}
+	g.keeper = &credential.Keeper{Log: func(line journal.Line) { output.take(line.String()) }}
+	if err := errors.Join(g.writeFiles(), g.serveSecrets(ctx), checkVersion(ctx, dir, options.Log)); err != nil {
+		g.stopSecrets()
 		os.RemoveAll(dir)
 		return nil, err
 	}
-	output := &output{Options: options}
 	g.spawn(output)
 	if err := g.awaitReady(ctx); err != nil {
 		g.Stop()
@@ -120,6 +126,7 @@ func (g *Gateway) spawn(output *output) {
 	go func() {
 		defer close(g.done)
 		defer os.RemoveAll(g.dir)
+		defer g.stopSecrets()
 		err := runShielded(ctx, g.dir, args, output)
 		if ctx.Err() == nil {
 			g.err = errors.New("the Envoy process ended")

@@ -44,6 +44,10 @@ func (g *Gateway) Reload(ctx context.Context, next *config.Config) error {
 	if err := errors.Join(next.CheckVariables(), next.CheckFiles()); err != nil {
 		return err
 	}
+	defer func() { g.keeper.Retain(g.config) }()
+	if err := g.introduceSecrets(ctx, next); err != nil {
+		return err
+	}
 	g.retireClusters(time.Now())
 	if err := g.publish(ctx, g.updates(next)...); err != nil {
 		return errors.Join(err, g.publish(ctx, g.updates(g.config)...))
@@ -63,7 +67,7 @@ func (g *Gateway) retireClusters(now time.Time) {
 // updates returns a configuration's feeds in the order in which to publish them: the plan comes last, when all
 // that it names exists.
 func (g *Gateway) updates(c *config.Config) []update {
-	clusters := envoy.Clusters(c, envoy.SystemRoots())
+	clusters := append(envoy.Clusters(c, envoy.SystemRoots()), envoy.SecretsSocket(g.path(secretsSocket)))
 	for _, r := range slices.Backward(g.retired) {
 		if !slices.ContainsFunc(clusters, func(kept envoy.Object) bool { return kept["name"] == r.cluster["name"] }) {
 			clusters = append(clusters, r.cluster)
@@ -73,8 +77,7 @@ func (g *Gateway) updates(c *config.Config) []update {
 		{envoy.ClustersFeed, clusters},
 		{envoy.CallRoutesFeed, []envoy.Object{envoy.CallRoutes(c)}},
 		{envoy.AttemptRoutesFeed, []envoy.Object{envoy.AttemptRoutes(c)}},
-		// Other variables would take a new VM, which knows nothing of the calls under way. So it gets all there are.
-		{envoy.FilterFeed, []envoy.Object{envoy.Filter(c, envoy.LocalCode(g.path(moduleFile)), config.Nameable())}},
+		g.filterUpdate(c),
 	}
 }
 

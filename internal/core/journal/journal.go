@@ -8,17 +8,19 @@ type Event string
 
 // The events.
 const (
-	CallEnded     Event = "call"
-	AttemptFailed Event = "attempt_failed"
-	PassedOver    Event = "passed_over" // a target could not take the call; see Reason
-	Raced         Event = "raced"       // an attempt is silent, so To is asked as well
-	Stalled       Event = "stalled"     // a long reply stopped, at the provider or at the client
-	KeyUnset      Event = "key_unset"   // Reason names variables that hold nothing
-	BreakerOpened Event = "breaker_opened"
-	BreakerClosed Event = "breaker_closed"
-	RedisLost     Event = "redis_lost"
-	RedisBack     Event = "redis_back"
-	Panic         Event = "panic"
+	CallEnded        Event = "call"
+	AttemptFailed    Event = "attempt_failed"
+	PassedOver       Event = "passed_over"       // a target could not take the call; see Reason
+	Raced            Event = "raced"             // an attempt is silent, so To is asked as well
+	Stalled          Event = "stalled"           // a long reply stopped, at the provider or at the client
+	KeyUnset         Event = "key_unset"         // Reason names variables that hold nothing
+	CredentialFailed Event = "credential_failed" // Reason names it and the cause; its last value holds while it lasts
+	CredentialBack   Event = "credential_back"
+	BreakerOpened    Event = "breaker_opened"
+	BreakerClosed    Event = "breaker_closed"
+	RedisLost        Event = "redis_lost"
+	RedisBack        Event = "redis_back"
+	Panic            Event = "panic"
 )
 
 // Line is one line of the log. Every line starts with Start.

@@ -106,5 +106,5 @@ func (c *Candidates) Label(target int) string {
 // its equals on the same host, and only if that has no key and speaks the client's API.
 func (c *Candidates) sendsClientKey(target int) bool {
 	first, t := &c.Targets[0], &c.Targets[target]
-	return t.Server.KeyEnv == "" && c.Native(target) && (t.Server == first.Server || (t.Stage == 0 && t.Server.Host == first.Server.Host))
+	return !t.Server.HoldsKey() && c.Native(target) && (t.Server == first.Server || (t.Stage == 0 && t.Server.Host == first.Server.Host))
 }

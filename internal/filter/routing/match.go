@@ -61,7 +61,7 @@ func (t *Table) unroutedProvider(r *Request) (provider int, why string) {
 		}
 	}
 	otherVendor := func(i int) bool { return providers[i].Vendor != providers[makers[0]].Vendor }
-	takesClientKey := func(i int) bool { return providers[i].KeyEnv == "" }
+	takesClientKey := func(i int) bool { return !providers[i].HoldsKey() }
 	switch {
 	case len(named) > 0: // the client's key is meant for that host, whatever the API
 		return named[0], ""

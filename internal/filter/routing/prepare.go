@@ -13,6 +13,9 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/llm/translate"
 )
 
+// maxKey is more than a provider takes in a header.
+const maxKey = 32 << 10
+
 // Outbound is a request as one target gets it.
 type Outbound struct {
 	Target  int
@@ -24,6 +27,7 @@ type Outbound struct {
 	Protocol     llm.Protocol        // in which the reply comes
 	Exchange     *translate.Exchange // nil unless the request is translated
 	AskedUsage   bool                // the stream will report usage that the client did not ask for
+	Key          string              // the gateway's, as it was when the request was prepared
 	ClientHasKey bool                // the client could as well call the target itself
 }
 
@@ -84,7 +88,8 @@ func (p *preparer) key() string {
 			return p.credentials.Keys[i]
 		}
 	}
-	return p.target.Key
+	p.out.Key = header.Text(p.target.Key(), maxKey)
+	return p.out.Key
 }
 
 // edit fits the request to a target of the client's own API. Usually the body stays as it is.

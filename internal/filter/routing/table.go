@@ -69,13 +69,14 @@ func NewTable(w *worker.Worker, p *plan.Plan) *Table {
 			}
 		}
 	}
+	w.Secrets.Serve(p.Secrets)
 	w.Serve(scheduled, p.Redis)
 	return t
 }
 
 func (t *Table) newRoute(r *plan.Route) *Route {
 	w := t.Worker
-	route := &Route{Route: scheduler.NewRoute(t.Plan, r, w.Host.Getenv)}
+	route := &Route{Route: scheduler.NewRoute(t.Plan, r, w.Secrets.Get)}
 	for result := range route.Calls {
 		route.Calls[result] = metrics.Calls.Series(w.Host, r.Name, metrics.Result(result).String())
 	}
@@ -93,12 +94,14 @@ func (t *Table) newRoute(r *plan.Route) *Route {
 func unsetVariables(p *plan.Plan, getenv func(string) string) string {
 	names := []string{p.Access.ClientKeysEnv}
 	for i := range p.Providers {
-		names = append(names, p.Providers[i].KeyEnv)
+		names = append(names, string(p.Providers[i].Key))
 	}
 	if p.Redis != nil {
-		names = append(names, p.Redis.PasswordEnv)
+		names = append(names, string(p.Redis.Password))
 	}
-	names = slices.DeleteFunc(names, func(name string) bool { return name == "" || strings.TrimSpace(getenv(name)) != "" })
+	names = slices.DeleteFunc(names, func(name string) bool {
+		return name == "" || plan.Secret(name).Fetched() || strings.TrimSpace(getenv(name)) != ""
+	})
 	slices.Sort(names)
 	return strings.Join(slices.Compact(names), ", ")
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/core/timer"
 	"github.com/outrigger-dev/outrigger/internal/resilience/fleet"
 	"github.com/outrigger-dev/outrigger/internal/resilience/scheduler"
+	"github.com/outrigger-dev/outrigger/internal/state/secret"
 )
 
 // MaintainEvery is how often a worker renews its leases and publishes its gauges.
@@ -37,6 +38,7 @@ type Worker struct {
 	Scheduler *scheduler.Worker
 	Memory    *Memory
 	Gauges    *Gauges
+	Secrets   *Secrets
 
 	Streams, Calls, Waiting int64 // how many are open
 
@@ -49,6 +51,7 @@ type Worker struct {
 func New(host Host, rng *rand.Rand) *Worker {
 	w := &Worker{Timers: Timers{host: host, nextTick: clock.Never}, Host: host, Rand: rng, Scheduler: scheduler.NewWorker(host, rng)}
 	w.Memory, w.Gauges = newMemory(host, w.Scheduler.ID()), newGauges(host, w.Scheduler.ID())
+	w.Secrets = &Secrets{Store: secret.NewStore(host), timers: &w.Timers}
 	w.maintenance.Handler = w
 	return w
 }
@@ -62,7 +65,7 @@ func (w *Worker) Serve(routes []*scheduler.Route, redis *plan.Redis) {
 	w.Stop(&w.fleet.timer)
 	w.Scheduler.JoinFleet(redis != nil)
 	if redis != nil {
-		link := fleet.Join(w.Host, redis, w.Host.Getenv(redis.PasswordEnv), w.Scheduler, routes)
+		link := fleet.Join(w.Host, redis, w.Secrets.Get, w.Scheduler, routes)
 		w.fleet = fleetSync{timers: &w.Timers, link: link, up: metrics.RedisUp.Series(w.Host), timer: timer.Timer{Handler: &w.fleet}}
 		w.queue.Schedule(&w.fleet.timer, w.Now)
 	}

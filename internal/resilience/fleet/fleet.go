@@ -41,12 +41,12 @@ type Host interface {
 
 // Syncer is one worker's side of the sync. The workers of an Envoy take turns.
 type Syncer struct {
-	host     Host
-	redis    *plan.Redis
-	password string
-	worker   *scheduler.Worker
-	routes   []*scheduler.Route
-	state    *store.Entry[*record]
+	host    Host
+	redis   *plan.Redis
+	secrets func(plan.Secret) string
+	worker  *scheduler.Worker
+	routes  []*scheduler.Route
+	state   *store.Entry[*record]
 
 	// node is the Redis Cluster node to ask, or "" for the configured server. After a failure it swaps with otherNode,
 	// so that syncing survives the loss of either.
@@ -65,14 +65,16 @@ type state struct {
 type record = store.Plain[state, struct{}]
 
 // Join adds a worker to the fleet, for the limits of the given routes.
-func Join(host Host, redis *plan.Redis, password string, worker *scheduler.Worker, routes []*scheduler.Route) *Syncer {
+func Join(host Host, redis *plan.Redis, secrets func(plan.Secret) string, worker *scheduler.Worker, routes []*scheduler.Route) *Syncer {
 	keep := func(*state, clock.Instant) time.Duration { return time.Hour }
 	worker.ShareRequests(host.Now(), routes) // from now on the limits wait for their share
 	return &Syncer{
-		host: host, redis: redis, password: password, worker: worker, routes: routes,
+		host: host, redis: redis, secrets: secrets, worker: worker, routes: routes,
 		state: store.Open(host, store.Own("fleet", 1), &record{Keep: keep}),
 	}
 }
+
+func (s *Syncer) password() string { return s.secrets(s.redis.Password) }
 
 // Up reports whether Redis answers.
 func (s *Syncer) Up(now clock.Instant) bool {
@@ -110,9 +112,9 @@ func (st *state) interval() time.Duration {
 func (s *Syncer) send(sentAt clock.Instant, req *syncRequest) {
 	var commands [][]string
 	if s.redis.User != "" {
-		commands = append(commands, []string{"AUTH", s.redis.User, s.password})
-	} else if s.password != "" {
-		commands = append(commands, []string{"AUTH", s.password})
+		commands = append(commands, []string{"AUTH", s.redis.User, s.password()})
+	} else if s.password() != "" {
+		commands = append(commands, []string{"AUTH", s.password()})
 	}
 	if s.redis.Database != 0 {
 		commands = append(commands, []string{"SELECT", strconv.Itoa(s.redis.Database)})
@@ -201,8 +203,8 @@ func (s *Syncer) finish(now, sentAt clock.Instant, reply *syncReply, err error) 
 		s.host.Log(journal.Line{Event: journal.RedisBack}.String())
 	case err != nil && before == lostAfter-1:
 		reason := err.Error()
-		if s.password != "" {
-			reason = strings.ReplaceAll(reason, s.password, "***")
+		if s.password() != "" {
+			reason = strings.ReplaceAll(reason, s.password(), "***")
 		}
 		s.host.Log(journal.Line{Event: journal.RedisLost, Reason: header.Text(reason, 200)}.String())
 	}

@@ -128,10 +128,10 @@ type envoy struct {
 }
 
 func (w *world) addEnvoy() *envoy {
-	e := &envoy{world: w, route: scheduler.NewRoute(&w.plan, &w.plan.Routes[0], func(string) string { return "" })}
+	e := &envoy{world: w, route: scheduler.NewRoute(&w.plan, &w.plan.Routes[0], nil)}
 	e.worker = scheduler.NewWorker(&e.Memory, w.rng)
 	e.worker.JoinFleet(true)
-	e.syncer = Join(e, &plan.Redis{}, "", e.worker, []*scheduler.Route{e.route})
+	e.syncer = Join(e, &plan.Redis{}, func(plan.Secret) string { return "" }, e.worker, []*scheduler.Route{e.route})
 	e.repeat(func() clock.Instant { return e.syncer.Poll(w.now) })
 	e.repeat(func() clock.Instant {
 		e.worker.Maintain(w.now)

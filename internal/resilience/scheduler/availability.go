@@ -24,6 +24,9 @@ func (s situation) Availability(target int) policy.Availability {
 	if !s.request.HasRoom(target) {
 		return policy.Availability{ReadyAt: clock.Never, Why: class.Overloaded}
 	}
+	if t := &s.Route.Targets[target]; t.Server.Key.Fetched() && t.Key() == "" {
+		return policy.Availability{ReadyAt: clock.Never, Why: class.Unavailable}
+	}
 	state, _, claim := s.approach(target)
 	h := &state.breaker.Read(s.now).State
 	o := policy.Availability{ReadyAt: state.learned.readyAt(s.now, claim), Why: class.RateLimited}

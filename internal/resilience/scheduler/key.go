@@ -26,14 +26,14 @@ func (p *Permit) updateKey(now clock.Instant, change func(*keyHistory)) {
 	const year = 365 * 24 * time.Hour
 	t := &p.call.Route.Targets[p.Target]
 	keep := func(*keyHistory, clock.Instant) time.Duration { return year }
-	store.Open(p.call.worker.shared, store.Own("key", t.provider.Mix(t.account)), &keyRecord{Keep: keep}).Update(now, func(r *keyRecord) bool {
+	store.Open(p.call.worker.shared, store.Own("key", t.provider.Mix(t.keySource())), &keyRecord{Keep: keep}).Update(now, func(r *keyRecord) bool {
 		change(&r.State)
 		return true
 	})
 }
 
 func (p *Permit) noteKeyWorks(now clock.Instant) {
-	if t := &p.call.Route.Targets[p.Target]; !t.keyWorked && t.Key != "" {
+	if t := &p.call.Route.Targets[p.Target]; !t.keyWorked && t.Server.HoldsKey() {
 		t.keyWorked = true
 		p.updateKey(now, func(k *keyHistory) { k.Worked = true })
 	}

@@ -33,7 +33,7 @@ func TestWhatARefusalOfTheGatewaysKeyMeans(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			r := newRig(t, unlimited)
-			r.plan.Providers[0].KeyEnv = "KEY"
+			r.plan.Providers[0].Key = "KEY"
 			r.setRoute([]plan.Target{{Weight: 1}})
 			var got Outcome
 			for i, step := range strings.Fields(c.steps) {

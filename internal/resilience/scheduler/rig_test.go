@@ -66,7 +66,7 @@ func (r *rig) setRoute(stages ...[]plan.Target) {
 		Retry:      plan.Retry{MaxAttempts: 4, Base: time.Second / 2, Max: time.Minute, Patience: 2 * time.Second, MaxWait: time.Minute},
 		Breaker:    plan.Breaker{Threshold: 2, Reset: 30 * time.Second},
 		FallbackOn: class.SetOf(class.RateLimited, class.Overloaded, class.QuotaExhausted, class.TooLargeForLimit),
-	}}, func(name string) string { return name })
+	}}, func(name plan.Secret) string { return string(name) })
 }
 
 func (r *rig) tick() clock.Instant {

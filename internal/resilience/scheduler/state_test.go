@@ -37,7 +37,7 @@ func TestAReloadKeepsStateButANewKeyIsNotParked(t *testing.T) {
 	r.setRoute(r.route.Stages...)
 	r.call(0, ask{model: "broke"}).sends(1)
 
-	r.plan.Providers[0].KeyEnv = "NEW_KEY"
+	r.plan.Providers[0].Key = "NEW_KEY"
 	r.setRoute(r.route.Stages...)
 	r.call(0, ask{model: "broke"}).sends(0)
 	r.call(0, ask{model: "down"}).sends(1)

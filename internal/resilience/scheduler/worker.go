@@ -81,7 +81,7 @@ func (w *Worker) stateOf(now clock.Instant, t *Target, d Demand) *targetState {
 	if fixed {
 		model++ // it lives elsewhere, so a reload that names it must not find the old handles
 	}
-	account := t.account.Mix(d.ClientKey)
+	account := t.account().Mix(d.ClientKey)
 	id := model.Mix(account).Mix(t.self)
 	s := w.targets[id]
 	if s == nil {

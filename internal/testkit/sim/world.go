@@ -102,7 +102,7 @@ func (s *Scenario) newRoute() *scheduler.Route {
 	for i, provider := range s.Providers {
 		planned := plan.Provider{Name: "p" + strconv.Itoa(i), Bases: []plan.Base{{}}, Limits: provider.Limits}
 		if !provider.ClientKeys {
-			planned.KeyEnv = "KEY"
+			planned.Key = "KEY"
 		}
 		if !provider.Equal {
 			route.Stages = append(route.Stages, nil)
@@ -110,7 +110,7 @@ func (s *Scenario) newRoute() *scheduler.Route {
 		stage := &route.Stages[len(route.Stages)-1]
 		p.Providers, *stage = append(p.Providers, planned), append(*stage, plan.Target{Provider: i, Model: model, Weight: 1})
 	}
-	return scheduler.NewRoute(p, route, func(name string) string { return name })
+	return scheduler.NewRoute(p, route, func(name plan.Secret) string { return string(name) })
 }
 
 func newWorld(s *Scenario) *world {
