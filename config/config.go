@@ -27,6 +27,7 @@ type Config struct {
 	Credentials    map[plan.Secret]Credential // one for each of Plan.Secrets
 
 	variables []mention // of environment variables
+	keyLists  []keyList
 	caFiles   []mention
 }
 

@@ -113,7 +113,7 @@ func TestEveryKeyReachesThePlan(t *testing.T) {
 			},
 			{Name: "*@*.example.com", Host: "*.example.com", Policy: top, Stages: [][]plan.Target{{{Provider: 2, Weight: 1}}}},
 		},
-		Policy: top, Access: plan.Access{ClientKeysEnv: "CLIENT_KEYS"}, MaxBody: 8 << 20, MaxBuffered: 1 << 30,
+		Policy: top, Access: plan.Access{ClientKeys: "CLIENT_KEYS"}, MaxBody: 8 << 20, MaxBuffered: 1 << 30,
 	})
 }
 
@@ -182,8 +182,8 @@ func TestAccess(t *testing.T) {
 	for text, want := range map[string]plan.Access{
 		"providers: {openai: {key_env: K}}\nlisten: localhost:1":            {LocalOnly: true},
 		"providers: {openai: {key_env: K}}\nlisten: '[::1]:1'":              {LocalOnly: true},
-		"providers: {openai: {key_env: K}}\nclient_keys_env: C":             {ClientKeysEnv: "C"},
-		"providers: {openai: {key_env: K}}\nclient_keys_env: C\nlisten: :1": {ClientKeysEnv: "C"},
+		"providers: {openai: {key_env: K}}\nclient_keys_env: C":             {ClientKeys: "C"},
+		"providers: {openai: {key_env: K}}\nclient_keys_env: C\nlisten: :1": {ClientKeys: "C"},
 		"providers: {openai: {}}\nlisten: 0.0.0.0:1":                        {},
 	} {
 		expect(t, text, parse(t, text).Plan.Access, want)

@@ -30,9 +30,10 @@ func Nameable() (names []string) {
 	return slices.Compact(names)
 }
 
-// CheckVariables reports, as Problems, each variable that the file names and that holds no usable key here.
+// CheckVariables reports, as Problems, each variable that the file names and that holds no usable key here,
+// and each key that two clients have.
 func (c *Config) CheckVariables() error {
-	var problems Problems
+	problems := c.sharedKeys()
 	reported := map[string]bool{}
 	for _, variable := range c.variables {
 		if fault := variable.fault(); fault != "" && !reported[variable.name] {

@@ -52,12 +52,12 @@ func (f *file) shape() shape {
 		[]field{
 			{"listen", "The address where clients call.", address(&f.Listen)},
 			{"admin", "The address of Envoy's admin port, which serves metrics and is read-only.", address(&f.Admin)},
-			{"client_keys_env", "A variable with the keys that clients must present, separated by commas or white space.", f.variable(&f.Plan.Access.ClientKeysEnv, true)},
 			{"max_body", "The largest request body. Uploads stream through whatever their size.", size(&f.Plan.MaxBody, maxMaxBody)},
 			{"max_buffered", "All request bodies that one Envoy holds at once.", size(&f.Plan.MaxBuffered, maxMaxBuffered)},
 			{"redis", "Shares limits, pauses and open breakers among all Envoys that name the same Redis.", f.redis()},
 			f.logField(),
 		},
+		f.accessFields(),
 		policyFields(&f.Plan.Policy, connect),
 		[]field{
 			{"providers", "Accounts on servers, by name. A well-known name needs no url.", dictionary(maxProviders, f.provider)},
@@ -75,10 +75,10 @@ func (f *file) needProviders(root value) {
 // checkAccess keeps a gateway that holds keys from serving strangers.
 func (f *file) checkAccess(root value) {
 	access, loopback := &f.Plan.Access, f.Listen.Addr().IsLoopback()
-	access.LocalOnly = loopback && access.ClientKeysEnv == ""
+	access.LocalOnly = loopback && !f.Plan.Guarded()
 	holdsKeys := slices.ContainsFunc(f.Plan.Providers, func(p plan.Provider) bool { return p.HoldsKey() })
-	if holdsKeys && !loopback && access.ClientKeysEnv == "" {
-		root.at("listen").fail("anyone who reaches %s could spend the providers' keys; add client_keys_env, or listen on 127.0.0.1", f.Listen)
+	if holdsKeys && !loopback && !f.Plan.Guarded() {
+		root.at("listen").fail("anyone who reaches %s could spend the providers' keys; add client_keys_env or clients, or listen on 127.0.0.1", f.Listen)
 	}
 	if overlap(f.Listen, f.Admin) {
 		at := root.at("admin")

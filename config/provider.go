@@ -66,8 +66,8 @@ func (f *file) finishProvider(v value, p *provider) {
 	if err == nil && (ip.IsLoopback() || ip == f.Listen.Addr()) && overlap(f.Listen, netip.AddrPortFrom(ip, p.server.Port)) {
 		v.at("url").fail("is Outrigger's own listen address, so calls would go round in a circle; give the provider's")
 	}
-	if p.Key != "" && string(p.Key) == f.Plan.Access.ClientKeysEnv {
-		v.at("key_env").fail("is also client_keys_env, whose keys never go to a provider; use two variables")
+	if list := f.keyList(p.Key); list != nil {
+		v.at("key_env").fail("is also %s, whose keys never go to a provider; use two variables", list.at.Key)
 	}
 }
 

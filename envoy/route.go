@@ -28,13 +28,13 @@ func CallRoute(c *config.Config) Object {
 	if every := standbyInterval(c); every > 0 {
 		action["hedge_policy"], retries["per_try_timeout"] = Object{"hedge_on_per_try_timeout": true}, seconds(every)
 	}
-	return Object{
+	return identify(c, Object{
 		"request_body_buffer_limit":  c.Plan.MaxBody + readAhead, // past it, Envoy silently stops retrying
 		"request_headers_to_add":     []Object{setHeader(header.Call, "%UNIQUE_ID%")},
 		"request_headers_to_remove":  []string{header.Cluster, header.Retry, header.Pool},
 		"response_headers_to_remove": []string{header.Retry},
 		"route":                      action,
-	}
+	})
 }
 
 // standbyInterval returns how often the outer router sends the filter a copy of a request that has no reply yet, or

@@ -126,8 +126,8 @@ type Breaker struct {
 
 // Access says who may call.
 type Access struct {
-	// ClientKeysEnv names a variable with keys separated by commas or white space. A call must present one.
-	ClientKeysEnv string `json:",omitempty"`
+	// ClientKeys holds the keys of clients that have no name, for SplitKeys.
+	ClientKeys Secret `json:",omitempty"`
 	// LocalOnly refuses what a web page could send: a foreign Origin, or a Host that is not loopback and
 	// that no provider or route names.
 	LocalOnly bool `json:",omitempty"`

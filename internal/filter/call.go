@@ -103,7 +103,7 @@ func (c *call) route(passes int) (refusal *llm.Problem) {
 	questions := schedulerRequest{c.candidates, c}
 	c.schedule = c.gateway.Scheduler.Begin(c.began, c.candidates.Route.Route, questions, scheduler.Terms{
 		Terms:  policy.Terms{Deadline: min(c.firmDeadline(), c.sdkDeadline()), Spent: passes, ClientRetry: r.Options.Retry},
-		Caller: r.Caller(), Priority: r.Options.Priority, Streams: r.Streams,
+		Caller: r.Caller(), Client: r.Client(), Priority: r.Priority(), Streams: r.Streams,
 	})
 	for target := range c.candidates.Targets { // the policy's primary is the first target that can take the request
 		if c.candidates.Eligible(target) && (c.candidates.Native(target) || questions.Prepare(target)) {

@@ -76,7 +76,7 @@ func (*fakeEnvoy) Nudge()                                        {}
 func (*fakeEnvoy) Post(_, _ string, _ []byte, done func([]byte)) { done(nil) }
 
 func (*fakeEnvoy) Getenv(name string) string {
-	return map[string]string{"KEY": "sk-the-gateways-key"}[name]
+	return map[string]string{"KEY": "sk-the-gateways-key", "ONE": "sk-team-one", "TWO": "sk-team-two"}[name]
 }
 
 func (e *fakeEnvoy) Define(_ metrics.Type, name string) uint32 {

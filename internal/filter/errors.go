@@ -187,6 +187,8 @@ func (c *call) unserved(d policy.Decision, target string) *failure {
 	case d.Why == class.QuotaExhausted:
 		f.localReply = c.storedQuotaError(d.Target)
 		return f
+	case (d.Why == class.TooLargeForLimit || d.Why == class.RateLimited) && d.Target != policy.NoTarget && c.schedule.HeldByClient(d.Target):
+		p.Message = "the limits of the client " + c.request.ClientName() + " do not allow this call in the time that it may wait"
 	case d.Why == class.TooLargeForLimit:
 		tokens := int(c.candidates.Demand(d.Target).Load.Tokens)
 		p.Message = "the request needs about " + strconv.Itoa(tokens) + " tokens, more than the tpm of " + target + " allows in a minute"

@@ -79,3 +79,10 @@ func ReportPanic(host worker.Host, reason any) {
 	metrics.Panics.Series(host).Record(1)
 	host.Log(line.String())
 }
+
+// mayWait reports whether the worker has room for one more waiting call. Past MaxWaiting it keeps some for clients
+// with few calls, or one client could fill it and shut the others out.
+func (c *call) mayWait() bool {
+	waiting := c.gateway.Waiting
+	return waiting < MaxWaiting || (waiting < MaxWaiting+MaxWaiting/5 && c.schedule.ClientWaiting() <= MaxWaiting/100)
+}

@@ -78,7 +78,7 @@ func (a *Attempt) decide() Flow {
 		return a.end(r, resultOfGivingUp(d, result))
 	case d.Target == policy.NoTarget:
 		a.setPhase(standby)
-	case a.phase != waiting && g.Waiting >= MaxWaiting:
+	case a.phase != waiting && !c.mayWait():
 		return a.end(c.queueFull(d), metrics.Throttled)
 	default:
 		a.setPhase(waiting)

@@ -63,7 +63,7 @@ func flaws(p *plan.Plan, route *plan.Route, stage int, target plan.Target) []str
 	}
 	switch {
 	case provider.HoldsKey() || !needsKey(provider):
-	case p.Access.ClientKeysEnv != "":
+	case p.Guarded() && !p.HasPrincipals():
 		note("can never serve: it has no key_env, and a key of client_keys_env goes to no provider; give it one")
 	case stage > 0 && provider != first:
 		note("can never serve: it has no key_env, and the client's key goes only to %s; give it one", first.Name)

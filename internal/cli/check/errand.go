@@ -61,7 +61,7 @@ func visitsOf(p *plan.Plan, models []string) []visit {
 }
 
 func takesClientKey(p *plan.Plan, provider *plan.Provider) bool {
-	return !provider.HoldsKey() && p.Access.ClientKeysEnv == ""
+	return !provider.HoldsKey() && (!p.Guarded() || p.HasPrincipals())
 }
 
 // modelFor returns a model that a client of the route could name, if one is known.

@@ -20,6 +20,8 @@ const (
 const (
 	// Call is the same on every attempt of one call. The outer router sets it.
 	Call = "x-outrigger-call"
+	// Principal is the identity in the caller's certificate. The outer router sets it where a client is known by one.
+	Principal = "x-outrigger-principal"
 	// Retry on a reply makes the outer router drop it and send the original request again.
 	Retry = "x-outrigger-retry"
 	// Cluster tells the inner router where the attempt goes.

@@ -1,30 +1,29 @@
-// Package access decides who may call the gateway.
+// Package access decides who may call the gateway, which client a caller is, and what that client may ask for.
 package access
 
 import (
-	"crypto/subtle"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/outrigger-dev/outrigger/config/plan"
 	"github.com/outrigger-dev/outrigger/internal/core/class"
+	"github.com/outrigger-dev/outrigger/internal/core/clock"
 	"github.com/outrigger-dev/outrigger/internal/core/header"
 	"github.com/outrigger-dev/outrigger/internal/llm"
 )
 
 // Guard holds a plan's rules of access.
 type Guard struct {
-	plan.Access
-	keys  []string
+	plan  *plan.Plan
+	keys  keyring
 	hosts []string // globs
 }
 
-// NewGuard reads the client keys with getenv. If the variable is named but holds none, nobody gets in.
-func NewGuard(p *plan.Plan, getenv func(string) string) *Guard {
-	g := &Guard{Access: p.Access}
-	if g.ClientKeysEnv != "" {
-		g.keys = strings.FieldsFunc(getenv(g.ClientKeysEnv), func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
+// NewGuard takes the clients' keys from get, whose answers may change. A secret that holds none lets nobody in.
+func NewGuard(p *plan.Plan, get func(plan.Secret) string) *Guard {
+	g := &Guard{plan: p, keys: keyring{get: get, sources: []keySource{{secret: p.Access.ClientKeys}}}}
+	for i := range p.Clients {
+		g.keys.sources = append(g.keys.sources, keySource{secret: p.Clients[i].Key, client: &p.Clients[i]})
 	}
 	for _, provider := range p.Providers {
 		g.hosts = append(g.hosts, Hostname(provider.Host))
@@ -37,28 +36,36 @@ func NewGuard(p *plan.Plan, getenv func(string) string) *Guard {
 	return g
 }
 
-// Check returns why a request with these headers and keys is refused, or nil.
-func (g *Guard) Check(h header.List, keys []string) *llm.Problem {
+// Admit returns who has made a request with these headers and keys, or why it is refused.
+func (g *Guard) Admit(now clock.Instant, h header.List, keys []string) (Caller, *llm.Problem) {
 	switch {
-	case g.ClientKeysEnv != "" && !slices.ContainsFunc(keys, g.Owns):
-		return &llm.Problem{Class: class.Auth, Status: 401, Message: "the API key is not one of this gateway's client keys"}
-	case !g.LocalOnly:
-		return nil
+	case g.plan.Guarded():
+		return g.identify(now, h, keys)
+	case !g.plan.Access.LocalOnly:
 	case !g.knows(Hostname(h.Get(":authority"))):
-		return forbidden("the configuration does not name this Host")
+		return Caller{}, forbidden("the configuration does not name this Host")
 	case fromElsewhere(h):
-		return forbidden("web pages of other origins may not call it")
+		return Caller{}, forbidden("web pages of other origins may not call it")
 	}
-	return nil
+	return Caller{}, nil
 }
 
-// Owns reports whether key is one of the gateway's client keys, which no provider may see.
-func (g *Guard) Owns(key string) bool {
-	found := 0
-	for _, own := range g.keys {
-		found |= subtle.ConstantTimeCompare([]byte(own), []byte(key))
+// identify goes by a key before an identity, since one workload may act for several clients.
+func (g *Guard) identify(now clock.Instant, h header.List, keys []string) (Caller, *llm.Problem) {
+	source, own := g.keys.find(now, keys)
+	switch {
+	case source != nil:
+		return Caller{source.client, own}, nil
+	case len(own) > 0:
+		return Caller{}, &llm.Problem{Class: class.Auth, Status: 401, Message: "the API key belongs to two of this gateway's clients, and so to neither"}
 	}
-	return found == 1
+	identity := strings.TrimPrefix(h.Get(header.Principal), "spiffe://")
+	for i := 0; identity != "" && i < len(g.plan.Clients); i++ {
+		if client := &g.plan.Clients[i]; plan.Match(client.Principal, identity) {
+			return Caller{Client: client}, nil
+		}
+	}
+	return Caller{}, &llm.Problem{Class: class.Auth, Status: 401, Message: "the API key is not one of this gateway's client keys"}
 }
 
 func forbidden(reason string) *llm.Problem {

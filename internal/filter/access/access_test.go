@@ -13,11 +13,11 @@ func guard(access plan.Access, keys string) *Guard {
 		Access:    access,
 		Providers: []plan.Provider{{Host: "llm.example:8443"}},
 		Routes:    []plan.Route{{Host: "*.team.example"}, {Host: "*"}, {}},
-	}, func(name string) string { return map[string]string{"KEYS": keys}[name] })
+	}, func(name plan.Secret) string { return map[plan.Secret]string{"KEYS": keys}[name] })
 }
 
 func status(g *Guard, h header.List, keys ...string) int {
-	if problem := g.Check(h, keys); problem != nil {
+	if _, problem := g.Admit(start, h, keys); problem != nil {
 		return problem.Status
 	}
 	return 200
@@ -37,14 +37,14 @@ func TestClientKeys(t *testing.T) {
 		{"", []string{""}, 401},
 		{" , ", []string{"any"}, 401},
 	} {
-		if got := status(guard(plan.Access{ClientKeysEnv: "KEYS"}, tc.own), nil, tc.presented...); got != tc.want {
+		if got := status(guard(plan.Access{ClientKeys: "KEYS"}, tc.own), nil, tc.presented...); got != tc.want {
 			t.Errorf("%+v: %d", tc, got)
 		}
 	}
 }
 
 func TestARefusalDoesNotRepeatTheKey(t *testing.T) {
-	problem := guard(plan.Access{ClientKeysEnv: "KEYS"}, "sk-own").Check(nil, []string{"sk-wrong"})
+	_, problem := guard(plan.Access{ClientKeys: "KEYS"}, "sk-own").Admit(start, nil, []string{"sk-wrong"})
 	if strings.Contains(problem.Message, "sk-") {
 		t.Error(problem.Message)
 	}

@@ -24,7 +24,7 @@ func (c *Candidates) Demand(target int) scheduler.Demand {
 	if c.sendsClientKey(target) {
 		d.ClientKey = store.FingerprintOf(r.credentials.Account)
 		for _, key := range r.credentials.Keys {
-			if !r.table.guard.Owns(key) {
+			if !r.caller.Owns(key) {
 				d.ClientKey = d.ClientKey.With(key)
 			}
 		}

@@ -36,7 +36,7 @@ type Outbound struct {
 func Prepare(c *Candidates, target int) (*Outbound, error) {
 	p := preparer{Request: c.request, target: &c.Targets[target], sendsClientKey: c.sendsClientKey(target)}
 	p.out = &Outbound{Target: target, Headers: p.forwardedHeaders()}
-	p.out.ClientHasKey = p.sendsClientKey && !slices.ContainsFunc(p.credentials.Keys, p.table.guard.Owns)
+	p.out.ClientHasKey = p.sendsClientKey && !slices.ContainsFunc(p.credentials.Keys, p.caller.Owns)
 	base, native := p.target.Server.Base(p.Endpoint.API)
 	if native {
 		p.edit(base, c.Pinned(target), c.Model(target))
@@ -78,13 +78,13 @@ func (p *preparer) forwardedHeaders() header.List {
 }
 
 func (p *preparer) holdsGatewayKey(text string) bool {
-	return slices.ContainsFunc(p.credentials.Keys, func(key string) bool { return p.table.guard.Owns(key) && strings.Contains(text, key) })
+	return slices.ContainsFunc(p.credentials.Keys, func(key string) bool { return p.caller.Owns(key) && strings.Contains(text, key) })
 }
 
 // key returns the key to set: the provider's own, or the client's where the provider wants it in another header.
 func (p *preparer) key() string {
 	if name := p.target.Server.AuthHeader; name != "" && p.Headers.Get(name) == "" && p.sendsClientKey {
-		if i := slices.IndexFunc(p.credentials.Keys, func(key string) bool { return !p.table.guard.Owns(key) }); i >= 0 {
+		if i := slices.IndexFunc(p.credentials.Keys, func(key string) bool { return !p.caller.Owns(key) }); i >= 0 {
 			return p.credentials.Keys[i]
 		}
 	}
@@ -100,7 +100,7 @@ func (p *preparer) edit(base plan.Base, pinned, model string) {
 	if e.Model != "" {
 		pathModel = pinned // with none, the path keeps the client's spelling of it
 	}
-	keepsQueryKey := p.sendsClientKey && !slices.ContainsFunc(endpoint.QueryKeys(p.Headers.Get(":path")), p.table.guard.Owns)
+	keepsQueryKey := p.sendsClientKey && !slices.ContainsFunc(endpoint.QueryKeys(p.Headers.Get(":path")), p.caller.Owns)
 	p.out.Protocol = e.Protocol
 	p.out.Headers.Set(":path", e.PathOn(base, pathModel, keepsQueryKey))
 

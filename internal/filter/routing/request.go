@@ -8,6 +8,7 @@ import (
 	"github.com/outrigger-dev/outrigger/config/plan"
 	"github.com/outrigger-dev/outrigger/internal/core/class"
 	"github.com/outrigger-dev/outrigger/internal/core/header"
+	"github.com/outrigger-dev/outrigger/internal/filter/access"
 	"github.com/outrigger-dev/outrigger/internal/llm"
 	"github.com/outrigger-dev/outrigger/internal/llm/endpoint"
 	"github.com/outrigger-dev/outrigger/internal/llm/request"
@@ -28,6 +29,7 @@ type Request struct {
 	Summary request.Summary
 
 	table       *Table
+	caller      access.Caller
 	credentials request.Credentials
 	traits      *llm.Traits // nil until they are needed, which on a healthy call is never
 }
@@ -39,7 +41,7 @@ func (r *Request) Open(t *Table, h header.List) *llm.Problem {
 		Headers: h, Endpoint: endpoint.Locate(h.Get(":method"), path, h, t.basePaths...),
 		table: t, credentials: request.ReadCredentials(h, path, t.authHeaders),
 	}
-	if problem := t.guard.Check(h, r.credentials.Keys); problem != nil {
+	if problem := r.admit(); problem != nil {
 		return problem
 	}
 	var err error
@@ -53,6 +55,9 @@ func (r *Request) Open(t *Table, h header.List) *llm.Problem {
 // Route reads the attached body, and returns the targets of the request's route, or why it is refused.
 func (r *Request) Route() (*Candidates, *llm.Problem) {
 	if problem := r.summarize(); problem != nil {
+		return nil, problem
+	}
+	if problem := r.checkModel(); problem != nil {
 		return nil, problem
 	}
 	route, problem := r.table.match(r)
@@ -106,7 +111,7 @@ func (r *Request) UsesModel() bool {
 
 // Caller tells clients apart by their keys, and in a mesh by their certificates.
 func (r *Request) Caller() breaker.Caller {
-	id := store.FingerprintOf(r.Headers.Get("x-forwarded-client-cert")).With(r.credentials.Account)
+	id := store.FingerprintOf(r.Headers.Get("x-forwarded-client-cert")).With(r.ClientName()).With(r.credentials.Account)
 	for _, key := range r.credentials.Keys {
 		id = id.With(key)
 	}

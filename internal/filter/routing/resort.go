@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/outrigger-dev/outrigger/config/plan"
+	"github.com/outrigger-dev/outrigger/internal/core/header"
 	"github.com/outrigger-dev/outrigger/internal/core/journal"
 	"github.com/outrigger-dev/outrigger/internal/core/metrics"
 	"github.com/outrigger-dev/outrigger/internal/llm/endpoint"
@@ -32,7 +33,7 @@ func NewResorts(c *Candidates) Resorts {
 	made := Resorts{request: r, resorts: c.Resorts}
 	if r.UsesModel() && !r.Body.Upload && slices.ContainsFunc(c.Resorts, func(resort plan.Resort) bool { return resort.Cache }) {
 		client := cmp.Or(strings.Join(r.credentials.Keys, "\n"), h.Get("cookie")) // beside a key, a cookie is the CDN's, and keeps changing
-		made.cacheKey = new(cache.KeyOf(r.Body.bytes(), client, r.credentials.Account, c.Name, h.Get(":authority"), h.Get(":path"), endpoint.Variant(h)))
+		made.cacheKey = new(cache.KeyOf(r.Body.bytes(), client, r.ClientName(), h.Get(header.Principal), r.credentials.Account, c.Name, h.Get(":authority"), h.Get(":path"), endpoint.Variant(h)))
 	}
 	return made
 }

@@ -49,7 +49,7 @@ type Target struct {
 
 // NewTable prepares a configuration, and makes it the one that the worker serves.
 func NewTable(w *worker.Worker, p *plan.Plan) *Table {
-	t := &Table{Plan: p, Worker: w, guard: access.NewGuard(p, w.Host.Getenv), Unset: unsetVariables(p, w.Host.Getenv)}
+	t := &Table{Plan: p, Worker: w, guard: access.NewGuard(p, w.Secrets.Get), Unset: unsetVariables(p, w.Host.Getenv)}
 	var scheduled []*scheduler.Route
 	add := func(to *[]*Route, r *plan.Route) {
 		route := t.newRoute(r)
@@ -70,6 +70,7 @@ func NewTable(w *worker.Worker, p *plan.Plan) *Table {
 		}
 	}
 	w.Secrets.Serve(p.Secrets)
+	w.Gauges.AddClients(p.Clients)
 	w.Serve(scheduled, p.Redis)
 	return t
 }
@@ -92,7 +93,10 @@ func (t *Table) newRoute(r *plan.Route) *Route {
 }
 
 func unsetVariables(p *plan.Plan, getenv func(string) string) string {
-	names := []string{p.Access.ClientKeysEnv}
+	names := []string{string(p.Access.ClientKeys)}
+	for i := range p.Clients {
+		names = append(names, string(p.Clients[i].Key))
+	}
 	for i := range p.Providers {
 		names = append(names, string(p.Providers[i].Key))
 	}

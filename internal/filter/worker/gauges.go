@@ -17,6 +17,7 @@ type Gauges struct {
 	host    Host
 	worker  lease.Holder
 	targets map[string]*TargetSeries
+	clients map[string]*clientGauge
 	totals  sum[totals]
 
 	streams, calls, buffered metrics.Series
@@ -57,7 +58,8 @@ var statusGauges = [...]struct {
 func newGauges(host Host, worker lease.Holder) *Gauges {
 	metrics.Panics.Series(host) // served from the start, so that an alert can watch it
 	return &Gauges{
-		host: host, worker: worker, targets: map[string]*TargetSeries{}, totals: newSum[totals](host, "totals", ""),
+		host: host, worker: worker, targets: map[string]*TargetSeries{}, clients: map[string]*clientGauge{},
+		totals:  newSum[totals](host, "totals", ""),
 		streams: metrics.OpenAttempts.Series(host), calls: metrics.CallStates.Series(host), buffered: metrics.Buffered.Series(host),
 	}
 }

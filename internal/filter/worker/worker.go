@@ -77,6 +77,7 @@ func (w *Worker) OnTimer(now clock.Instant) {
 	w.readDate()
 	w.Scheduler.Maintain(now)
 	w.Memory.renew(now)
+	w.Gauges.publishClients(now, w.Scheduler)
 	w.Gauges.publish(now, w.Scheduler.Snapshot(now, w.routes), totals{w.Streams, w.Calls, w.Memory.Buffered.Held()})
 }
 
