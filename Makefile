@@ -67,6 +67,11 @@ bench-fleet: build ## Measure how much of one rpm a fleet uses: three real Envoy
 	ENVOY_PATH="$(ENVOY)" go test -count=1 -tags bench -run Measure -v ./e2e/fleet
 	go test -count=1 -parallel 1 -run 'UsesOneLimit$$/^200' -v ./internal/resilience/fleet
 
+.PHONY: bench-teams
+bench-teams: build ## Measure how 20 teams share one limit beside a greedy one: simulated, then on real Envoy
+	go test -count=1 -run TwentyTeams -v ./internal/testkit/sim
+	ENVOY_PATH="$(ENVOY)" go test -count=1 -tags bench -run Measure -v ./e2e/teams
+
 .PHONY: fuzz
 fuzz: ## Run every fuzz target for FUZZ_TIME, by default 1m
 	@grep -rH --include='*_test.go' -o '^func Fuzz[A-Za-z]*' . | sed 's|/[^/]*:func | |' | while read -r dir name; do \

@@ -21,8 +21,9 @@ type Config struct {
 	Name           string // the file's path, as errors show it
 	Listen, Admin  netip.AddrPort
 	ConnectTimeout time.Duration
-	Servers        []Server // Servers[i] is where Plan.Providers[i] is reached
-	Redis          *Server  // set exactly where Plan.Redis is
+	Servers        []Server  // Servers[i] is where Plan.Providers[i] is reached
+	Redis          *Server   // set exactly where Plan.Redis is
+	Collector      Collector // zero without otel
 	Plan           plan.Plan
 	Credentials    map[plan.Secret]Credential // one for each of Plan.Secrets
 

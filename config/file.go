@@ -56,6 +56,7 @@ func (f *file) shape() shape {
 			{"max_buffered", "All request bodies that one Envoy holds at once.", size(&f.Plan.MaxBuffered, maxMaxBuffered)},
 			{"redis", "Shares limits, pauses and open breakers among all Envoys that name the same Redis.", f.redis()},
 			f.logField(),
+			f.otelField(),
 		},
 		f.accessFields(),
 		policyFields(&f.Plan.Policy, connect),

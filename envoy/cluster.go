@@ -18,6 +18,7 @@ func Clusters(c *config.Config, systemRoots string) []Object {
 			clusters = append(clusters, ProviderCluster(c.Plan.Providers[i].Cluster, server, c.ConnectTimeout, systemRoots))
 		}
 	}
+	clusters = append(clusters, collectorClusters(c, systemRoots)...)
 	return append(clusters, RedisClusters(c, systemRoots)...)
 }
 

@@ -42,15 +42,15 @@ func (f Feed) source(dir string) Object {
 }
 
 // Reloadable returns a bootstrap that finds everything else in the feeds in dir, and the listener for ListenerFeed.
-// Of the configuration, both hold only its two addresses.
+// Of the configuration, both hold only its two addresses and its collector.
 func Reloadable(c *config.Config, dir string) (bootstrap, listener Object) {
 	routes := func(name string) Object {
 		return Object{"rds": Object{"route_config_name": name, "config_source": routesFeed(name).source(dir)}}
 	}
 	filter := Object{"name": FilterName, "config_discovery": Object{"config_source": FilterFeed.source(dir), "type_urls": []string{WasmType}}}
-	bootstrap = withResources(Object{"listeners": []Object{AttemptsListener(routes(AttemptsName), filter)}})
+	bootstrap = withResources(Object{"listeners": []Object{AttemptsListener(traceAttempts(c, routes(AttemptsName)), filter)}})
 	maps.Copy(bootstrap, process(c.Admin))
 	bootstrap["node"] = Object{"id": FilterName, "cluster": FilterName}
 	bootstrap["dynamic_resources"] = Object{"cds_config": ClustersFeed.source(dir), "lds_config": ListenerFeed.source(dir)}
-	return bootstrap, CallsListener(c.Listen, routes(CallsName))
+	return bootstrap, CallsListener(c.Listen, traceCalls(c, routes(CallsName)))
 }

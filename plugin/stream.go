@@ -11,6 +11,7 @@ import (
 	"github.com/proxy-wasm/proxy-wasm-go-sdk/proxywasm/types"
 
 	"github.com/outrigger-dev/outrigger/internal/core/header"
+	"github.com/outrigger-dev/outrigger/internal/core/journal"
 	"github.com/outrigger-dev/outrigger/internal/filter"
 )
 
@@ -123,6 +124,12 @@ func (*stream) Reset() { closeStream(uint32(filter.Response)) }
 func (*stream) Details() string {
 	details, _ := proxywasm.GetProperty([]string{"response", "code_details"})
 	return string(details)
+}
+
+func (*stream) Tag(name journal.Attribute, value string) {
+	if value != "" {
+		_ = proxywasm.SetProperty([]string{string(name)}, []byte(value))
+	}
 }
 
 // upstreamFaults are Envoy's response flags LR, UR, UC, SI and UPE: those for which the attempts listener asks for a retry.

@@ -39,6 +39,7 @@ func (p Prices) Find(vendor Vendor, model string) *ListPrice {
 // Accounting says what is recorded of each call, beyond the metrics.
 type Accounting struct {
 	LogCalls bool   `json:",omitempty"`
+	Spans    bool   `json:",omitempty"` // Envoy traces the attempts
 	AskUsage bool   `json:",omitempty"` // streams that would report no usage are asked for it
 	Prices   Prices `json:",omitempty"`
 }

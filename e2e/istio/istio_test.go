@@ -149,6 +149,7 @@ func (w *world) testEgress(t *testing.T) {
 			t.Errorf("got %v", reply)
 		}
 	})
+	t.Run("a client is named by its identity", func(t *testing.T) { w.checkIdentity(t, gateway, shared) })
 	t.Run("the example's policy admits its namespace alone", func(t *testing.T) {
 		policy := strings.ReplaceAll(string(harness.Must(os.ReadFile("../../examples/istio/only-agents.yaml"))), "istio-system", "edge")
 		apply(t, policy)

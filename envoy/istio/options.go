@@ -118,6 +118,8 @@ func (m *mesh) checkKeys() error {
 			"use --mode egress, or leave out key_env, client_keys_env and password_env", c.Name, strings.Join(c.Variables(), ", "))
 	case m.Mode == Sidecar && len(c.Credentials) > 0:
 		return fmt.Errorf("%s names %s, but sidecars hold no credentials, since every application's pod would; use --mode egress", c.Name, c.Plan.Secrets[0])
+	case c.Plan.Accounting.Spans:
+		return fmt.Errorf("%s names otel, but in Istio a proxy's tracer is the mesh's to set; leave it out, and use a Telemetry resource", c.Name)
 	case m.Mode != Egress && c.Plan.HasPrincipals():
 		return fmt.Errorf("%s names a principal, but only an egress gateway sees the callers' certificates; use --mode egress", c.Name)
 	case m.Mode == Ingress && holdsKeys && !c.Plan.Guarded():

@@ -74,6 +74,7 @@ func (a *Attempt) setPhase(next phase) {
 func (a *Attempt) RequestHeaders(end bool) Flow {
 	g, h := a.gateway, a.conn.Headers(Request)
 	g.ReadClock()
+	a.tagOpened()
 	if path, _, _ := strings.Cut(h.Get(":path"), "?"); path == "/healthz" && (h.Get(":method") == "GET" || h.Get(":method") == "HEAD") {
 		return a.reply(g.health())
 	}

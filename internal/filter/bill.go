@@ -19,7 +19,7 @@ type bill struct {
 	ledger.Charge                 // of all its attempts
 	account       *ledger.Account // on the target that answered, or else the latest that was tried; nil before any
 	target        string          // that target, as provider/model
-	latestCost    float64         // of the attempt that was settled last
+	latest        ledger.Charge   // of the attempt that was settled last
 	rescue        metrics.Rescue  // what its answer is owed to, if anything
 	firstTokenAt  clock.Instant
 	status        int    // that the client gets
@@ -30,7 +30,7 @@ type bill struct {
 func (u *upstream) charge(v llm.Classification) {
 	c := u.call
 	account, tokens := c.gateway.ledger.Account(c.request.ClientName(), u.target.Label), u.tokens(v)
-	c.bill.account, c.bill.target, c.bill.latestCost = account, u.label, 0
+	c.bill.account, c.bill.target, c.bill.latest = account, u.label, ledger.Charge{}
 	if tokens == (journal.Tokens{}) {
 		return
 	}
@@ -41,7 +41,7 @@ func (u *upstream) charge(v llm.Classification) {
 	charge := ledger.NewCharge(tokens, price)
 	account.Charge(charge)
 	c.bill.Add(charge)
-	c.bill.latestCost = charge.Microdollars
+	c.bill.latest = charge
 }
 
 // tokens returns what the provider will bill. Where it ran the model and did not say, that is an estimate.
@@ -68,7 +68,7 @@ func (u *upstream) tokens(v llm.Classification) journal.Tokens {
 }
 
 // discarded notes that the attempt that was settled last has failed, or lost a race.
-func (b *bill) discarded() { b.account.Discarded(b.latestCost) }
+func (b *bill) discarded() { b.account.Discarded(b.latest.Microdollars) }
 
 // committed notes the attempt whose reply the client gets.
 func (b *bill) committed(u *upstream) {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/outrigger-dev/outrigger/internal/core/clock"
 	"github.com/outrigger-dev/outrigger/internal/core/header"
+	"github.com/outrigger-dev/outrigger/internal/core/journal"
 	"github.com/outrigger-dev/outrigger/internal/core/timer"
 )
 
@@ -47,6 +48,8 @@ type Stream interface {
 	Details() string
 	// Cut reports, once the stream is done, whether the provider broke it off.
 	Cut() bool
+	// Tag gives the stream's span an attribute, unless the value is empty.
+	Tag(name journal.Attribute, value string)
 }
 
 // localReply is a whole reply that the filter sends itself.

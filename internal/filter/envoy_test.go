@@ -263,6 +263,7 @@ func (s *fakeStream) close() {
 	s.attempt.Done()
 }
 
+func (*fakeStream) Tag(journal.Attribute, string)         {}
 func (*fakeStream) Enter()                                {}
 func (s *fakeStream) Details() string                     { return s.details }
 func (s *fakeStream) Cut() bool                           { return s.cut }

@@ -69,6 +69,7 @@ func (a *Attempt) decide() Flow {
 	case d.Action == policy.Send:
 		a.upstream = c.send(a, permit)
 		a.setPhase(sent)
+		a.tagSent()
 		a.watch()
 		out := a.upstream.outbound
 		defer func() { out.Headers, out.Pieces = nil, nil }()
@@ -150,6 +151,7 @@ func (a *Attempt) fail(why llm.Classification) {
 // can decide whether the call may be repeated or moved.
 func (a *Attempt) retry(failed *failure, disposition policy.Disposition) Flow {
 	c := a.call
+	a.tagSettled()
 	r := c.clientError(failed, a.upstream.label, 0)
 	switch {
 	case disposition == policy.Final:
@@ -171,6 +173,7 @@ func (a *Attempt) breakOff(last []byte, why llm.Classification) Flow {
 
 func (a *Attempt) finishCommitted(cut bool) {
 	result := a.upstream.finish(cut)
+	a.tagSettled()
 	a.setPhase(done)
 	a.call.finish(result)
 }

@@ -41,6 +41,9 @@ func (g *Gateway) Reload(ctx context.Context, next *config.Config) error {
 	if next.Listen != g.config.Listen || next.Admin != g.config.Admin {
 		return fmt.Errorf("%s: a change of listen or admin needs a restart", next.Name)
 	}
+	if next.Collector != g.config.Collector {
+		return fmt.Errorf("%s: a change of otel needs a restart", next.Name)
+	}
 	if err := errors.Join(next.CheckVariables(), next.CheckFiles()); err != nil {
 		return err
 	}
