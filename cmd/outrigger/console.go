@@ -61,6 +61,7 @@ func describe(line journal.Line) string {
 		journal.RedisLost:        "Redis is out of reach",
 		journal.RedisBack:        "Redis is back",
 		journal.Panic:            "the filter panicked",
+		journal.CannotFallBack:   "calls on " + line.Route + " could not fall back to " + line.Target,
 	}
 	if line.Call != nil {
 		headlines[journal.CallEnded] = describeCall(line)

@@ -22,6 +22,12 @@ type Efforts struct {
 	Most  string `json:"most,omitzero"`
 }
 
+// Suits reports whether the model does its best with tools in a format. Some refuse tools on Chat, and some take them
+// there only without thinking, which a client that chose Chat itself has accepted.
+func (d *Dialect) Suits(format Format, clientsChoice bool) bool {
+	return format != Chat || (!d.Refuse.ChatTools && (clientsChoice || !d.Need.NoEffortWithTools))
+}
+
 // Hints are options that a request can do without. Those that a model rejects are left out.
 type Hints struct {
 	Sampling      bool `json:"sampling,omitzero"` // temperature and top_p

@@ -45,6 +45,14 @@ groups:
         annotations:
           summary: "{{ $labels.target }} has spent its quota or credit"
 
+      - alert: OutriggerFallbackBlocked
+        expr: sum by (route, target) (increase(outrigger_fallback_blocked_total[30m])) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "Calls on {{ $labels.route }} could not fall back to {{ $labels.target }} in an outage"
+          description: The log's cannot_fall_back lines give the reason.
+
       - alert: OutriggerRedisDown
         expr: outrigger_redis_up == 0
         for: 2m

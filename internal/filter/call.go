@@ -45,6 +45,7 @@ type streams struct {
 	running []*Attempt  // sent and not ended, oldest first
 	spare   *Attempt    // it holds the request for the next attempt; nil until Envoy brings one
 	expiry  timer.Timer // ends a call that has neither
+	ticks   int         // of expiry, since it was set
 
 	orphan   bool // the call began with a standby, so another VM may still have an attempt under way
 	decided  bool // one reply is the call's, or it has finished
@@ -105,6 +106,7 @@ func (c *call) route(passes int) (refusal *llm.Problem) {
 		Terms:  policy.Terms{Deadline: min(c.firmDeadline(), c.sdkDeadline()), Spent: passes, ClientRetry: r.Options.Retry},
 		Caller: r.Caller(), Client: r.Client(), Priority: r.Priority(), Streams: r.Streams,
 	})
+	routing.SampleFallbacks(c.candidates)
 	for target := range c.candidates.Targets { // the policy's primary is the first target that can take the request
 		if c.candidates.Eligible(target) && (c.candidates.Native(target) || questions.Prepare(target)) {
 			break
@@ -144,6 +146,9 @@ func (c *call) next() (policy.Decision, *scheduler.Permit) {
 	d, permit := c.schedule.Next(now)
 	if d.Action != policy.GiveUp && d.Target != policy.NoTarget {
 		c.reservation.MoveTo(c.candidates.Targets[d.Target].Room)
+		if d.Action == policy.Send {
+			c.noteSkipped(c.candidates.Targets[d.Target].Stage)
+		}
 		c.log.decided(c.candidates.Label(d.Target), d.At.Sub(now), d.Action == policy.Wait)
 	}
 	return d, permit
@@ -223,12 +228,21 @@ func (c *call) resume() {
 	if c.spare != nil {
 		c.gateway.ScheduleNow(&c.spare.timer)
 	} else if len(c.running) == 0 { // to the filter, a retry and a client that has hung up look the same
-		c.gateway.Schedule(&c.expiry, c.gateway.Now.Add(lingerTime))
+		c.ticks = 0
+		c.OnTimer(c.gateway.Now)
 	}
 }
 
-// OnTimer ends a call whose next attempt never came.
-func (c *call) OnTimer(clock.Instant) { c.finish(metrics.Cancelled) }
+// OnTimer ends a call whose next attempt never came. It waits in steps, each of which gives Envoy a turn: on an
+// overloaded worker, time alone may pass before Envoy gets to that attempt.
+func (c *call) OnTimer(now clock.Instant) {
+	const steps = 20
+	if c.ticks++; c.ticks > steps {
+		c.finish(metrics.Cancelled)
+	} else {
+		c.gateway.Schedule(&c.expiry, now.Add(lingerTime/steps))
+	}
+}
 
 // decideFor makes one attempt's reply the call's, or with nil none's, and lets go of all that only another could use.
 func (c *call) decideFor(winner *Attempt) {
@@ -298,7 +312,7 @@ func (s schedulerRequest) Prepare(target int) bool {
 	out, err := routing.Prepare(s.Candidates, target)
 	if c.prepared = out; err != nil {
 		s.Exclude(target)
-		c.log.passedOver(s.Label(target), err.Error())
+		c.log.passedOver(target, s.Label(target), err.Error())
 	}
 	return err == nil
 }

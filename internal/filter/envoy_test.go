@@ -27,6 +27,9 @@ providers:
   b: {url: "http://b/v1", key_env: KEY}
   c: {url: "http://c/v1", key_env: KEY}
   claude: {url: "http://claude", api: anthropic, key_env: KEY}
+  gpt: {url: "http://gpt/v1", vendor: openai, key_env: KEY}
+  deep: {url: "http://deep/v1", vendor: deepseek, key_env: KEY}
+  rock: {url: "http://rock", api: anthropic, vendor: azure, key_env: KEY}
   slow: {url: "http://slow/v1", key_env: KEY, max_concurrent: 1}
 routes:
   - {model: alone, targets: [a]}
@@ -38,6 +41,12 @@ routes:
   - {model: hasty, targets: [a, b], hedge: off, timeouts: {first_token: 10s}}
   - {model: foreign, targets: [claude, a/chat-model], retry: {patience: 0s}}
   - {model: cached, targets: [a, cache], retry: {max_attempts: 1}}
+  - {model: fitted, targets: [deep, gpt/gpt-5.5], retry: {max_attempts: 2}}
+  - {model: thinker, targets: [claude, gpt/gpt-6-sol], retry: {max_attempts: 2}}
+  - {model: hosted, targets: [claude, "rock/anthropic.*"], retry: {max_attempts: 2}}
+  - {model: rock, targets: [rock]}
+  - {model: changed, targets: [{provider: claude, drop: [x], set: {y: [1]}, drop_betas: [bad-*]}, {provider: a, model: z, drop: [novel]}], retry: {max_attempts: 2}}
+  - {model: accounts, targets: [a, b], retry: {max_attempts: 2, patience: 0s}}
   - {model: slow, targets: [slow]}
   - {model: "m*", targets: [[{provider: b, model: m, max_tokens: 100, tpm: 1000000}, a], claude/other, cache, {reply: Later.}]}
 `

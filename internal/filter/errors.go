@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/outrigger-dev/outrigger/config/plan"
 	"github.com/outrigger-dev/outrigger/internal/core/class"
 	"github.com/outrigger-dev/outrigger/internal/core/clock"
@@ -66,7 +68,7 @@ func (c *call) movesOnRefusal(target *routing.Target) bool {
 // noteFailure keeps what the call needs of a failed attempt, and returns it.
 func (c *call) noteFailure(u *upstream, v llm.Classification, body []byte, disposition policy.Disposition) *failure {
 	v.Message = string(u.reply.Redact([]byte(v.Message)))
-	f := &failure{localReply: c.inClientFormat(&u.reply, v, body), class: v.Class}
+	f := &failure{localReply: c.inClientFormat(u, v, body), class: v.Class}
 	if v.HasWait {
 		f.retryAt = c.gateway.Now.Add(v.Wait)
 	}
@@ -87,7 +89,8 @@ func (c *call) noteFailure(u *upstream, v llm.Classification, body []byte, dispo
 }
 
 // inClientFormat returns the provider's error as it is if the client's SDK can read it, and else writes it anew.
-func (c *call) inClientFormat(r *reply.Reply, v llm.Classification, body []byte) localReply {
+func (c *call) inClientFormat(u *upstream, v llm.Classification, body []byte) localReply {
+	r := &u.reply
 	h := slices.DeleteFunc(slices.Clone(r.RedactedHeaders()), func(field [2]string) bool {
 		name := field[0]
 		return name[0] == ':' || strings.HasPrefix(name, "content-") || name == "transfer-encoding" || name == "connection"
@@ -101,11 +104,19 @@ func (c *call) inClientFormat(r *reply.Reply, v llm.Classification, body []byte)
 	case len(body) == 0 || len(body) > reply.MaxKeptError:
 	case r.RefusedInProse(), v.UnknownID && r.Status >= 400 && !translated: // replies that may yet go as they are
 		made = localReply{r.Status, header.List{{"content-type", r.Headers.Get("content-type")}}, bytes.Clone(body)}
+	case u.needsRewording(v.Class):
 	case v.SDKReadable && !translated && !r.IsEvents():
 		made.status, made.body = v.Status, bytes.Clone(body)
 	}
 	made.headers = append(made.headers, h...)
 	return made
+}
+
+// needsRewording reports whether a failure is an overflow at another vendor than the one whose API the client speaks.
+// Agents compact a conversation only when they read their own vendor's words.
+func (u *upstream) needsRewording(failure class.Class) bool {
+	vendor := u.target.Server.Vendor
+	return failure == class.ContextLength && vendor != "" && string(vendor) != string(u.call.request.Endpoint.API)
 }
 
 func (c *call) writeError(p llm.Problem) localReply {
@@ -168,10 +179,53 @@ func (c *call) giveUp(d policy.Decision) (localReply, metrics.Result) {
 	if !d.Replay {
 		f = c.unserved(d, target)
 	}
+	if c.candidates.Policy.FallbackOn.Has(d.Why) && len(c.candidates.Targets) > 1 {
+		c.noteSkipped(len(c.candidates.Stages))
+		f.body = withMoreMessage(f.body, c.outcomes(d.Target))
+	}
 	if c.schedule.MayHaveRun() {
 		c.request.Repeatable() // this reads the body, which tells clientError whether a retry is unsafe
 	}
 	return c.clientError(f, target, d.At), metrics.Failed
+}
+
+// noteSkipped says why the call has left out each target before the given stage that it has no word on yet. Targets
+// in front of its primary are no news on a healthy call.
+func (c *call) noteSkipped(stage int) {
+	pastPrimary := c.schedule.Attempts() > 1 || stage == len(c.candidates.Stages)
+	for target := 0; target < len(c.candidates.Targets) && c.candidates.Targets[target].Stage < stage; target++ {
+		if _, noted := c.log.outcomes[target]; noted || c.schedule.AttemptsOn(target) > 0 {
+			pastPrimary = true
+		} else if reason := c.candidates.WhyNot(target); reason != "" && pastPrimary {
+			c.log.passedOver(target, c.candidates.Label(target), reason)
+		} else if reason == "" {
+			pastPrimary = true
+			c.log.skipped(target, c.candidates.Label(target), c.schedule.State(target))
+		}
+	}
+}
+
+// outcomes tells what became of each target. The one whose error the client gets has had its say.
+func (c *call) outcomes(speaker int) string {
+	const longest = 500
+	parts := make([]string, len(c.candidates.Targets))
+	for target := range parts {
+		outcome := c.log.outcomes[target]
+		if target == speaker && c.schedule.AttemptsOn(target) > 0 {
+			outcome, _, _ = strings.Cut(outcome, ":")
+		}
+		parts[target] = c.candidates.Label(target) + ": " + strings.ToValidUTF8(outcome[:min(len(outcome), longest)], "")
+	}
+	return " [Outrigger: no target served the call. " + strings.Join(parts, " | ") + "]"
+}
+
+// withMoreMessage appends text to the message of an error in any format. Agents show their users nothing else.
+func withMoreMessage(body []byte, text string) []byte {
+	message := gjson.GetBytes(body, "error.message")
+	if message.Type != gjson.String || !bytes.HasPrefix(body[message.Index:], []byte(message.Raw)) {
+		return body
+	}
+	return slices.Concat(body[:message.Index], []byte(llm.Quote(message.Str+text)), body[message.Index+len(message.Raw):])
 }
 
 // queueFull is the error of a call that would have to wait in a worker that is full of waiting calls.

@@ -19,10 +19,11 @@ type callLog struct {
 	worker           *worker.Worker
 	requestID, route string
 
-	trail        []trailStep   // from the first failure on
-	pending      *journal.Line // a failed attempt, waiting to be logged with what comes next
-	skipReason   string        // why the first target that was passed over could not take the request
-	waitingSince clock.Instant // zero unless the call waits
+	trail        []trailStep    // from the first failure on
+	pending      *journal.Line  // a failed attempt, waiting to be logged with what comes next
+	outcomes     map[int]string // what last became of each target, in its provider's words
+	skipReason   string         // why the first target that was passed over could not take the request
+	waitingSince clock.Instant  // zero unless the call waits
 }
 
 type trailStep struct {
@@ -35,14 +36,29 @@ func (l *callLog) event(event journal.Event, target, to, reason string) {
 	l.worker.Log(journal.Line{Event: event, RequestID: l.requestID, Route: l.route, Target: target, To: to, Reason: reason})
 }
 
-func (l *callLog) passedOver(target, reason string) {
+func (l *callLog) noteOutcome(index int, outcome string) {
+	if l.outcomes == nil {
+		l.outcomes = map[int]string{}
+	}
+	l.outcomes[index] = outcome
+}
+
+// skipped notes a target that the call leaves alone for its state. That has a line of its own in the log, once.
+func (l *callLog) skipped(index int, target, state string) {
+	l.noteOutcome(index, "not tried: "+state)
+	l.trail = append(l.trail, trailStep{target: target, result: "skipped: " + state})
+}
+
+func (l *callLog) passedOver(index int, target, reason string) {
+	l.noteOutcome(index, "passed over: "+reason)
 	l.skipReason = cmp.Or(l.skipReason, reason)
 	l.trail = append(l.trail, trailStep{target: target, result: "passed over: " + reason})
 	l.event(journal.PassedOver, target, "", reason)
 }
 
 // failed notes a failed attempt. Its line holds nothing of the provider's message, which may quote a prompt.
-func (l *callLog) failed(target string, attempt, status int, v llm.Classification) {
+func (l *callLog) failed(index int, target string, attempt, status int, v llm.Classification) {
+	l.noteOutcome(index, v.Class.String()+": "+v.Problem().Message)
 	l.next(journal.Race, "", nil) // a rival's line may still be pending
 	l.trail = append(l.trail, trailStep{target: target, result: v.Class.String()})
 	l.pending = &journal.Line{

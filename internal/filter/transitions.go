@@ -116,7 +116,7 @@ func (a *Attempt) follow(step reply.Step) Flow {
 		return Hold
 	case reply.Fail:
 		failed, disposition := a.upstream.fail(step.Body)
-		if disposition != policy.Final || !step.Deliverable {
+		if disposition != policy.Final || !step.Deliverable || a.upstream.needsRewording(failed.class) {
 			return a.retry(failed, disposition)
 		}
 		a.call.log.next(journal.GiveUp, "", nil)
@@ -124,7 +124,7 @@ func (a *Attempt) follow(step reply.Step) Flow {
 	}
 	a.call.decideFor(a)
 	a.setPhase(committed)
-	a.conn.SetHeaders(Response, a.upstream.commit())
+	a.conn.SetHeaders(Response, a.upstream.commit(step.Body))
 	a.watch() // later pieces only put its deadline off
 	return a.forward(step)
 }

@@ -109,9 +109,10 @@ func (u *upstream) releaseMemory() {
 	u.call.gateway.Memory.Keep(&u.kept, 0)
 }
 
-// commit returns the headers that go to the client.
-func (u *upstream) commit() header.List {
+// commit returns the headers that go to the client. Start is what has been read of the body.
+func (u *upstream) commit(start []byte) header.List {
 	c, r := u.call, &u.reply
+	routing.NoteIssuer(c.candidates, u.outbound, start)
 	r.Commit()
 	c.bill.committed(u)
 	if u.outbound.Exchange != nil {
@@ -141,7 +142,8 @@ func (u *upstream) fail(body []byte) (*failure, policy.Disposition) {
 	refused := v.Code == codeUnreachable || r.Status == 429 || (r.Status >= 400 && !v.Class.Outage())
 	disposition := c.schedule.Fail(c.gateway.Now, u.outbound.Target, policy.Failure{
 		Class: v.Class, Wait: v.Wait + v.Margin, HasWait: v.HasWait, MayHaveRun: !refused,
-		UnknownID: v.UnknownID, NoRetry: v.NoRetry, Stale: stale, GatewayKey: u.target.Server.HoldsKey(),
+		UnknownID: v.UnknownID, Repairable: v.Sealed && u.outbound.Exchange == nil && c.candidates.RefusedSeals(u.outbound.Target),
+		NoRetry: v.NoRetry, Stale: stale, GatewayKey: u.target.Server.HoldsKey(),
 	})
 	return c.noteFailure(u, v, body, disposition), disposition
 }
@@ -237,7 +239,8 @@ func (u *upstream) hung() bool {
 }
 
 func (u *upstream) settleFailed(v llm.Classification) {
-	u.call.log.failed(u.label, u.call.schedule.Attempts(), u.reply.Status, v)
+	v.Message = string(u.reply.Redact([]byte(v.Message)))
+	u.call.log.failed(u.outbound.Target, u.label, u.call.schedule.Attempts(), u.reply.Status, v)
 	u.settle(v, u.target.Attempts[v.Class])
 }
 

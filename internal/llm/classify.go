@@ -182,6 +182,9 @@ func (c Classifier) apply(e *errorBody, fallback class.Class) Classification {
 		RequestOnly: rule.About == plan.AboutRequest, KeyRefused: rule.About == plan.AboutKey, UnknownModel: rule.About == plan.AboutModel,
 		NoRetry: c.Headers.Get("x-should-retry") == "false",
 	}
+	if result.Sealed = !rule.Class.Transient() && e.matches(foreignSeals); result.Sealed {
+		result.UnknownID, result.UnknownModel = false, false
+	}
 	result.setWait(hints{c.Headers, replyClock{c.Headers.Get("date"), c.Now}, e})
 	return result
 }

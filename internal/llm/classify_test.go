@@ -265,7 +265,8 @@ func TestUnknownID(t *testing.T) {
 		want   bool
 	}{
 		{400, coded("previous_response_not_found"), true},
-		{404, saying("Item with id 'rs_1' not found."), true},
+		{404, saying("Item with id 'msg_1' not found."), true},
+		{404, saying("Item with id 'rs_1' not found."), false}, // reasoning can be left out
 		{404, saying("No batch found."), true},
 		{403, saying("CachedContent not found (or permission denied)"), true},
 		{404, saying("The model `ft:m:org::1` does not exist"), true},

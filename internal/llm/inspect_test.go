@@ -16,7 +16,6 @@ func TestInspect(t *testing.T) {
 	var (
 		plain      llm.Traits
 		state      = llm.Traits{AccountState: true}
-		threaded   = llm.Traits{AccountState: true, Threaded: true}
 		acts       = llm.Traits{HasSideEffects: true}
 		both       = llm.Traits{AccountState: true, HasSideEffects: true}
 		structured = llm.Traits{NeedsStructure: true}
@@ -39,10 +38,11 @@ func TestInspect(t *testing.T) {
 			`"previous_response_id":null,"background":false,"conversation":null,"input":"file_id","tools":[{"type":"web_search"}]`: plain,
 			`"input":[{"id":"m","role":"assistant"},{"type":"function_call","id":"c","arguments":"{\"file_id\":1}"}]`:              plain,
 			`"previous_response_id":"r"`:                                         state,
+			`"input":[{"type":"compaction","encrypted_content":"x"}]`:            {AccountState: true, Threaded: true},
 			`"prompt":{"id":"p"}`:                                                state,
 			`"input":[{"id":"m"}]`:                                               state,
-			`"input":[{"type":"reasoning","encrypted_content":"x"}]`:             threaded,
-			`"previous_response_id":"r","prompt_cache_key":"k"`:                  threaded,
+			`"input":[{"type":"reasoning","encrypted_content":"x"}]`:             plain,
+			`"previous_response_id":"r","prompt_cache_key":"k"`:                  state,
 			`"input":[{"role":"user","content":[{"file_id":"f"}]}]`:              state,
 			`"tools":[{"type":"file_search","vector_store_ids":["v"]}]`:          state,
 			`"background":true`:                                                  acts,

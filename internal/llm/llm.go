@@ -34,6 +34,8 @@ type Classification struct {
 	NoRetry bool
 	// UnknownID says that the provider does not know an id that the request refers to, which another account may.
 	UnknownID bool
+	// Sealed says that the provider cannot read reasoning in the request's history, since another issued it.
+	Sealed bool
 	// SDKReadable says that the body is an error that the format's official SDKs can read, so it can go on as it is.
 	SDKReadable bool
 }

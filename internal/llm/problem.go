@@ -17,7 +17,7 @@ var usualStatuses = [class.Count]int{
 	class.ContentFilter: 400, class.Auth: 401, class.BadRequest: 400, class.NotFound: 404, class.Unavailable: 503,
 }
 
-var portableStatuses = []int{400, 401, 403, 404, 405, 408, 409, 411, 413, 414, 415, 422, 429, 431, 500, 501, 502, 504}
+var portableStatuses = []int{400, 401, 403, 404, 405, 408, 409, 411, 413, 414, 415, 422, 426, 429, 431, 500, 501, 502, 504}
 
 // HTTPStatus returns the problem's own status if the clients of every API take it to mean what the class does: most
 // know no 529, and none retries a 402. Otherwise it returns the format's own status for the class, or the usual one.

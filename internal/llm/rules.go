@@ -180,11 +180,21 @@ var statuslessRules = []plan.ErrorRule{
 // unknownIDs matches errors which say that the provider does not know an id in the request, besides any 404 that is not about a model.
 var unknownIDs = plan.ErrorRule{
 	Statuses: []int{400, 403, 404},
-	Codes:    []string{"previous_response_not_found", "invalid_encrypted_content", "file_not_found", "container_not_found", "thread_not_found"},
+	Codes:    []string{"previous_response_not_found", "file_not_found", "container_not_found", "thread_not_found"},
 	Says: []string{
 		"* with id*not found", "previous response*not found", "no such file", "file*not found", "files*were not found",
 		"container*not found", "vector store*not found", "invalid file*id", "*cachedcontent not found",
 		"*permission to access the file", "*model*ft:*does not exist",
+	},
+}
+
+// foreignSeals matches errors about reasoning that another account or server issued.
+var foreignSeals = plan.ErrorRule{
+	Statuses: []int{400, 404, 422},
+	Codes:    []string{"invalid_encrypted_content", "thinking_signature_invalid"},
+	Says: []string{
+		"*invalid `signature` in `thinking`", "*invalid signature in thinking", "*invalid `data` in `redacted_thinking`", "*thinking.signature",
+		"*encrypted content*could not be", "item with id 'rs_*not found",
 	},
 }
 

@@ -6,15 +6,21 @@ import "github.com/outrigger-dev/outrigger/config/plan"
 type Spec struct {
 	API      plan.API
 	Paths    []Path
-	UsageKey string   // the member of a reply that holds usage
-	CapPath  []string // the keys that lead to a request's output cap
-	Syntax   Syntax   // of a format that has a ClientCodec or a TargetCodec
+	UsageKey string      // the member of a reply that holds usage
+	CapPath  []string    // the keys that lead to a request's output cap
+	Format   plan.Format // its name in a provider's speaks, where its API has several
+	// StoresReplies says that the provider keeps a reply unless told not to, and a later request may refer to its id.
+	StoresReplies bool
+	// HTTPFallbackClient is part of the name of a client that uses HTTP when its WebSocket is refused.
+	HTTPFallbackClient string
+	Syntax             Syntax // of a format that has a ClientCodec or a TargetCodec
 
 	// The rest is given by the first format of each API.
 	Clues          []string // parts of a path, and names of headers, that show a request to be for this API
 	KeyHeader      string   // where its clients put their key
 	AccountHeaders []string // request headers that name an organisation, project or workspace
 	VaryHeaders    []string // request headers that change the answer
+	BetaHeader     string   // lists the beta features that a request asks for
 	UploadHeader   string   // marks a request as part of a resumable upload
 	ArrayKey       string   // shows that a stream sent as one JSON array has begun to answer
 	// LinkPath is followed by the id of a stored thing whose member LinkKey is a URL that SDKs follow with their key.

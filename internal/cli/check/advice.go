@@ -3,11 +3,14 @@
 package check
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/outrigger-dev/outrigger/config/plan"
+	"github.com/outrigger-dev/outrigger/internal/llm"
+	"github.com/outrigger-dev/outrigger/internal/llm/endpoint"
 	"github.com/outrigger-dev/outrigger/internal/llm/vendors"
 )
 
@@ -47,7 +50,8 @@ func covers(wide, narrow string) bool {
 
 func flaws(p *plan.Plan, route *plan.Route, stage int, target plan.Target) []string {
 	first, provider := firstProvider(p, route), &p.Providers[target.Provider]
-	_, translated, reachable := way(first, provider)
+	_, w, reachable := way(first, provider)
+	translated := w.Base.API != first.Bases[0].API && w.Translated != nil
 	var found []string
 	note := func(format string, args ...any) { found = append(found, fmt.Sprintf(format, args...)) }
 	switch {
@@ -58,7 +62,7 @@ func flaws(p *plan.Plan, route *plan.Route, stage int, target plan.Target) []str
 	case target.Model == "" && strangers(first.Vendor, provider.Vendor):
 		note("will be asked for a model of %s, which it is unlikely to know; write %s/MODEL", first.Name, provider.Name)
 	}
-	if date, retired := vendors.Known.Vendors[provider.Vendor].RetiredOn(target.Model); retired {
+	if date, retired := vendors.Known.Vendors[provider.Vendor].RetiredOn(cmp.Or(target.ModelFor(route.Model), route.Model)); retired {
 		note("names a model that %s retired on %s; choose a live one", provider.Vendor, date)
 	}
 	switch {
@@ -81,18 +85,24 @@ func firstProvider(p *plan.Plan, route *plan.Route) *plan.Provider {
 	return &p.Providers[route.Stages[0][0].Provider]
 }
 
-// way returns where a provider takes the calls that were meant for first, and whether they must be translated.
-func way(first, provider *plan.Provider) (base plan.Base, translated, ok bool) {
-	for _, theirs := range first.Bases {
-		if base, ok := provider.Base(theirs.API); ok {
-			return base, false, true
+// way returns how a provider takes the calls that were meant for first: the sample that such a client sends, and
+// whether the provider can take it at all.
+func way(first, provider *plan.Provider) (sent sample, w endpoint.Way, reachable bool) {
+	anyFormat := func(*llm.Spec, bool) bool { return true }
+	for _, theirs := range slices.Backward(first.Bases) {
+		s := chats[theirs.API]
+		if theirs.API == plan.OpenAI && first.Speaks != nil && !slices.Contains(first.Speaks, plan.Chat) {
+			s = response
+		}
+		client := endpoint.Locate(s.method, s.path, nil)
+		if found, ok := client.WayTo(provider, anyFormat); !reachable || (ok && (found.Translated == nil || w.Translated != nil)) {
+			sent, w, reachable = s, found, ok
 		}
 	}
-	translatable := func(b plan.Base) bool { return b.API != plan.Gemini }
-	if i := slices.IndexFunc(provider.Bases, translatable); i >= 0 && slices.ContainsFunc(first.Bases, translatable) {
-		return provider.Bases[i], true, true
+	if !reachable {
+		w.Base = provider.Bases[0]
 	}
-	return provider.Bases[0], false, false
+	return sent, w, reachable
 }
 
 // strangers reports whether two vendors surely name their models differently.

@@ -40,7 +40,6 @@ routes: `
 		"[{targets: [anthropic, openai]}]":                                   "route *: openai can never serve: it speaks another API and names no model",
 		"[{targets: [openai, native/flash]}]":                                "native/flash can never serve: it speaks only the gemini API",
 		"[{targets: [anthropic, openai/gpt-5]}]":                             "openai retired on 2026-12-11",
-		"[{targets: [native, openai/gpt-5.5]}]":                              "gemini calls cannot be translated",
 		"[{targets: [openai, gemini]}]":                                      "gemini will be asked for a model of openai",
 		"[{targets: [openai, groq/llama]}]":                                  "it has no key_env, and the client's key goes only to openai",
 		"[{targets: [groq]}]\nclient_keys_env: C":                            "a key of client_keys_env goes to no provider",

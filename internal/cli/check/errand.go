@@ -21,7 +21,8 @@ type errand struct {
 	base           plan.Base
 	model          string // empty: none is known, so it lists them
 	maxTokens      int
-	translated     bool
+	sent           sample             // by a client of the route
+	translated     *endpoint.Endpoint // where that goes, if it must be translated
 	unreachable    bool
 	takesClientKey bool
 }
@@ -39,14 +40,14 @@ func visitsOf(p *plan.Plan, models []string) []visit {
 		for stage, targets := range route.Stages {
 			for _, target := range targets {
 				first, provider := firstProvider(p, route), &p.Providers[target.Provider]
-				base, translated, reachable := way(first, provider)
+				sent, w, reachable := way(first, provider)
 				e := errand{
-					provider: target.Provider, base: base, model: target.ModelFor(modelFor(route, models)), maxTokens: target.MaxTokens,
-					translated: translated, unreachable: !reachable,
+					provider: target.Provider, base: w.Base, sent: sent, model: target.ModelFor(modelFor(route, models)), maxTokens: target.MaxTokens,
+					translated: w.Translated, unreachable: !reachable,
 					takesClientKey: (stage == 0 || provider == first) && takesClientKey(p, provider),
 				}
-				if !translated {
-					e.model = cmp.Or(target.Model, modelFor(route, models))
+				if w.Translated == nil || w.Base.API == first.Bases[0].API {
+					e.model = cmp.Or(e.model, modelFor(route, models))
 				}
 				visits = append(visits, visit{e, route.Name, p.Label(target)})
 			}
@@ -113,7 +114,7 @@ var (
 		plan.Anthropic: {"model list", http.MethodGet, "/v1/models", "", "data"},
 		plan.Gemini:    {"model list", http.MethodGet, "/v1beta/models", "", "models"},
 	}
-	otherAPI = map[plan.API]plan.API{plan.OpenAI: plan.Anthropic, plan.Anthropic: plan.OpenAI}
+	response = sample{"response", http.MethodPost, "/v1/responses", `{"model":MODEL,"max_output_tokens":16,"store":false,"input":"Say OK."}`, "output.#"}
 )
 
 func (e errand) sample(dialect plan.Dialect) sample {
@@ -123,7 +124,7 @@ func (e errand) sample(dialect plan.Dialect) sample {
 	if s, served := embeddings[e.base.API]; served && strings.Contains(e.model, "embed") {
 		return s
 	}
-	s := chats[e.base.API]
+	s := cmp.Or(e.sent, chats[e.base.API])
 	if dialect.Need.MaxCompletionTokens {
 		s.body = strings.Replace(s.body, "max_tokens", "max_completion_tokens", 1)
 	}
@@ -134,7 +135,7 @@ func (e errand) compose(p *plan.Plan) (call, error) {
 	switch {
 	case e.unreachable:
 		return call{}, fmt.Errorf("the route's calls cannot be translated to the %s API", e.base.API)
-	case e.translated && e.model == "":
+	case e.translated != nil && e.model == "":
 		return call{}, errors.New("it speaks another API and names no model")
 	}
 	dialect := p.Rules.Dialect(p.Providers[e.provider].Vendor, e.base.API, e.model)
@@ -142,14 +143,13 @@ func (e errand) compose(p *plan.Plan) (call, error) {
 	c := call{asked: s.asked, method: s.method, body: s.bodyFor(e.model), answerAt: s.answerAt, rules: p.Providers[e.provider].Errors}
 	translate.Headers(&c.headers, e.base.API) // they suit a call that is not translated just as well
 	at := endpoint.Locate(s.method, s.path, c.headers)
-	if e.translated {
+	if e.translated != nil {
 		var err error
-		from := otherAPI[e.base.API]
-		c.asked, at = "translated chat", endpoint.ForTranslation(e.base.API)
-		to := translate.Target{From: endpoint.ForTranslation(from).Protocol, To: at.Protocol, Model: e.model, MaxTokens: e.maxTokens, Dialect: dialect}
-		if c.body, c.exchange, err = translate.Request(chats[from].bodyFor(e.model), to); err != nil {
+		to := translate.Target{From: endpoint.Locate(e.sent.method, e.sent.path, nil).Protocol, To: e.translated.Protocol, Model: e.model, MaxTokens: e.maxTokens, Dialect: dialect}
+		if c.body, c.exchange, err = translate.Request(e.sent.bodyFor(e.model), to); err != nil {
 			return call{}, err
 		}
+		c.asked, at, c.answerAt = "translated chat", *e.translated, e.sent.answerAt
 	}
 	c.path, c.format = at.PathOn(e.base, e.model, false), at.Protocol
 	return c, nil

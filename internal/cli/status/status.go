@@ -35,9 +35,10 @@ type Target struct {
 	Unavailable     bool    `json:"unavailable"`      // it refuses the gateway or its key
 	HeadroomPercent int     `json:"headroom_percent"` // 100 where no limit is known
 	Queue           int     `json:"queue"`
-	Attempts        int     `json:"attempts"`          // since Envoy started
-	Retries         int     `json:"retries"`           // the attempts that repeated one on this target
-	AttemptsPerCall float64 `json:"attempts_per_call"` // 0 before the first attempt
+	Attempts        int     `json:"attempts"`                  // since Envoy started
+	Retries         int     `json:"retries"`                   // the attempts that repeated one on this target
+	AttemptsPerCall float64 `json:"attempts_per_call"`         // 0 before the first attempt
+	Blocked         int     `json:"fallback_blocked,omitzero"` // sampled calls that could not have fallen back to it
 	Usage           Usage   `json:"usage,omitzero"`
 }
 
@@ -56,13 +57,14 @@ var columns = map[string]func(t *Target, value int){
 	metrics.BreakerState.Name: func(t *Target, value int) {
 		t.Breaker = map[int]Breaker{0: Closed, 1: Probing, 2: Open}[value]
 	},
-	metrics.Pause.Name:       func(t *Target, value int) { t.PauseSeconds = value },
-	metrics.Parked.Name:      func(t *Target, value int) { t.Parked = value != 0 },
-	metrics.Unavailable.Name: func(t *Target, value int) { t.Unavailable = value != 0 },
-	metrics.Headroom.Name:    func(t *Target, value int) { t.HeadroomPercent = value },
-	metrics.QueueDepth.Name:  func(t *Target, value int) { t.Queue = value },
-	metrics.Attempts.Name:    func(t *Target, value int) { t.Attempts += value },
-	metrics.Retries.Name:     func(t *Target, value int) { t.Retries += value },
+	metrics.Pause.Name:           func(t *Target, value int) { t.PauseSeconds = value },
+	metrics.Parked.Name:          func(t *Target, value int) { t.Parked = value != 0 },
+	metrics.Unavailable.Name:     func(t *Target, value int) { t.Unavailable = value != 0 },
+	metrics.Headroom.Name:        func(t *Target, value int) { t.HeadroomPercent = value },
+	metrics.QueueDepth.Name:      func(t *Target, value int) { t.Queue = value },
+	metrics.Attempts.Name:        func(t *Target, value int) { t.Attempts += value },
+	metrics.FallbackBlocked.Name: func(t *Target, value int) { t.Blocked += value },
+	metrics.Retries.Name:         func(t *Target, value int) { t.Retries += value },
 }
 
 // Read asks the Envoy whose admin port is at address, a host and a port.

@@ -31,6 +31,10 @@ outrigger_parked{target="groq"} 1
 outrigger_headroom_percent{target="openai/gpt-5"} 0
 # TYPE outrigger_queue_depth gauge
 outrigger_queue_depth{target="openai/gpt-5"} 7
+# TYPE outrigger_fallback_blocked_total counter
+outrigger_fallback_blocked_total{route="a",target="groq"} 2
+outrigger_fallback_blocked_total{route="b",target="groq"} 1
+outrigger_fallback_blocked_total{route="a",target="openai/gpt-5"} 0
 # TYPE outrigger_redis_up gauge
 outrigger_redis_up{} 0
 `
@@ -55,6 +59,8 @@ func TestTableOfAnOutage(t *testing.T) {
 anthropic     open     -       100%      0      30        1.25
 groq          probing  parked  100%      0      0         -
 openai/gpt-5  closed   1m30s   0%        7      4         1.00
+
+Sampled calls that could not fall back to groq: 3. The log's cannot_fall_back lines say why.
 
 Redis is down: this Envoy keeps to its last share of each limit.
 `

@@ -16,7 +16,16 @@ func (r Report) Table() string {
 		fmt.Fprintf(table, "%s\t%s\t%s\t%d%%\t%d\t%d\t%s\n", t.Name, t.Breaker, t.pause(), t.HeadroomPercent, t.Queue, t.Attempts, t.perCall())
 	}
 	_ = table.Flush() // a strings.Builder takes everything
-	return text.String() + r.clients() + r.summary() + r.redis()
+	return text.String() + r.blocked() + r.clients() + r.summary() + r.redis()
+}
+
+func (r Report) blocked() (notes string) {
+	for _, t := range r.Targets {
+		if t.Blocked > 0 {
+			notes += fmt.Sprintf("\nSampled calls that could not fall back to %s: %d. The log's cannot_fall_back lines say why.\n", t.Name, t.Blocked)
+		}
+	}
+	return notes
 }
 
 func (r Report) redis() string {

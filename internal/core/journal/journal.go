@@ -21,6 +21,7 @@ const (
 	RedisLost        Event = "redis_lost"
 	RedisBack        Event = "redis_back"
 	Panic            Event = "panic"
+	CannotFallBack   Event = "cannot_fall_back" // a sample of healthy calls shows that a fallback could not take them
 )
 
 // Line is one line of the log. Every line starts with Start.

@@ -28,13 +28,14 @@ var Labels = []string{"route", "result", "target", "class", "kind", "client"}
 
 // The metrics. docs/operating.md says what each means.
 var (
-	Calls      = Metric{"calls_total", Counter, []string{"route", "result"}}
-	Fallbacks  = Metric{"fallbacks_total", Counter, []string{"route", "target"}}
-	Attempts   = Metric{"attempts_total", Counter, []string{"target", "class"}}
-	Retries    = Metric{"retries_total", Counter, []string{"target"}}
-	Races      = Metric{"races_total", Counter, []string{"target"}}
-	FirstToken = Metric{"first_token_milliseconds", Histogram, []string{"target"}}
-	QueueWait  = Metric{"queue_wait_milliseconds", Histogram, []string{"target"}}
+	Calls           = Metric{"calls_total", Counter, []string{"route", "result"}}
+	Fallbacks       = Metric{"fallbacks_total", Counter, []string{"route", "target"}}
+	FallbackBlocked = Metric{"fallback_blocked_total", Counter, []string{"route", "target"}}
+	Attempts        = Metric{"attempts_total", Counter, []string{"target", "class"}}
+	Retries         = Metric{"retries_total", Counter, []string{"target"}}
+	Races           = Metric{"races_total", Counter, []string{"target"}}
+	FirstToken      = Metric{"first_token_milliseconds", Histogram, []string{"target"}}
+	QueueWait       = Metric{"queue_wait_milliseconds", Histogram, []string{"target"}}
 
 	ClientCalls  = Metric{"client_calls_total", Counter, []string{"client", "target", "result"}}
 	CallDuration = Metric{"call_milliseconds", Histogram, []string{"client", "target"}}

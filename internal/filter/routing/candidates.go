@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/outrigger-dev/outrigger/config/plan"
 	"github.com/outrigger-dev/outrigger/internal/core/header"
 	"github.com/outrigger-dev/outrigger/internal/llm"
+	"github.com/outrigger-dev/outrigger/internal/llm/endpoint"
 	"github.com/outrigger-dev/outrigger/internal/state/store"
 )
 
@@ -16,6 +18,8 @@ type Candidates struct {
 	request *Request
 
 	excluded  []int // the targets that the request could not be prepared for
+	refused   []int // the targets that have just refused sealed reasoning in the request
+	issuer    int   // the target that is known to hold the stored history that the request continues, or -1
 	unknownTo []int // the targets that do not know an id that the request refers to
 	searching bool  // the primary did not know such an id, so only targets that might hold it may be tried
 
@@ -25,27 +29,51 @@ type Candidates struct {
 
 // Eligible implements scheduler.Request.
 func (c *Candidates) Eligible(target int) bool {
+	return !slices.Contains(c.excluded, target) && c.WhyNot(target) == ""
+}
+
+// WhyNot says why the request may not go to a target, or "" if it may. Whether it translates is found out later.
+func (c *Candidates) WhyNot(target int) string {
 	r, native := c.request, c.Native(target)
-	switch {
-	case slices.Contains(c.excluded, target):
-		return false
-	case target == 0 && native:
-		return true
-	case !r.Repeatable():
-		return target == c.nextNative(0)
+	if target == 0 && native && c.issuer <= 0 {
+		return ""
 	}
+	_, reachable := c.way(target)
 	switch traits := r.inspect(); {
-	case c.searching && (!native || !traits.AccountState):
-		return false
-	case !native:
-		_, translates := translatedBase(c.Targets[target].Server)
-		return translates && r.Endpoint.Translatable && !traits.AccountState
+	case !reachable && r.Endpoint.ArrayStream:
+		return "a stream without alt=sse is not translated"
+	case !reachable:
+		return "it does not serve this endpoint, which is not translated"
+	case !r.Repeatable():
+		return unless(target == c.nextNative(0), "the call may act or create something, so it goes to one target only")
 	case traits.AccountState:
-		// Among equals, a conversation's state lies with the member that its earlier turns chose.
 		holder := c.likelyHolder()
-		return target == holder || (traits.Threaded && holder < len(c.Targets) && c.Targets[target].Stage == c.Targets[holder].Stage)
+		// Until it is known who issued a conversation's history, any equal of the likeliest may have.
+		amongEquals := c.issuer < 0 && (traits.Threaded || r.Summary.HistoryID != "") &&
+			holder < len(c.Targets) && native && c.Targets[target].Stage == c.Targets[holder].Stage
+		return unless(target == holder || amongEquals, "the request refers to stored history or files that another account holds")
+	case c.searching:
+		return "the first target did not find what the request asks for"
+	case r.Endpoint.Kind == llm.Embed:
+		return unless(c.Model(target) == c.Model(c.nextNative(0)), "another model's vectors do not mix with these")
 	}
-	return r.Endpoint.Kind != llm.Embed || c.Model(target) == c.Model(c.nextNative(0))
+	return ""
+}
+
+func unless(fine bool, reason string) string {
+	if fine {
+		return ""
+	}
+	return reason
+}
+
+// RefusedSeals records that a target cannot read the reasoning in the request, which is then left out for it. It
+// reports false if that has been tried.
+func (c *Candidates) RefusedSeals(target int) bool {
+	_, seals := c.request.Endpoint.Protocol.(llm.Sealer)
+	first := seals && !slices.Contains(c.refused, target)
+	c.refused = append(c.refused, target)
+	return first
 }
 
 // Exclude makes a target ineligible.
@@ -57,10 +85,30 @@ func (c *Candidates) UnknownID(target int, primary bool) {
 }
 
 // Native reports whether a target takes the request with no translation.
-func (c *Candidates) Native(target int) bool { return c.request.isNativeTo(c.Targets[target].Server) }
+func (c *Candidates) Native(target int) bool {
+	return c.request.Endpoint.Serves(c.Targets[target].Server)
+}
+
+// way returns the format in which a target gets the request. The first stage gets the client's own if it speaks that.
+func (c *Candidates) way(target int) (endpoint.Way, bool) {
+	r, t := c.request, &c.Targets[target]
+	return r.Endpoint.WayTo(t.Server, func(spec *llm.Spec, own bool) bool {
+		if !r.Summary.HasTools || (own && t.Stage == 0) {
+			return true
+		}
+		return new(c.dialect(target, spec.API)).Suits(spec.Format, own)
+	})
+}
+
+func (c *Candidates) dialect(target int, api plan.API) plan.Dialect {
+	return c.request.table.Plan.Rules.Dialect(c.Targets[target].Server.Vendor, api, c.Model(target))
+}
 
 // likelyHolder returns the first target that may hold what the request refers to, or the number of targets.
 func (c *Candidates) likelyHolder() int {
+	if c.issuer >= 0 && !slices.Contains(c.unknownTo, c.issuer) {
+		return c.issuer
+	}
 	target := c.nextNative(0)
 	for slices.Contains(c.unknownTo, target) {
 		target = c.nextNative(target + 1)
@@ -106,5 +154,5 @@ func (c *Candidates) Label(target int) string {
 // its equals on the same host, and only if that has no key and speaks the client's API.
 func (c *Candidates) sendsClientKey(target int) bool {
 	first, t := &c.Targets[0], &c.Targets[target]
-	return !t.Server.HoldsKey() && c.Native(target) && (t.Server == first.Server || (t.Stage == 0 && t.Server.Host == first.Server.Host))
+	return !t.Server.HoldsKey() && c.request.speaksAPI(t.Server) && (t.Server == first.Server || (t.Stage == 0 && t.Server.Host == first.Server.Host))
 }

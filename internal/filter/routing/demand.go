@@ -34,10 +34,11 @@ func (c *Candidates) Demand(target int) scheduler.Demand {
 
 // outputCeiling returns the most output that a target is asked for, or zero if only the request says.
 func (c *Candidates) outputCeiling(target int) int {
-	if c.Native(target) {
+	way, _ := c.way(target)
+	if way.Translated == nil {
 		return c.Targets[target].MaxTokens
 	}
-	return translate.OutputCap(translationTarget(c, target), c.request.Summary.StatedCap())
+	return translate.OutputCap(translationTarget(c, target, way.Translated), c.request.Summary.StatedCap())
 }
 
 // Conversation implements scheduler.Request. The same short opening, sent again and again, is no conversation:

@@ -38,7 +38,7 @@ func (route *Route) takes(r *Request) bool {
 		return route.Model == "" || plan.Match(route.Model, r.Model)
 	}
 	return (route.Model == "" || route.Model == "*") &&
-		slices.ContainsFunc(route.Targets, func(t Target) bool { return r.isNativeTo(t.Server) })
+		slices.ContainsFunc(route.Targets, func(t Target) bool { return r.speaksAPI(t.Server) })
 }
 
 // unroutedProvider picks the provider of a request that matches no route, or says why it cannot. It never guesses
@@ -49,12 +49,12 @@ func (t *Table) unroutedProvider(r *Request) (provider int, why string) {
 	for i := range providers {
 		p := &providers[i]
 		if namesHost(authority, p) {
-			if r.isNativeTo(p) {
+			if r.speaksAPI(p) {
 				return i, ""
 			}
 			named = append(named, i)
 		}
-		if r.isNativeTo(p) {
+		if r.speaksAPI(p) {
 			if native = append(native, i); plan.MatchAny(p.Models, r.Model) {
 				makers = append(makers, i)
 			}

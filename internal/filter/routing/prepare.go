@@ -34,25 +34,28 @@ type Outbound struct {
 // Prepare fits the attached request to a target. An error is the reason to pass the target over. The pieces are valid
 // until the callback returns.
 func Prepare(c *Candidates, target int) (*Outbound, error) {
-	p := preparer{Request: c.request, target: &c.Targets[target], sendsClientKey: c.sendsClientKey(target)}
+	p := preparer{Request: c.request, candidates: c, target: &c.Targets[target], sendsClientKey: c.sendsClientKey(target)}
 	p.out = &Outbound{Target: target, Headers: p.forwardedHeaders()}
 	p.out.ClientHasKey = p.sendsClientKey && !slices.ContainsFunc(p.credentials.Keys, p.caller.Owns)
-	base, native := p.target.Server.Base(p.Endpoint.API)
-	if native {
-		p.edit(base, c.Pinned(target), c.Model(target))
+	way, _ := c.way(target)
+	var err error
+	if way.Translated != nil {
+		err = p.translate(way.Base, way.Translated, p.Body.bytes())
 	} else {
-		base, _ = translatedBase(p.target.Server)
-		if err := p.translate(base, translationTarget(c, target)); err != nil {
-			return nil, err
-		}
+		err = p.edit(way.Base)
 	}
+	if err != nil {
+		return nil, err
+	}
+	p.dropBetas()
 	p.setLength()
-	request.Authorize(&p.out.Headers, p.target.Server, base.API, p.key())
+	request.Authorize(&p.out.Headers, p.target.Server, way.Base.API, p.key())
 	return p.out, nil
 }
 
 type preparer struct {
 	*Request
+	candidates     *Candidates
 	target         *Target
 	sendsClientKey bool
 	out            *Outbound
@@ -92,45 +95,61 @@ func (p *preparer) key() string {
 	return p.out.Key
 }
 
-// edit fits the request to a target of the client's own API. Usually the body stays as it is.
-func (p *preparer) edit(base plan.Base, pinned, model string) {
-	t, e := p.target, &p.Endpoint
-	dialect := func(model string) plan.Dialect { return p.table.Plan.Rules.Dialect(t.Server.Vendor, e.API, model) }
-	pathModel := model
+// edit fits the request to a target that speaks its format. Usually the body stays as it is.
+func (p *preparer) edit(base plan.Base) error {
+	c, target, e := p.candidates, p.out.Target, &p.Endpoint
+	pathModel := c.Model(target)
 	if e.Model != "" {
-		pathModel = pinned // with none, the path keeps the client's spelling of it
+		pathModel = c.Pinned(target) // with none, the path keeps the client's spelling of it
 	}
 	keepsQueryKey := p.sendsClientKey && !slices.ContainsFunc(endpoint.QueryKeys(p.Headers.Get(":path")), p.caller.Owns)
 	p.out.Protocol = e.Protocol
 	p.out.Headers.Set(":path", e.PathOn(base, pathModel, keepsQueryKey))
-
-	var edits request.Edits
-	if pinned != "" {
-		edits = p.Summary.SetModel(edits, pinned)
-	}
-	if t.MaxTokens > 0 && e.Kind == llm.Generate {
-		edits = p.Summary.CapOutput(edits, e, dialect(model), t.MaxTokens)
-	}
-	if p.table.Plan.Accounting.AskUsage || t.Limits.TPM > 0 || t.Server.Limits.TPM > 0 {
-		edits, p.out.AskedUsage = p.Summary.AskUsage(edits, e, dialect(model))
-	}
-	if len(edits) > 0 {
+	if edits := p.edits(); len(edits) > 0 {
 		p.out.Pieces, p.out.Replaces = edits.Apply(p.Body.bytes())
 		if p.Body.encoding != "" {
 			p.replaceBody(append(p.out.Pieces, p.Body.bytes()[p.out.Replaces:])...)
 		}
 	}
+	if !p.Summary.Readable() {
+		return nil
+	}
+	return p.rewrite(base)
 }
 
-func (p *preparer) translate(base plan.Base, to translate.Target) error {
-	body, exchange, err := translate.Request(p.Body.bytes(), to)
+// edits returns the changes that need no second look at the body.
+func (p *preparer) edits() (edits request.Edits) {
+	c, t, e := p.candidates, p.target, &p.Endpoint
+	if pinned := c.Pinned(p.out.Target); pinned != "" {
+		edits = p.Summary.SetModel(edits, pinned)
+	}
+	asksUsage := p.table.Plan.Accounting.AskUsage || t.Limits.TPM > 0 || t.Server.Limits.TPM > 0
+	if e.Kind != llm.Generate || (t.MaxTokens == 0 && t.Stage == 0 && (!asksUsage || !p.Streams)) {
+		return edits
+	}
+	dialect, ceiling := c.dialect(p.out.Target, e.API), t.MaxTokens
+	if ceiling == 0 && t.Stage > 0 && p.Summary.StatedCap() > dialect.MaxOutput {
+		ceiling = dialect.MaxOutput
+	}
+	if ceiling > 0 {
+		edits = p.Summary.CapOutput(edits, e, dialect, ceiling)
+	}
+	if asksUsage {
+		edits, p.out.AskedUsage = p.Summary.AskUsage(edits, e, dialect)
+	}
+	return edits
+}
+
+func (p *preparer) translate(base plan.Base, to *endpoint.Endpoint, body []byte) error {
+	target := translationTarget(p.candidates, p.out.Target, to)
+	body, exchange, err := translate.Request(p.overridden(body, false), target)
 	if err != nil {
 		return err
 	}
-	p.out.Protocol, p.out.Exchange = to.To, exchange
-	p.out.Headers.Set(":path", endpoint.ForTranslation(base.API).PathOn(base, to.Model, false))
+	p.out.Protocol, p.out.Exchange, p.out.AskedUsage = target.To, exchange, false
+	p.out.Headers.Set(":path", to.PathOn(base, target.Model, false))
 	translate.Headers(&p.out.Headers, base.API)
-	p.replaceBody(body)
+	p.replaceBody(p.overridden(body, true))
 	return nil
 }
 
@@ -154,22 +173,10 @@ func (p *preparer) setLength() {
 	}
 }
 
-// translatedBase returns where a provider takes translated requests.
-func translatedBase(p *plan.Provider) (plan.Base, bool) {
-	for _, protocol := range endpoint.Protocols {
-		_, encodes := protocol.(llm.TargetCodec)
-		if base, found := p.Base(protocol.Spec().API); found && encodes {
-			return base, true
-		}
-	}
-	return plan.Base{}, false
-}
-
-func translationTarget(c *Candidates, target int) translate.Target {
-	t, model := &c.Targets[target], c.Model(target)
-	base, _ := translatedBase(t.Server)
+func translationTarget(c *Candidates, target int, to *endpoint.Endpoint) translate.Target {
+	from := &c.request.Endpoint
 	return translate.Target{
-		From: c.request.Endpoint.Protocol, To: endpoint.ForTranslation(base.API).Protocol,
-		Model: model, MaxTokens: t.MaxTokens, Dialect: c.request.table.Plan.Rules.Dialect(t.Server.Vendor, base.API, model),
+		From: from.Protocol, To: to.Protocol, Streams: from.Streams,
+		Model: c.Model(target), MaxTokens: c.Targets[target].MaxTokens, Dialect: c.dialect(target, to.API),
 	}
 }

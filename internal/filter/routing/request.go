@@ -44,6 +44,9 @@ func (r *Request) Open(t *Table, h header.List) *llm.Problem {
 	if problem := r.admit(); problem != nil {
 		return problem
 	}
+	if r.Endpoint.PrefersHTTP(h) {
+		return &llm.Problem{Class: class.BadRequest, Status: 426, Message: "use HTTP in place of a WebSocket, so that failed calls can be retried"}
+	}
 	var err error
 	if r.Options, err = request.ReadClientOptions(h); err != nil {
 		return badRequest(err.Error())
@@ -60,11 +63,16 @@ func (r *Request) Route() (*Candidates, *llm.Problem) {
 	if problem := r.checkModel(); problem != nil {
 		return nil, problem
 	}
+	if checker, checks := r.Endpoint.Protocol.(llm.HistoryChecker); checks && r.Summary.HistoryID != "" {
+		if problem, found := checker.UnstoredReference(r.Body.bytes()); found {
+			return nil, &problem
+		}
+	}
 	route, problem := r.table.match(r)
 	if problem != nil {
 		return nil, problem
 	}
-	return &Candidates{Route: route, request: r}, nil
+	return &Candidates{Route: route, request: r, issuer: issuer(r, route)}, nil
 }
 
 var errNoModel = errors.New("the body is not a whole JSON object, or a form that names one within max_body")
@@ -141,8 +149,8 @@ func (r *Request) KnownToAct() bool {
 	return r.Endpoint.Kind == llm.Create || (r.traits != nil && r.traits.HasSideEffects)
 }
 
-// isNativeTo reports whether the provider takes the request with no translation.
-func (r *Request) isNativeTo(p *plan.Provider) bool {
+// speaksAPI reports whether the provider has the request's API, in whatever format.
+func (r *Request) speaksAPI(p *plan.Provider) bool {
 	_, found := p.Base(r.Endpoint.API)
 	return found
 }

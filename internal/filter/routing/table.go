@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/outrigger-dev/outrigger/config/plan"
+	"github.com/outrigger-dev/outrigger/internal/core/clock"
 	"github.com/outrigger-dev/outrigger/internal/core/metrics"
 	"github.com/outrigger-dev/outrigger/internal/filter/access"
 	"github.com/outrigger-dev/outrigger/internal/filter/worker"
@@ -37,6 +38,8 @@ type Route struct {
 	*scheduler.Route
 	Calls   [metrics.Results]metrics.Series
 	Targets []Target
+
+	nextSample clock.Instant
 }
 
 // Target is a target with its metrics and its share of max_buffered.
@@ -45,6 +48,7 @@ type Target struct {
 	*worker.TargetSeries
 	Fallbacks metrics.Series
 	Room      *budget.Budget
+	readiness readiness
 }
 
 // NewTable prepares a configuration, and makes it the one that the worker serves.
@@ -86,6 +90,7 @@ func (t *Table) newRoute(r *plan.Route) *Route {
 		target := Target{Target: scheduled, TargetSeries: w.Gauges.Target(scheduled.Label), Room: w.Memory.Target(scheduled.Label)}
 		if target.Stage > 0 {
 			target.Fallbacks = metrics.Fallbacks.Series(w.Host, r.Name, target.Label)
+			target.readiness.blocked = metrics.FallbackBlocked.Series(w.Host, r.Name, target.Label)
 		}
 		route.Targets = append(route.Targets, target)
 	}

@@ -10,7 +10,7 @@ import (
 )
 
 var spec = llm.Spec{
-	API: plan.OpenAI, UsageKey: "usage", CapPath: []string{"max_tokens"}, Syntax: syntax,
+	API: plan.OpenAI, UsageKey: "usage", CapPath: []string{"max_tokens"}, Syntax: syntax, Format: plan.Chat,
 	Clues: []string{"/openai/"}, KeyHeader: "authorization",
 	AccountHeaders: []string{"openai-organization", "openai-project"}, VaryHeaders: []string{"openai-beta"},
 	Paths: []llm.Path{

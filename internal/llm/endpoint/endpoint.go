@@ -63,12 +63,6 @@ func Locate(method, target string, h header.List, bases ...string) Endpoint {
 	return e
 }
 
-// ForTranslation returns the endpoint that a request translated to the API is sent to.
-func ForTranslation(api plan.API) Endpoint {
-	i := slices.IndexFunc(entries, func(e entry) bool { return e.has(llm.Translatable) && e.protocol.Spec().API == api })
-	return Locate("POST", "/v1"+entries[max(i, 0)].Pattern, nil)
-}
-
 // IsUpload reports whether the request is part of a resumable upload, whatever its content type says.
 func (e *Endpoint) IsUpload(h header.List) bool { return h.Get(e.Protocol.Spec().UploadHeader) != "" }
 

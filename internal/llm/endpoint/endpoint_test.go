@@ -140,15 +140,6 @@ func TestKeyIsKeptOnRequest(t *testing.T) {
 	}
 }
 
-func TestConversing(t *testing.T) {
-	for api, want := range map[plan.API]string{plan.OpenAI: "/v1/chat/completions", plan.Anthropic: "/v1/messages"} {
-		e := ForTranslation(api)
-		if got := e.PathOn(baseAt(api, "/v1"), "m", false); got != want || e.API != api || !e.Translatable {
-			t.Errorf("%s: got %s and %+v", api, got, e)
-		}
-	}
-}
-
 func TestLocateDoesNotAllocate(t *testing.T) {
 	if allocs := testing.AllocsPerRun(10, func() { Locate("POST", "/v1/messages?beta=true", nil) }); allocs != 0 {
 		t.Errorf("%v allocations", allocs)

@@ -47,6 +47,7 @@ func init() {
 		}
 		AccountHeaders, varyHeaders = append(AccountHeaders, spec.AccountHeaders...), append(varyHeaders, spec.VaryHeaders...)
 	}
+	findTranslationTargets()
 }
 
 // Variant returns the values of the request headers that change the answer.

@@ -21,7 +21,7 @@ var Protocol llm.Protocol = protocol{gemini.Protocol}
 type protocol struct{ llm.Protocol }
 
 var spec = llm.Spec{
-	API: plan.Gemini, UsageKey: "usage", CapPath: []string{"generation_config", "max_output_tokens"},
+	API: plan.Gemini, StoresReplies: true, UsageKey: "usage", CapPath: []string{"generation_config", "max_output_tokens"},
 	Paths: []llm.Path{{Pattern: "/interactions", Flags: llm.Background}},
 }
 

@@ -36,6 +36,10 @@ type Summary struct {
 	Model  string
 	Stream bool
 
+	HasTools    bool
+	HistoryID   string // of the stored reply that the request continues
+	OpensThread bool   // it asks the provider to store its reply
+
 	size     int
 	form     bool // it is multipart, not JSON
 	ownTier  bool
@@ -104,7 +108,7 @@ func (s *Summary) repetitive() bool { return len(s.models)+len(s.caps) > maxRepe
 // Inspect returns the traits of a readable body. A conversation's turns are nearly all of it, and are read again
 // only if they may refer to something.
 func (s *Summary) Inspect(body []byte, e *endpoint.Endpoint) llm.Traits {
-	if e.Translatable && !s.shape.MayRefer && s.turns.end-s.turns.start > len(body)/2 {
+	if e.Translatable && !e.Protocol.Spec().StoresReplies && !s.shape.MayRefer && s.turns.end-s.turns.start > len(body)/2 {
 		body = slices.Concat(body[:s.turns.start], []byte("[]"), body[s.turns.end:])
 	}
 	traits := e.Protocol.Inspect(body)
@@ -124,6 +128,12 @@ func (s *Summary) note(body []byte, m jsonscan.Member) {
 	case "speed", "service_tier", "serviceTier":
 		tier := strings.ToLower(at.of(body).Str)
 		s.ownTier = s.ownTier || tier == "fast" || tier == "flex" || tier == "priority"
+	case "tools":
+		s.HasTools = llm.Present(at.of(body))
+	case "previous_response_id", "previous_interaction_id":
+		s.HistoryID = strings.Clone(at.of(body).Str)
+	case "thread":
+		s.HistoryID, s.OpensThread = strings.Clone(at.of(body).Get("previous_message_id").Str), at.of(body).IsObject()
 	case "n":
 		s.choices = max(1, min(128, llm.Count(at.of(body))))
 	case maxTokens:

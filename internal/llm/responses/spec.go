@@ -10,6 +10,7 @@ import (
 
 var spec = llm.Spec{
 	API: plan.OpenAI, UsageKey: "usage", CapPath: []string{"max_output_tokens"}, Syntax: syntax,
+	Format: plan.Responses, StoresReplies: true, HTTPFallbackClient: "codex",
 	Paths: []llm.Path{
 		{Pattern: "/responses", Flags: llm.Translatable | llm.FixedReply | llm.Background},
 		{Pattern: "/responses/input_tokens", Kind: llm.CountTokens, Expects: llm.Document},
@@ -33,16 +34,16 @@ var traits = llm.TraitTests{
 func (protocol) Inspect(body []byte) llm.Traits {
 	request := llm.Parse(body)
 	t := traits.Inspect(request)
-	if t.AccountState && llm.Present(request.Get("previous_response_id")) {
-		t.Threaded = llm.Present(request.Get("prompt_cache_key")) // a chained request lacks the conversation's opening
-	} else if t.AccountState {
-		t.Threaded = llm.Any(request.Get("input"), llm.OfType("reasoning"))
-	}
+	t.Threaded = t.AccountState && llm.Any(request.Get("input"), llm.OfType("reasoning", "item_reference", "compaction"))
 	return t
 }
 
 // itemIsStored reports whether an input item means something only to the account that produced it.
+// Reasoning does too, but can be left out.
 func itemIsStored(item gjson.Result) (stored bool) {
+	if _, sealed := seal(item.Get); sealed {
+		return false
+	}
 	var kind string
 	var hasID, hasRole bool
 	llm.Members(item, func(key string, value gjson.Result) {
@@ -59,8 +60,8 @@ func itemIsStored(item gjson.Result) (stored bool) {
 			stored = stored || llm.AnyOrOne(value, llm.Has("file_id"))
 		}
 	})
-	// The type of a reference is optional, and reasoning is looked up by its id.
-	return stored || hasID && (kind == "item_reference" || kind == "reasoning" || kind == "" && !hasRole)
+	// The type of a reference is optional.
+	return stored || hasID && (kind == "item_reference" || kind == "" && !hasRole)
 }
 
 func toolUsesStore(tool gjson.Result) bool {

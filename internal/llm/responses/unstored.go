@@ -18,8 +18,8 @@ func Unstored(id string) bool {
 	return strings.HasPrefix(rest, ownMark)
 }
 
-// UnstoredReference returns the error for a request that refers to something Unstored, which no target can serve.
-func UnstoredReference(body []byte) (problem llm.Problem, found bool) {
+// UnstoredReference implements llm.HistoryChecker.
+func (protocol) UnstoredReference(body []byte) (problem llm.Problem, found bool) {
 	if !strings.Contains(llm.View(body), "_"+ownMark) {
 		return problem, false
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/outrigger-dev/outrigger/internal/llm"
 	"github.com/outrigger-dev/outrigger/internal/llm/responses"
 )
 
@@ -19,7 +20,7 @@ func TestUnstoredReference(t *testing.T) {
 		`{"input":[{"id":"msg_outrigger1_0","role":"assistant","content":"a"}]}`:   "",
 		`{"previous_response_id":"resp_1","input":"what is resp_outrigger1 for?"}`: "",
 	} {
-		if problem, found := responses.UnstoredReference([]byte(body)); problem.Code != code || found != (code != "") {
+		if problem, found := responses.Protocol.(llm.HistoryChecker).UnstoredReference([]byte(body)); problem.Code != code || found != (code != "") {
 			t.Errorf("%s gave %+v, %v", body, problem, found)
 		}
 	}

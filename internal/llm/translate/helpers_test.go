@@ -17,7 +17,9 @@ import (
 	openaisse "github.com/openai/openai-go/v3/packages/ssestream"
 
 	"github.com/outrigger-dev/outrigger/config/plan"
-	"github.com/outrigger-dev/outrigger/internal/llm/endpoint"
+	"github.com/outrigger-dev/outrigger/internal/llm"
+	messagesapi "github.com/outrigger-dev/outrigger/internal/llm/anthropic"
+	"github.com/outrigger-dev/outrigger/internal/llm/chat"
 	"github.com/outrigger-dev/outrigger/internal/llm/sse"
 	"github.com/outrigger-dev/outrigger/internal/llm/translate"
 	"github.com/outrigger-dev/outrigger/internal/llm/vendors"
@@ -32,7 +34,8 @@ var (
 func target(vendor plan.Vendor, api plan.API, model string) translate.Target {
 	rules := plan.Rules{vendor: {api: vendors.Known.Rules(vendor, api)}}
 	other := map[plan.API]plan.API{plan.OpenAI: plan.Anthropic, plan.Anthropic: plan.OpenAI}[api]
-	return translate.Target{From: endpoint.ForTranslation(other).Protocol, To: endpoint.ForTranslation(api).Protocol, Model: model, Dialect: rules.Dialect(vendor, api, model)}
+	protocols := map[plan.API]llm.Protocol{plan.OpenAI: chat.Protocol, plan.Anthropic: messagesapi.Protocol}
+	return translate.Target{From: protocols[other], To: protocols[api], Model: model, Dialect: rules.Dialect(vendor, api, model)}
 }
 
 func chatTarget(vendor plan.Vendor, model string) translate.Target {

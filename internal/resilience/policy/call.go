@@ -19,7 +19,8 @@ type Call struct {
 	stages  int
 	terms   Terms
 
-	attempts  int
+	attempts  int           // that count against max_attempts
+	free      int           // those that do not: they only found out who can read the request's history
 	primary   int           // the first stage that can take the request, or unsettled
 	lead      int           // the first target of that stage to be tried, or NoTarget: its refusals are the client's
 	stage     int           // where the call is
@@ -63,6 +64,7 @@ type Failure struct {
 	HasWait    bool
 	MayHaveRun bool // the provider may have acted on the request
 	UnknownID  bool // the provider does not know an id that the request refers to
+	Repairable bool // the target takes the request once another issuer's reasoning is left out
 	NoRetry    bool // the provider forbids another attempt
 	Stale      bool // a pooled connection was reset, and a new one may work at once
 	GatewayKey bool // the attempt carried the gateway's key, and not the client's
@@ -95,7 +97,7 @@ func Begin(route *plan.Route, now clock.Instant, terms Terms) Call {
 }
 
 // Attempts returns how many attempts the call has made.
-func (c *Call) Attempts() int { return c.attempts }
+func (c *Call) Attempts() int { return c.attempts + c.free }
 
 // AttemptsOn returns how many of them went to one target.
 func (c *Call) AttemptsOn(target int) int { return c.targets[target].attempts }
@@ -120,22 +122,30 @@ func (c *Call) Sent(target int) {
 // Fail records the failure of the attempt on a target. Jitter is a random number from 0 up to 1.
 func (c *Call) Fail(now clock.Instant, target int, f Failure, jitter float64) Disposition {
 	t := &c.targets[target]
-	c.justFailed, t.running, t.used = true, false, c.terms.ClientRetry && !f.Stale
+	c.justFailed, t.running, t.used = true, false, c.terms.ClientRetry && !f.Stale && !f.Repairable
 	c.mayHaveRun = c.mayHaveRun || f.MayHaveRun
 	t.notBefore = clock.Never
 
+	if f.UnknownID || f.Repairable { // each target can do so once
+		c.attempts, c.free, t.attempts = c.attempts-1, c.free+1, t.attempts-1
+	}
 	seeking := f.UnknownID && t.stage == c.primary && len(c.targets) > 1
 	if seeking {
-		c.primary = unsettled // another account may know the id
+		c.primary, c.lead = unsettled, NoTarget // another account may know the id
 	}
 	switch {
+	case f.Repairable:
+		if t.notBefore, c.justFailed = now, false; target != c.lead || c.cause != class.OK {
+			return PassedOver
+		}
+	case seeking:
 	case f.Class.Transient():
 		if !f.NoRetry {
 			t.notBefore = now.Add(c.delay(now, t.attempts, f, jitter))
 		}
 	case target != c.lead:
 		return PassedOver
-	case seeking, f.Class == class.TooLargeForLimit, f.Class == class.NotFound && c.rules.FallbackOn.Has(f.Class):
+	case f.Class == class.TooLargeForLimit, f.Class == class.NotFound && c.rules.FallbackOn.Has(f.Class):
 	case f.Class == class.QuotaExhausted, f.Class == class.Unavailable, f.Class == class.Auth && f.GatewayKey:
 		c.lead = NoTarget // it has not looked at the request, so the verdict of an equal counts
 	case f.Class != class.Auth && c.rules.FallbackOn.Has(f.Class):

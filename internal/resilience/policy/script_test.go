@@ -211,7 +211,7 @@ func (s *script) send(target int, verb string) string {
 func (s *script) fail(words []string) string {
 	f := policy.Failure{
 		Class: s.class(words[0]), UnknownID: slices.Contains(words, "unknown_id"), NoRetry: slices.Contains(words, "no_retry"),
-		Stale: slices.Contains(words, "stale"), GatewayKey: slices.Contains(words, "gateway_key"),
+		Stale: slices.Contains(words, "stale"), GatewayKey: slices.Contains(words, "gateway_key"), Repairable: slices.Contains(words, "repairable"),
 	}
 	f.MayHaveRun = f.Class.Outage() && !slices.Contains(words, "unsent")
 	if i := slices.Index(words, "wait"); i >= 0 {

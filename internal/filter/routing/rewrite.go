@@ -1,0 +1,104 @@
+package routing
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/outrigger-dev/outrigger/config/plan"
+	"github.com/outrigger-dev/outrigger/internal/llm"
+	"github.com/outrigger-dev/outrigger/internal/state/store"
+)
+
+// rewrite makes the changes within one format that need the body taken apart: fitting a fallback to its vendor and
+// model, leaving out another issuer's reasoning, and the user's overrides. A request that needs none is not parsed.
+func (p *preparer) rewrite(base plan.Base) error {
+	c, target, e := p.candidates, p.out.Target, &p.Endpoint
+	var from, to plan.Dialect
+	fitter, fits := e.Protocol.(llm.Fitter)
+	if fits = fits && e.Translatable && p.target.Stage > 0; fits {
+		from, to = p.table.Plan.Rules.Dialect(c.Targets[0].Server.Vendor, e.API, p.Model), c.dialect(target, e.API)
+		fits = from != to && to != plan.Dialect{} // what is not known of a server is no reason to change anything
+	}
+	seals := unsealer{table: p.table, provider: store.FingerprintOf(p.target.Server.Name)}
+	seals.protocol, _ = e.Protocol.(llm.Sealer)
+	justRefused := slices.Contains(c.refused, target)
+	unseals := seals.protocol != nil && (justRefused || seals.hasRefused())
+	if !fits && !unseals && !p.hasOverrides() {
+		return nil
+	}
+
+	body := p.Body.bytes()
+	if len(p.out.Pieces) > 0 && p.Body.encoding != "" {
+		body = slices.Concat(p.out.Pieces...)
+	} else if len(p.out.Pieces) > 0 {
+		body = slices.Concat(append(p.out.Pieces, body[p.out.Replaces:])...)
+	}
+	request := llm.ParseObject(llm.Parse(body))
+	if unseals {
+		if err := seals.unseal(request, justRefused); err != nil {
+			return err
+		}
+	}
+	if fits && fitter.Fit(request, &from, &to) && p.translate(base, e, p.Body.bytes()) == nil {
+		return nil
+	}
+	if p.override(request, true); request.Changed {
+		p.replaceBody([]byte(request.String()))
+	}
+	return nil
+}
+
+func (p *preparer) overrides() [2]*plan.Overrides {
+	return [...]*plan.Overrides{&p.target.Server.Overrides, &p.target.Overrides}
+}
+
+func (p *preparer) hasOverrides() bool {
+	o := p.overrides()
+	return len(o[0].Drop)+len(o[0].Set)+len(o[1].Drop)+len(o[1].Set) > 0
+}
+
+// override applies drop, and to what is about to be sent also set. The values of set are meant for a model's answers.
+func (p *preparer) override(request *llm.Object, outgoing bool) {
+	for _, o := range p.overrides() {
+		if request.Delete(o.Drop...); outgoing && p.Endpoint.Kind == llm.Generate {
+			for _, member := range o.Set {
+				request.Set(member[0], member[1])
+			}
+		}
+	}
+}
+
+// overridden is override for a body that is translated, where drop applies to the fields of both formats.
+func (p *preparer) overridden(body []byte, outgoing bool) []byte {
+	if !p.hasOverrides() || !p.Summary.Readable() {
+		return body
+	}
+	request := llm.ParseObject(llm.Parse(body))
+	if p.override(request, outgoing); !request.Changed {
+		return body
+	}
+	return []byte(request.String())
+}
+
+// dropBetas leaves out the beta flags that the target rejects, and their header if none is left.
+func (p *preparer) dropBetas() {
+	o, h := p.overrides(), &p.out.Headers
+	if len(o[0].DropBetas)+len(o[1].DropBetas) == 0 {
+		return
+	}
+	name := p.out.Protocol.Spec().BetaHeader
+	var kept []string
+	for _, field := range *h {
+		if field[0] != name {
+			continue
+		}
+		for flag := range strings.SplitSeq(field[1], ",") {
+			if flag = strings.TrimSpace(flag); flag != "" && !plan.MatchAny(o[0].DropBetas, flag) && !plan.MatchAny(o[1].DropBetas, flag) {
+				kept = append(kept, flag)
+			}
+		}
+	}
+	if h.Delete(name); len(kept) > 0 {
+		h.Add(name, strings.Join(kept, ","))
+	}
+}
