@@ -3,6 +3,7 @@ package chaos
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"time"
 
@@ -69,8 +70,8 @@ func (t *Tally) add(c *call, reply harness.Reply, wrong error) {
 func (t *Tally) complain(c *call, reply harness.Reply, wrong error) {
 	t.wrong++
 	if known := t.complaints[c.fault.name]; len(known) < examples {
-		t.complaints[c.fault.name] = append(known, fmt.Errorf("%s, after %s with status %d and trail %q: %w",
-			c, reply.Took.Round(time.Millisecond), reply.Status, reply.Header.Get(header.Trail), wrong))
+		t.complaints[c.fault.name] = append(known, fmt.Errorf("%s, after %s with status %d, trail %q and %d words: %w",
+			c, reply.Took.Round(time.Millisecond), reply.Status, reply.Header.Get(header.Trail), len(strings.Fields(reply.Text)), wrong))
 	}
 }
 
