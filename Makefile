@@ -86,7 +86,7 @@ corpus: ## Check how each labelled provider reply in CORPUS=FILE is read
 bench: build ## Measure the cost of a call beside Envoy alone; needs Linux; ARGS='-column 1KB -time 30s -profile'
 	@cd e2e/bench && ENVOY_PATH="$(ENVOY)" go test -count=1 -timeout=0 -tags bench -args $(ARGS)
 
-harm: build ## Count the calls served with and without Outrigger, in real time: six minutes; ARGS='-only brownout'
+harm: build ## Count the calls served with and without Outrigger, in real time: seven minutes; ARGS='-only brownout'
 	@cd e2e/harm && ENVOY_PATH="$(ENVOY)" go test -count=1 -timeout=20m -tags harm -args $(ARGS)
 
 chaos: build $(if $(ENVOY_PATH),,$(CHAOS_ENVOYS)) ## Make 100,000 calls while all goes wrong, on each pinned Envoy; ARGS='-calls N -seed N'

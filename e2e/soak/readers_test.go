@@ -26,7 +26,7 @@ func TestClientsThatDoNotRead(t *testing.T) {
 			return s.Envoy.CPU()-before < 40*time.Millisecond
 		})
 		full := s.cost()
-		if provider.Open() != readers || full.memory > float64(mostForEach*readers) {
+		if provider.Open() != readers || full.memory > float64(slack+mostForEach*readers) {
 			t.Errorf("%d streams are open in %.0f MB; want all, in %d MB for each at most", provider.Open(), full.memory, mostForEach)
 		}
 		s.send(1, small.Ask("gpt-5", "Room for me?", false)).expectServed(1)

@@ -22,6 +22,8 @@ const (
 	quick = 10 * time.Second
 	// steepest is the most that ten times the load may cost. Linear is 10, and quadratic 100.
 	steepest = 25
+	// slack is the MB that the allocators take for any load, and nothing to take a ratio of.
+	slack = 10
 )
 
 // small is the conversation of most calls.
@@ -85,8 +87,6 @@ func tenfold(t *testing.T, size int, run func(t *testing.T, size int) cost) {
 	if len(costs) < 2 {
 		return // one has failed, or was not asked for
 	}
-	// Less memory than this is the allocators' slack, and nothing to take a ratio of.
-	const slack = 10
 	cpu, memory := float64(costs[1].cpu)/float64(costs[0].cpu), costs[1].memory/max(slack, costs[0].memory)
 	t.Logf("ten times as many cost %.1f times the CPU and %.1f times the memory", cpu, memory)
 	if max(cpu, memory) > steepest {
