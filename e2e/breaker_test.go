@@ -25,6 +25,14 @@ func (s *scene) trip() {
 	s.logged(1, journal.BreakerOpened)
 }
 
+// byTwoCallers makes n calls, one after the other. On a target that shows life, one caller's failures prove nothing.
+func (s *scene) byTwoCallers(n int) (all replies) {
+	for i := range n {
+		all = append(all, s.call(ask{key: []string{clientKey, otherClientKey}[i%2]}))
+	}
+	return all
+}
+
 func TestTheBreakerOpensForEveryWorker(t *testing.T) {
 	tests := table{t: t}
 	for _, c := range []class.Class{class.Overloaded, class.ServerError, class.Timeout, class.Connection} {
@@ -91,11 +99,11 @@ func TestABrownoutNeedsALongerRunOfFailures(t *testing.T) {
 	s := start(t, setup{a: fake.Cycle(down, fake.OK, fake.OK), b: fake.OK, route: staysOpen})
 	s.inTurn(30, ask{}).ok()
 	s.a.Play(fake.Times(6, down, fake.OK))
-	s.inTurn(6, ask{}).from(s.b)
+	s.byTwoCallers(6).from(s.b)
 	s.call(ask{}).from(s.a)
 
 	s.a.Play(down)
-	s.inTurn(25, ask{}).from(s.b)
+	s.byTwoCallers(25).from(s.b)
 	if run := s.a.Count() - 37; run > 20 {
 		t.Errorf("the breaker took %d failures in a row, want at most 20", run)
 	}
@@ -212,7 +220,8 @@ func TestASuccessFromBeforeTheBreakerOpenedIsIgnored(t *testing.T) {
 	s := start(t, setup{a: fake.Sequence(fake.Gated(gate, fake.OK), down), b: fake.OK, route: staysOpen})
 	early := s.begin(1, ask{})
 	s.untilHits(s.a, 1)
-	s.trip()
+	s.byTwoCallers(3).from(s.b)
+	s.logged(1, journal.BreakerOpened)
 	open()
 	early().from(s.a)
 	s.together(4, ask{}).from(s.b)
