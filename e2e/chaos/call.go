@@ -80,8 +80,8 @@ func newCall(seed uint64, number int, slowest time.Duration) *call {
 	if c.fault.then == served && !c.fault.stalls && oneIn(8) {
 		c.takes, c.thinks = time.Duration(float64(time.Second)*math.Pow(slowest.Seconds(), dice.Float64())), oneIn(2)
 	}
-	switch {
-	case c.policy == usual && (c.takes > 0 || c.fault.stalls && c.expected() == served) && oneIn(2):
+	switch { // keep-alives may come too seldom for the short timeouts, so a call that thinks keeps the usual ones
+	case c.policy == usual && (c.takes > 0 && !c.thinks || c.fault.stalls && c.expected() == served) && oneIn(2):
 		c.policy = quickRaces
 	case c.fault.stalls:
 		c.policy = shortTimeouts
