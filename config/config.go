@@ -24,6 +24,7 @@ type Config struct {
 	Servers        []Server  // Servers[i] is where Plan.Providers[i] is reached
 	Redis          *Server   // set exactly where Plan.Redis is
 	Collector      Collector // zero without otel
+	Proxy          *Proxy
 	Plan           plan.Plan
 	Credentials    map[plan.Secret]Credential // one for each of Plan.Secrets
 
@@ -34,10 +35,11 @@ type Config struct {
 
 // Server is something that Envoy connects to.
 type Server struct {
-	Host   string // a DNS name in lower case, or an IP address without brackets
-	Port   uint16
-	TLS    bool
-	CAFile string // an absolute path; empty: the system's roots
+	Host    string // a DNS name in lower case, or an IP address without brackets
+	Port    uint16
+	TLS     bool
+	CAFile  string // an absolute path; empty: the system's roots
+	Signing Signing
 }
 
 // Address returns host:port.

@@ -17,6 +17,7 @@ type Credential struct {
 	List   bool    // of KeyFile: it holds several keys
 	OAuth  OAuth   // of OAuthToken
 	Region string  // of AWSChain: where to ask for a role, unless the chain says so itself
+	Value  string  // of ProxyPassword
 	At     Problem // where the file names it, without a message
 }
 
@@ -25,10 +26,11 @@ type CredentialKind string
 
 // The kinds. Each starts the plan.Secret of its credentials.
 const (
-	KeyFile     CredentialKind = "file"
-	OAuthToken  CredentialKind = "oauth"
-	GoogleToken CredentialKind = "google"
-	AWSChain    CredentialKind = "aws"
+	KeyFile       CredentialKind = "file"
+	OAuthToken    CredentialKind = "oauth"
+	GoogleToken   CredentialKind = "google"
+	AWSChain      CredentialKind = "aws"
+	ProxyPassword CredentialKind = "proxy" // the one in HTTPS_PROXY
 )
 
 // OAuth is a grant of client credentials.
@@ -122,15 +124,6 @@ func (f *file) oauth(key *plan.Secret) shape {
 
 // authFields are the ways to give a provider credentials.
 func (f *file) authFields(p *provider) []field {
-	return append(f.secretFields("key", "its key, in place of the client's own", &p.Key, false),
-		field{"oauth", "Gets tokens with client credentials, in place of a key.", f.oauth(&p.Key)})
-}
-
-// sendTokensAsBearer puts an issued token where OAuth has it, whatever header the API has for keys.
-func (p *provider) sendTokensAsBearer() {
-	if p.Key.Issued() && p.AuthHeader == "" {
-		for i := range p.Bases {
-			p.Bases[i].Auth = plan.Auth{Header: "authorization", Prefix: "Bearer "}
-		}
-	}
+	return slices.Concat(f.secretFields("key", "its key, in place of the client's own", &p.Key, false),
+		[]field{{"oauth", "Gets tokens with client credentials, in place of a key.", f.oauth(&p.Key)}}, p.fields())
 }

@@ -54,6 +54,7 @@ func (f *file) shape() shape {
 			{"admin", "The address of Envoy's admin port, which serves metrics and is read-only.", address(&f.Admin)},
 			{"max_body", "The largest request body. Uploads stream through whatever their size.", size(&f.Plan.MaxBody, maxMaxBody)},
 			{"max_buffered", "All request bodies that one Envoy holds at once.", size(&f.Plan.MaxBuffered, maxMaxBuffered)},
+			{"proxy", "An HTTP proxy for every https connection. By default, under run, that of HTTPS_PROXY.", f.proxy()},
 			{"redis", "Shares limits, pauses and open breakers among all Envoys that name the same Redis.", f.redis()},
 			f.logField(),
 			f.otelField(),

@@ -21,6 +21,7 @@ var providerName = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}$`)
 // provider is one provider while it is being read.
 type provider struct {
 	plan.Provider
+	account
 	server      Server
 	url, caFile string
 	api         plan.API
@@ -59,7 +60,7 @@ func (f *file) finishProvider(v value, p *provider) {
 		v.at("speaks").fail("names formats of OpenAI's API, but this provider speaks %s; remove it", p.Bases[0].API)
 	}
 	f.addRules(&p.Provider)
-	p.sendTokensAsBearer()
+	f.authenticate(v, p)
 	f.trust(v, &p.server, p.caFile)
 	p.Cluster = p.server.cluster("provider")
 	ip, err := netip.ParseAddr(cmp.Or(shorthands[p.server.Host], p.server.Host))
@@ -73,6 +74,9 @@ func (f *file) finishProvider(v value, p *provider) {
 
 // locate works out the server, the vendor and the APIs from the name, url and api.
 func (p *provider) locate() error {
+	if inCloud, err := p.locateInCloud(); inCloud {
+		return err
+	}
 	named := plan.Vendor(strings.ToLower(p.Name))
 	if !isPreset(named) || p.url != "" && p.api != "" {
 		named = ""

@@ -18,11 +18,12 @@ func Bootstrap(c *config.Config, paths Paths) Object {
 
 // Pieces returns the lists to append to those of an existing bootstrap. They change nothing for other traffic.
 func Pieces(c *config.Config, paths Paths) Object {
+	c = c.WithoutHost()
 	attempts := AttemptsListener(traceAttempts(c, Inline(AttemptRoutes(c))), Filter(c, LocalCode(paths.Module), c.Variables()))
-	listeners, clusters := KeyFiles(c)
+	listeners, clusters := Helpers(c, paths.SystemRoots)
 	return withResources(Object{
 		"listeners": append([]Object{CallsListener(c.Listen, traceCalls(c, Inline(CallRoutes(c)))), attempts}, listeners...),
-		"clusters":  append(Clusters(c, paths.SystemRoots), clusters...),
+		"clusters":  append(Clusters(c, paths), clusters...),
 	})
 }
 

@@ -11,15 +11,15 @@ import (
 )
 
 // Clusters returns every cluster of a configuration: the loop, one for each server, and Redis.
-func Clusters(c *config.Config, systemRoots string) []Object {
+func Clusters(c *config.Config, paths Paths) []Object {
 	clusters := []Object{LoopCluster()}
 	for i, server := range c.Servers {
 		if slices.Index(c.Servers, server) == i {
-			clusters = append(clusters, ProviderCluster(c.Plan.Providers[i].Cluster, server, c.ConnectTimeout, systemRoots))
+			clusters = append(clusters, ProviderCluster(c, i, paths))
 		}
 	}
-	clusters = append(clusters, collectorClusters(c, systemRoots)...)
-	return append(clusters, RedisClusters(c, systemRoots)...)
+	clusters = append(clusters, collectorClusters(c, paths.SystemRoots)...)
+	return append(clusters, RedisClusters(c, paths.SystemRoots)...)
 }
 
 // LoopCluster returns the cluster that leads to the attempts listener.
@@ -29,11 +29,27 @@ func LoopCluster() Object {
 	return cluster
 }
 
-// ProviderCluster returns the cluster of a provider's server.
-func ProviderCluster(name string, server config.Server, connect time.Duration, systemRoots string) Object {
-	cluster := serverCluster(name, server, connect, systemRoots)
-	cluster["typed_extension_protocol_options"] = http1(maxHeaders)
+// ProviderCluster returns the cluster of the ith provider's server.
+func ProviderCluster(c *config.Config, i int, paths Paths) Object {
+	server := c.Servers[i]
+	cluster := serverCluster(c.Plan.Providers[i].Cluster, server, c.ConnectTimeout, paths.SystemRoots)
+	var filters []Object
+	if c.Plan.Providers[i].Signed {
+		filters = signingFilters(server.Signing, paths.AWSCredentials)
+	}
+	cluster["typed_extension_protocol_options"] = http1(maxHeaders, filters...)
+	if c.Proxy.Carries(server) {
+		throughTunnel(cluster, server)
+	}
 	return cluster
+}
+
+// Helpers returns the internal listeners and clusters that key files and a proxy need, if there are any.
+func Helpers(c *config.Config, systemRoots string) (listeners, clusters []Object) {
+	if listeners, clusters = keyFiles(c); c.Proxy != nil {
+		listeners = append(listeners, TunnelListener())
+	}
+	return listeners, append(clusters, ProxyClusters(c, systemRoots)...)
 }
 
 // baseCluster lifts Envoy's limits of 1,024 requests and 3 retries at a time. The filter has its own.
@@ -53,13 +69,17 @@ func baseCluster(name string, address Object) Object {
 }
 
 // http1 gives each call a connection of its own, which suits long streams and carries WebSocket.
-func http1(headers int) Object {
+func http1(headers int, filters ...Object) Object {
 	const options = "envoy.extensions.upstreams.http.v3.HttpProtocolOptions"
-	return Object{options: typed(options, Object{
+	settings := Object{
 		"explicit_http_config": Object{"http_protocol_options": Object{}},
 		// Load balancers tend to drop a connection after a minute of rest.
 		"common_http_protocol_options": Object{"idle_timeout": "55s", "max_headers_count": headers},
-	})}
+	}
+	if filters != nil {
+		settings["http_filters"] = filters
+	}
+	return Object{options: typed(options, settings)}
 }
 
 func serverCluster(name string, server config.Server, connect time.Duration, systemRoots string) Object {

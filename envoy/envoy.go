@@ -28,8 +28,9 @@ const (
 
 // Paths are files on the machine where Envoy runs.
 type Paths struct {
-	Module      string // the Wasm module
-	SystemRoots string // the certificates to trust where no ca_file is given
+	Module         string // the Wasm module
+	SystemRoots    string // the certificates to trust where no ca_file is given
+	AWSCredentials string // the profile to sign with; empty: Envoy follows its own AWS chain
 }
 
 // YAML returns the object as a document.

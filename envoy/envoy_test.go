@@ -45,7 +45,7 @@ func expect(t *testing.T, v any, want map[string]string) {
 const validation = "transport_socket.typed_config.common_tls_context.validation_context."
 
 func TestTheDefaultVerifiesBothProviders(t *testing.T) {
-	expect(t, envoy.Clusters(config.Default(), paths.SystemRoots), map[string]string{
+	expect(t, envoy.Clusters(config.Default(), paths), map[string]string{
 		"#": "3",
 		"#.load_assignment.endpoints.0.lb_endpoints.0.endpoint.address.socket_address.port_value": "[443,443]",
 		"#.transport_socket.typed_config.sni":                                                     `["api.openai.com","api.anthropic.com"]`,
@@ -62,7 +62,7 @@ providers:
   private: {url: "https://[::1]:8443", ca_file: ca.pem}
 redis: {url: "rediss://cache.internal"}
 timeouts: {connect: 250ms}`)
-	expect(t, envoy.Clusters(c, paths.SystemRoots), map[string]string{
+	expect(t, envoy.Clusters(c, paths), map[string]string{
 		"#.name":            asJSON(t, []string{envoy.AttemptsName, c.Plan.Providers[1].Cluster, c.Plan.Providers[2].Cluster, c.Plan.Redis.Cluster, c.Plan.Redis.Cluster + "_nodes"}),
 		"#.connect_timeout": `["0.25s","0.25s","0.25s","0.25s"]`,
 

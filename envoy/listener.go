@@ -62,7 +62,7 @@ func AttemptsListener(routes, filter Object) Object {
 	pools := extension("connection_pool", "filters.http.set_filter_state.v3.Config", Object{"on_request_headers": []Object{{
 		"object_key": "outrigger.pool", "factory_key": "envoy.hashable_string", "shared_with_upstream": "ONCE", "skip_if_empty": true,
 		"format_string": Object{"text_format_source": Object{"inline_string": "%REQ(" + header.Pool + ")%"}, "omit_empty_values": true},
-	}}})
+	}, proxyLogin()}})
 	chains := httpChains(AttemptsName, routes, Object{
 		// On HTTP/2, a thousand retries or cancels would drop the connection and cut unrelated streams.
 		"codec_type":             "HTTP1",

@@ -87,7 +87,7 @@ func AttemptRoutes(c *config.Config) Object {
 	return Object{
 		"name": AttemptsName,
 		// Envoy adds x-forwarded-proto, which would tell a provider that the call came without TLS.
-		"request_headers_to_remove": []string{header.Cluster, header.Call, header.AttemptCount, header.Pool, "x-forwarded-proto"},
+		"request_headers_to_remove": []string{header.Cluster, header.Call, header.AttemptCount, header.Pool, header.ProxyLogin, "x-forwarded-proto"},
 		"virtual_hosts": []Object{{
 			"name":    AttemptsName,
 			"domains": []string{"*"},

@@ -19,9 +19,9 @@ func SecretsSocket(path string) Object {
 	return baseCluster(plan.SecretsCluster, Object{"pipe": Object{"path": path}})
 }
 
-// KeyFiles returns an internal listener that serves the module each key file, and the cluster that leads to it. Envoy
+// keyFiles returns an internal listener that serves the module each key file, and the cluster that leads to it. Envoy
 // reads a file again when something is renamed into its folder. Both lists are empty if there is no such file.
-func KeyFiles(c *config.Config) (listeners, clusters []Object) {
+func keyFiles(c *config.Config) (listeners, clusters []Object) {
 	var hosts []Object
 	for _, name := range c.Plan.Secrets {
 		if path := c.Credentials[name].File; path != "" {

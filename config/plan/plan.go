@@ -19,6 +19,7 @@ type Plan struct {
 	Clients     []Client   `json:",omitempty"`
 	Accounting  Accounting `json:",omitzero"`
 	Redis       *Redis     `json:",omitempty"`
+	Proxy       ProxyLogin `json:",omitzero"`
 	Secrets     []Secret   `json:",omitempty"` // those that are Fetched
 	MaxBody     int64      // bytes in one request
 	MaxBuffered int64      // bytes that one Envoy holds at once

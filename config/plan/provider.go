@@ -1,6 +1,10 @@
 package plan
 
-import "github.com/outrigger-dev/outrigger/internal/core/class"
+import (
+	"slices"
+
+	"github.com/outrigger-dev/outrigger/internal/core/class"
+)
 
 // API is a family of wire formats. It says nothing of URLs or keys: Layout and Auth do.
 type API string
@@ -43,6 +47,7 @@ type Provider struct {
 	Host       string      // the Host header: with the port, unless that is the scheme's own
 	Bases      []Base      // the APIs that it speaks, its own first
 	Key        Secret      `json:",omitempty"` // empty: it takes the client's key, or none
+	Signed     bool        `json:",omitempty"` // its cluster signs each attempt, so the filter sets no key
 	AuthHeader string      `json:",omitempty"` // the user's auth_header, in lower case; a client's key moves there too
 	Headers    [][2]string `json:",omitempty"` // set on every attempt; names in lower case
 	Limits     Limits      `json:",omitzero"`  // over all of its models
@@ -54,7 +59,18 @@ type Provider struct {
 }
 
 // HoldsKey reports whether the gateway has credentials of its own for the provider.
-func (p *Provider) HoldsKey() bool { return p.Key != "" }
+func (p *Provider) HoldsKey() bool { return p.Key != "" || p.Signed }
+
+// For returns the provider with only the APIs in which it holds a conversation with the model.
+func (p *Provider) For(model string) *Provider {
+	lacks := func(b Base) bool { return MatchAny(b.Except, model) || (b.Models != nil && !MatchAny(b.Models, model)) }
+	if model == "" || !slices.ContainsFunc(p.Bases, lacks) {
+		return p
+	}
+	narrowed := *p
+	narrowed.Bases = slices.DeleteFunc(slices.Clone(p.Bases), lacks)
+	return &narrowed
+}
 
 // Base returns where the provider serves the given API, if it does.
 func (p *Provider) Base(api API) (Base, bool) {
@@ -75,6 +91,12 @@ type Base struct {
 	Version   string `json:",omitempty"` // under Versioned, for a client that gives none
 	Publisher string `json:",omitempty"` // under Publisher, unless Path names one
 	Auth      Auth   `json:",omitzero"`
+
+	// These are for clouds, where the model decides the API.
+	Models      []string `json:",omitempty"` // globs of the models that answer here; none: all
+	Except      []string `json:",omitempty"` // globs of those that do not
+	ModelPrefix string   `json:",omitempty"` // goes before a model that names no maker
+	Invoke      bool     `json:",omitempty"` // Bedrock's own paths are served beside it
 }
 
 // Layout is how an endpoint's path is put under a base.

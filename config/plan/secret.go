@@ -28,3 +28,9 @@ func (s Secret) Authority() string {
 	digest.Write([]byte(s))
 	return strconv.FormatUint(digest.Sum64(), 36) + ".secret"
 }
+
+// ProxyLogin is who Outrigger is to its egress proxy. The zero value is nobody.
+type ProxyLogin struct {
+	User     string
+	Password Secret
+}

@@ -53,9 +53,11 @@ func (m *mesh) gatewayFilter(listener object) object {
 		"configPatches":    m.patches(inGateways, listener),
 	})
 	// No VirtualService leads to the providers, and a mesh may give gateways only the clusters that they refer to.
-	hosts := make([]string, len(m.config.Servers))
-	for i := range hosts {
-		hosts[i] = m.upstream(i).host
+	var hosts []string
+	for i := range m.config.Servers {
+		if !m.ownsCluster(i) {
+			hosts = append(hosts, m.upstream(i).host)
+		}
 	}
 	within(filter, "metadata")["annotations"] = object{"envoyfilter.istio.io/referenced-services": strings.Join(hosts, ",")}
 	return filter
@@ -89,11 +91,7 @@ func (m *mesh) patches(in context, listener object) []object {
 	for _, host := range m.Hosts {
 		patches = append(patches, in.patch("VIRTUAL_HOST", "MERGE", virtualHosts(object{"domainName": host}), envoy.CallHost()))
 	}
-	listeners, clusters := envoy.KeyFiles(m.config)
-	for i := range listeners {
-		patches = append(patches, in.add("LISTENER", listeners[i]), in.add("CLUSTER", clusters[i]))
-	}
-	return append(patches, m.redisPatches(in)...)
+	return append(patches, m.clusterPatches(in)...)
 }
 
 // remoteCode names the image as istiod does for a WasmPlugin. The agent reads "nil" as no checksum.

@@ -48,7 +48,7 @@ type mesh struct {
 }
 
 func newMesh(c *config.Config, options Options) (*mesh, error) {
-	own := *c
+	own := *c.WithoutHost()
 	m := &mesh{Options: options.withDefaults(), config: &own}
 	if err := m.check(); err != nil {
 		return nil, err
@@ -63,9 +63,10 @@ func newMesh(c *config.Config, options Options) (*mesh, error) {
 		return nil, err
 	}
 	own.Plan.Access.LocalOnly = false // a web page cannot reach a mesh by way of loopback
-	own.Plan.Providers = slices.Clone(c.Plan.Providers)
 	for i := range own.Plan.Providers {
-		own.Plan.Providers[i].Cluster = m.upstream(i).cluster()
+		if !m.ownsCluster(i) {
+			own.Plan.Providers[i].Cluster = m.upstream(i).cluster()
+		}
 	}
 	return m, nil
 }

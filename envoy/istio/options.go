@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"regexp"
 	"slices"
@@ -117,7 +118,7 @@ func (m *mesh) checkKeys() error {
 		return fmt.Errorf("%s names %s, but sidecars hold no keys, since every application's pod would; "+
 			"use --mode egress, or leave out key_env, client_keys_env and password_env", c.Name, strings.Join(c.Variables(), ", "))
 	case m.Mode == Sidecar && len(c.Credentials) > 0:
-		return fmt.Errorf("%s names %s, but sidecars hold no credentials, since every application's pod would; use --mode egress", c.Name, c.Plan.Secrets[0])
+		return fmt.Errorf("%s names %s, but sidecars hold no credentials, since every application's pod would; use --mode egress", c.Name, slices.Sorted(maps.Keys(c.Credentials))[0])
 	case c.Plan.Accounting.Spans:
 		return fmt.Errorf("%s names otel, but in Istio a proxy's tracer is the mesh's to set; leave it out, and use a Telemetry resource", c.Name)
 	case m.Mode != Egress && c.Plan.HasPrincipals():

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	route "github.com/envoyproxy/go-control-plane/envoy/config/route/v3"
 	"github.com/tidwall/gjson"
@@ -60,7 +59,9 @@ func (p *proxy) merge(path string, kind proto.Message, value string) {
 
 func (p *proxy) addCluster(name, address string) {
 	to := netip.MustParseAddrPort(address)
-	p.set("clusters.-1", envoy.ProviderCluster(name, config.Server{Host: to.Addr().String(), Port: to.Port()}, 5*time.Second, ""))
+	c := config.Default()
+	c.Servers[0], c.Plan.Providers[0].Cluster = config.Server{Host: to.Addr().String(), Port: to.Port()}, name
+	p.set("clusters.-1", envoy.ProviderCluster(c, 0, envoy.Paths{}))
 }
 
 // apply does what istiod and its agent do with the resources.

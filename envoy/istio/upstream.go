@@ -53,7 +53,7 @@ func (m *mesh) upstreams() []object {
 	var resources []object
 	for i, server := range m.config.Servers {
 		u := m.upstream(i)
-		if u.name == "" {
+		if u.name == "" || m.ownsCluster(i) {
 			continue
 		}
 		if server.CAFile != "" {
@@ -119,6 +119,9 @@ func (m *mesh) readRoots() error {
 	servers := slices.Clone(m.config.Servers)
 	if m.config.Redis != nil {
 		servers = append(servers, *m.config.Redis)
+	}
+	if m.config.Proxy != nil {
+		servers = append(servers, m.config.Proxy.Server)
 	}
 	m.roots = map[string]string{}
 	for _, server := range servers {

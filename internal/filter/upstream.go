@@ -153,7 +153,7 @@ func (u *upstream) fail(body []byte) (*failure, policy.Disposition) {
 func (u *upstream) scope(v llm.Classification) llm.Classification {
 	c, usesModel := u.call, u.call.request.UsesModel()
 	switch {
-	case v.Class == class.Auth && (v.KeyRefused || v.Status == 401) && c.gateway.Secrets.Refused(u.target.Server.Key, u.outbound.Key):
+	case v.Class == class.Auth && (v.KeyRefused || v.Status == 401) && u.outbound.Key != "" && c.gateway.Secrets.Refused(u.target.Server.Key, u.outbound.Key):
 		v.Class, v.Code = class.Connection, codeRotated
 	case v.RequestOnly:
 	case v.Class == class.Auth && u.target.Server.HoldsKey() && (v.KeyRefused || usesModel):

@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"os"
 	"strings"
 	"time"
 
@@ -43,18 +44,22 @@ type Result struct {
 // Where the client picks the model, it asks for the route's own, else the first of models that fits the route,
 // else for the provider's list of models.
 func Probe(ctx context.Context, c *config.Config, models []string) []Result {
+	c, err := c.WithEnvironment(os.Getenv)
+	if err != nil {
+		return []Result{{Target: "the proxy", Fault: err.Error()}}
+	}
 	var keeper credential.Keeper
 	defer keeper.Close()
 	keeper.Add(ctx, c)
 	visits := visitsOf(&c.Plan, models)
 	// Routes that would make the same call share it.
-	outcomes := map[errand]*Result{}
+	outcomes := map[string]*Result{}
 	var group errgroup.Group
 	group.SetLimit(probesAtOnce)
 	for _, v := range visits {
-		if outcomes[v.errand] == nil {
+		if outcomes[fmt.Sprint(v.errand)] == nil {
 			outcome := &Result{}
-			outcomes[v.errand] = outcome
+			outcomes[fmt.Sprint(v.errand)] = outcome
 			group.Go(func() error {
 				*outcome = v.run(ctx, c, &keeper)
 				return nil
@@ -65,7 +70,7 @@ func Probe(ctx context.Context, c *config.Config, models []string) []Result {
 
 	results := make([]Result, len(visits))
 	for i, v := range visits {
-		results[i] = *outcomes[v.errand]
+		results[i] = *outcomes[fmt.Sprint(v.errand)]
 		results[i].Route, results[i].Target = v.route, v.label
 	}
 	return results
@@ -84,10 +89,13 @@ func (e errand) run(ctx context.Context, c *config.Config, keeper *credential.Ke
 		result.Fault = noKey.Error()
 		return result
 	}
+	if provider.Signed {
+		key = ""
+	}
 	request.Authorize(&call.headers, provider, e.base.API, key)
 
 	start := time.Now()
-	verdict, err := call.send(ctx, c, e.provider)
+	verdict, err := call.send(ctx, c, e.provider, keeper)
 	result.Took = time.Since(start)
 	switch {
 	case err != nil:
@@ -104,8 +112,8 @@ func (e errand) run(ctx context.Context, c *config.Config, keeper *credential.Ke
 	return result
 }
 
-// send makes the call as Envoy would: straight to the server, with its roots, and following no redirect.
-func (call call) send(ctx context.Context, c *config.Config, provider int) (llm.Classification, error) {
+// send makes the call as Envoy would: through the same proxy, with the server's roots, and following no redirect.
+func (call call) send(ctx context.Context, c *config.Config, provider int, keeper *credential.Keeper) (llm.Classification, error) {
 	transport, scheme, err := transportTo(c.Servers[provider], c.ConnectTimeout)
 	if err != nil {
 		return llm.Classification{}, err
@@ -120,12 +128,22 @@ func (call call) send(ctx context.Context, c *config.Config, provider int) (llm.
 	for _, field := range call.headers {
 		out.Header.Add(field[0], field[1])
 	}
-	reply, err := transport.RoundTrip(out)
+	var token string
+	if c.Plan.Providers[provider].Signed {
+		if token, err = keeper.Sign(out, call.body, c.Servers[provider].Signing); err != nil {
+			return llm.Classification{}, err
+		}
+	}
+	reply, err := keeper.Route(transport).RoundTrip(out)
 	if err != nil {
 		return llm.Classification{}, err
 	}
 	defer reply.Body.Close()
-	return call.judge(reply)
+	verdict, err := call.judge(reply)
+	if token != "" { // AWS quotes the signed headers when it refuses them
+		verdict.Message, _, _ = strings.Cut(verdict.Message, token[:min(len(token), 8)])
+	}
+	return verdict, err
 }
 
 func (call call) judge(reply *http.Response) (llm.Classification, error) {
@@ -157,7 +175,6 @@ func transportTo(server config.Server, connect time.Duration) (transport *http.T
 		DialContext:         (&net.Dialer{Timeout: connect}).DialContext,
 		TLSClientConfig:     &tls.Config{MinVersion: tls.VersionTLS12},
 		TLSHandshakeTimeout: connect,
-		DisableKeepAlives:   true,
 	}
 	if !server.TLS {
 		return transport, "http", nil

@@ -11,6 +11,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
+
 	"github.com/outrigger-dev/outrigger/config"
 	"github.com/outrigger-dev/outrigger/config/plan"
 	"github.com/outrigger-dev/outrigger/internal/core/journal"
@@ -23,6 +25,7 @@ type Keeper struct {
 
 	mu      sync.Mutex
 	config  *config.Config
+	aws     aws.Credentials
 	entries map[string]*entry // by plan.Secret.Authority
 }
 
@@ -107,6 +110,14 @@ func (k *Keeper) Get(name plan.Secret) (string, error) {
 		return "", failure(string(name) + ": " + err.Error())
 	}
 	return value, nil
+}
+
+// awaitValue is Get for a secret that another depends on, and that may not have been fetched yet.
+func (k *Keeper) awaitValue(name plan.Secret) (string, error) {
+	if e := k.entry(name.Authority()); e != nil {
+		<-e.tried
+	}
+	return k.Get(name)
 }
 
 func (k *Keeper) value(e *entry) (string, error) {

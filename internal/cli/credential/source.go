@@ -1,6 +1,7 @@
 package credential
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -33,6 +34,10 @@ func (k *Keeper) source(c config.Credential) source {
 		return func(ctx context.Context) (grant, error) { return k.oauthToken(ctx, c.OAuth) }
 	case config.GoogleToken:
 		return k.googleToken
+	case config.AWSChain:
+		return func(ctx context.Context) (grant, error) { return k.awsCredentials(ctx, c.Region) }
+	case config.ProxyPassword:
+		return func(context.Context) (grant, error) { return grant{value: c.Value}, nil }
 	default:
 		return fileSource(c)
 	}
@@ -80,15 +85,11 @@ func ReadFile(c config.Credential) (string, error) {
 
 // client reaches issuers.
 func (k *Keeper) client() *http.Client {
-	return &http.Client{Timeout: fetchTimeout, Transport: &http.Transport{DisableKeepAlives: true}}
+	return &http.Client{Timeout: fetchTimeout, Transport: k.Route(&http.Transport{})}
 }
 
 func (k *Keeper) oauthToken(ctx context.Context, o config.OAuth) (grant, error) {
-	name := o.Secret + o.Assertion // one of them is empty
-	if e := k.entry(name.Authority()); e != nil {
-		<-e.tried
-	}
-	secret, err := k.Get(name)
+	secret, err := k.awaitValue(cmp.Or(o.Secret, o.Assertion))
 	if err != nil {
 		return grant{}, err
 	}

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/netip"
 	"os"
+	"path/filepath"
 	"strconv"
 	"syscall"
 	"time"
@@ -53,13 +54,17 @@ func Start(ctx context.Context, c *config.Config, options Options) (*Gateway, er
 	if err := checkPort("admin", c.Admin); err != nil {
 		return nil, err
 	}
+	c, err := c.WithEnvironment(os.Getenv)
+	if err != nil {
+		return nil, err
+	}
 	dir, err := makeDir()
 	if err != nil {
 		return nil, err
 	}
 	g := &Gateway{config: c, dir: dir, admin: admin(URL(c.Admin)), done: make(chan struct{})}
 	output := &output{Options: options}
-	g.keeper = &credential.Keeper{Log: func(line journal.Line) { output.take(line.String()) }}
+	g.keeper = &credential.Keeper{AWSFile: g.path(awsFile), Log: func(line journal.Line) { output.take(line.String()) }}
 	if err := errors.Join(g.writeFiles(), g.serveSecrets(ctx), checkVersion(ctx, dir, options.Log)); err != nil {
 		g.stopSecrets()
 		os.RemoveAll(dir)
@@ -102,6 +107,8 @@ func (g *Gateway) writeFiles() error {
 	bootstrap, listener := envoy.Reloadable(g.config, g.dir)
 	errs := []error{
 		os.WriteFile(g.path(moduleFile), code, 0o600),
+		os.Mkdir(filepath.Dir(g.path(awsFile)), 0o700),
+		os.WriteFile(g.path(awsFile), []byte("[default]\n"), 0o600),
 		g.write(bootstrapFile, bootstrap),
 		g.write(envoy.ListenerFeed.File, envoy.ListenerFeed.Content(listener)),
 	}

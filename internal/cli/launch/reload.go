@@ -18,6 +18,7 @@ import (
 
 const (
 	moduleFile    = "outrigger.wasm"
+	awsFile       = "aws/credentials" // in a folder of its own, since Envoy reads it whenever anything is renamed there
 	bootstrapFile = "bootstrap.json"
 )
 
@@ -47,6 +48,10 @@ func (g *Gateway) Reload(ctx context.Context, next *config.Config) error {
 	if err := errors.Join(next.CheckVariables(), next.CheckFiles()); err != nil {
 		return err
 	}
+	next, err := next.WithEnvironment(os.Getenv)
+	if err != nil {
+		return err
+	}
 	defer func() { g.keeper.Retain(g.config) }()
 	if err := g.introduceSecrets(ctx, next); err != nil {
 		return err
@@ -62,15 +67,20 @@ func (g *Gateway) Reload(ctx context.Context, next *config.Config) error {
 // retireClusters keeps the present clusters for as long as a call can last, and forgets those whose time is up.
 func (g *Gateway) retireClusters(now time.Time) {
 	g.retired = slices.DeleteFunc(g.retired, func(r retiredCluster) bool { return r.until.Before(now) })
-	for _, cluster := range envoy.Clusters(g.config, envoy.SystemRoots()) {
+	for _, cluster := range g.clusters(g.config) {
 		g.retired = append(g.retired, retiredCluster{cluster, now.Add(envoy.LongestSilence(g.config))})
 	}
+}
+
+func (g *Gateway) clusters(c *config.Config) []envoy.Object {
+	paths := envoy.Paths{SystemRoots: envoy.SystemRoots(), AWSCredentials: g.path(awsFile)}
+	return slices.Concat(envoy.Clusters(c, paths), envoy.ProxyClusters(c, paths.SystemRoots), []envoy.Object{envoy.SecretsSocket(g.path(secretsSocket))})
 }
 
 // updates returns a configuration's feeds in the order in which to publish them: the plan comes last, when all
 // that it names exists.
 func (g *Gateway) updates(c *config.Config) []update {
-	clusters := append(envoy.Clusters(c, envoy.SystemRoots()), envoy.SecretsSocket(g.path(secretsSocket)))
+	clusters := g.clusters(c)
 	for _, r := range slices.Backward(g.retired) {
 		if !slices.ContainsFunc(clusters, func(kept envoy.Object) bool { return kept["name"] == r.cluster["name"] }) {
 			clusters = append(clusters, r.cluster)

@@ -32,6 +32,8 @@ const (
 	Standby = "x-envoy-is-timeout-retry"
 	// Pool gives an attempt a connection pool of that name, and so a new connection if the name is new.
 	Pool = "x-outrigger-pool"
+	// ProxyLogin is the proxy-authorization of the tunnel, should the attempt need a new one.
+	ProxyLogin = "x-outrigger-proxy-login"
 	// ConnectionAge is a number on Envoy's own reply to a reset, if the connection is older than the request.
 	ConnectionAge = "x-outrigger-connection-age"
 )

@@ -1,6 +1,7 @@
 package routing
 
 import (
+	"encoding/base64"
 	"slices"
 	"strconv"
 	"strings"
@@ -77,6 +78,9 @@ func (p *preparer) forwardedHeaders() header.List {
 	}
 	h.Add("accept-encoding", "identity") // a compressed reply cannot be read
 	h.Add(header.Cluster, server.Cluster)
+	if login := p.table.Plan.Proxy; login.User != "" {
+		h.Add(header.ProxyLogin, "Basic "+base64.StdEncoding.EncodeToString([]byte(login.User+":"+p.table.Worker.Secrets.Get(login.Password))))
+	}
 	return h
 }
 
@@ -90,6 +94,9 @@ func (p *preparer) key() string {
 		if i := slices.IndexFunc(p.credentials.Keys, func(key string) bool { return !p.caller.Owns(key) }); i >= 0 {
 			return p.credentials.Keys[i]
 		}
+	}
+	if p.target.Server.Signed {
+		return ""
 	}
 	p.out.Key = header.Text(p.target.Key(), maxKey)
 	return p.out.Key

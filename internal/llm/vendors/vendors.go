@@ -11,7 +11,6 @@ import (
 	"maps"
 	"net/url"
 	"slices"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -54,6 +53,7 @@ type API struct {
 type Vendor struct {
 	URL         string              // as its own SDK takes it; with one, the vendor's name is a preset
 	API         plan.API            // by default OpenAI's
+	Cloud       *Cloud              // in place of URL and Also, where the address depends on the account
 	Also        map[plan.API]string // its other APIs, each with its path below the URL
 	Speaks      []plan.Format       // the formats of OpenAI's API that it serves; by default all
 	DropBetas   []string            `yaml:"drop_betas"` // globs of the beta flags that it rejects
@@ -176,13 +176,13 @@ func (c *Catalog) Names() (names []string) {
 
 // Presets returns the names that need no url, sorted.
 func (c *Catalog) Presets() []string {
-	return slices.DeleteFunc(c.Names(), func(name string) bool { return c.Vendors[plan.Vendor(name)].URL == "" })
+	return slices.DeleteFunc(c.Names(), func(name string) bool { return !c.Vendors[plan.Vendor(name)].IsPreset() })
 }
 
 // At returns the vendor that a Host header names, if it is a known one.
 func (c *Catalog) At(host string) plan.Vendor {
 	for name, v := range c.Vendors {
-		if v.URL != "" && v.Base().Host == host || slices.ContainsFunc(v.Hosts, func(end string) bool { return strings.HasSuffix(host, end) }) {
+		if v.URL != "" && v.Base().Host == host || slices.ContainsFunc(v.Hosts, func(end string) bool { return plan.Match("*"+end, host) }) {
 			return name
 		}
 	}

@@ -75,6 +75,7 @@ apis:
   anthropic:
     auth_header: x-api-key
     version: /v1
+    publisher: anthropic
     surplus: [/v1/messages, /v1]
     counting: {output_cap: ignored, cache_reads_free: true}
   gemini:
@@ -110,7 +111,7 @@ vendors:
     deployments: true
     counting: {failures_count: true}
     rules:
-      openai:
+      openai: &azure-chat
         # A deployment's name may not tell its model, so the hints that some models reject stay out until it does.
         dialect: {<<: *openai, omit: {sampling: true, effort: true}}
         family: gpt
@@ -135,11 +136,54 @@ vendors:
     speaks: [chat]
     models: [gemini-*, imagen-*, veo-*, lyria-*]
     rules:
-      openai:
+      openai: &gemini-chat
         dialect: {pdf_part: image_url, omit: {user: true}, need: {thought_signature: true}}
         rows:
           - match: [gemini-2.5-*, gemini-3-*, gemini-3.*, gemini-*-latest]
             dialect: {max_output: 65536}
+
+  bedrock:
+    hosts: [bedrock-runtime.*.amazonaws.com, bedrock-runtime-fips.*.amazonaws.com, bedrock-mantle.*.api.aws]
+    cloud:
+      host: bedrock-runtime.{region}.amazonaws.com
+      auth: aws
+      bases:
+        - {api: anthropic, path: /anthropic, invoke: true, models: ["*claude*", "arn:*"]}
+        - {api: openai, path: /openai/v1, except: &claude ["*claude*"]}
+    counting: {cache_reads_free: true}
+    drop_betas: &first-party-betas [fast-mode-*, oauth-*, prompt-caching-scope-*, files-api-*, message-batches-*, skills-*]
+    errors:
+      - {class: unavailable, statuses: [403], codes: [missingauthenticationtokenexception], says: [missing authentication token]}
+    rules:
+      anthropic: &cloud-claude {dialect: {strict_schemas: true, omit: {sampling: true}}, family: claude}
+      openai:
+        dialect: {omit: {user: true}, refuse: {pdfs: true, image_urls: true}}
+
+  vertex:
+    hosts: [aiplatform.googleapis.com, aiplatform.*.rep.googleapis.com]
+    cloud:
+      host: "{region}-aiplatform.googleapis.com"
+      regions: {global: aiplatform.googleapis.com, us: aiplatform.us.rep.googleapis.com, eu: aiplatform.eu.rep.googleapis.com}
+      path: /v1/projects/{project}/locations/{region}
+      auth: google
+      bases:
+        - {api: anthropic, path: /publishers/anthropic, auth_header: authorization, models: *claude}
+        - {api: gemini, path: /publishers/google, auth_header: authorization, except: ["*claude*", "*/*"]}
+        - {api: openai, path: /endpoints/openapi, model_prefix: google/, except: *claude}
+    speaks: [chat]
+    counting: {output_cap: ignored}
+    drop_betas: *first-party-betas
+    rules: {anthropic: *cloud-claude, openai: *gemini-chat}
+
+  foundry:
+    cloud:
+      host: "{resource}.services.ai.azure.com"
+      bases:
+        - {api: anthropic, path: /anthropic, except: *openai-models}
+        - {api: openai, path: /openai/v1, except: *claude}
+    deployments: true
+    drop_betas: [fast-mode-*, oauth-*]
+    rules: {anthropic: *cloud-claude, openai: *azure-chat}
 
   groq:
     url: https://api.groq.com/openai/v1
