@@ -146,7 +146,7 @@ static_resources:
                         allow_on_headers_stop_iteration: true
                         configuration:
                           '@type': type.googleapis.com/google.protobuf.StringValue
-                          value: '{"Providers":[{"Name":"large","Cluster":"outrigger-provider-127_0_0_1-c1b7c8e5","Host":"127.0.0.1:8001","Bases":[{"API":"openai","Path":"/v1","Auth":{"Header":"authorization","Prefix":"Bearer "}}]},{"Name":"small","Cluster":"outrigger-provider-127_0_0_1-497ef105","Host":"127.0.0.1:8002","Bases":[{"API":"openai","Path":"/v1","Auth":{"Header":"authorization","Prefix":"Bearer "}}]}],"Routes":[{"Name":"*","Stages":[[{"Provider":0,"Weight":1}],[{"Provider":1,"Model":"qwen3-8b","Weight":1}]],"Policy":{"Retry":{"MaxAttempts":4,"Base":500000000,"Max":30000000000,"Patience":2000000000,"MaxWait":60000000000},"Timeouts":{"FirstToken":600000000000,"Attempt":600000000000,"Total":900000000000,"Idle":300000000000},"Breaker":{"Threshold":5,"Reset":30000000000},"FallbackOn":8446}}],"Rules":{"":{"openai":[{"Models":["gpt-3.5*","gpt-35*","gpt-4","gpt-4-*","gpt-4o-2024-05-13","ft:gpt-3.5*"],"Dialect":{"max_output":4096,"omit":{"effort":true}}},{"Models":["gpt-4o*","ft:gpt-4o*"],"Dialect":{"max_output":16384,"omit":{"effort":true}}},{"Models":["gpt-4.1*","ft:gpt-4.1*"],"Dialect":{"max_output":32768,"omit":{"effort":true}}},{"Models":["o1","o1-*","o3","o3-*","o4-mini*","ft:o4-mini*"],"Dialect":{"max_output":100000,"omit":{"sampling":true,"stop":true},"need":{"max_completion_tokens":true}}},{"Models":["gpt-5*-chat*"],"Dialect":{"max_output":16384,"omit":{"sampling":true,"stop":true,"effort":true},"need":{"max_completion_tokens":true}}},{"Models":["gpt-5","gpt-5-*","gpt-5.1*","gpt-5.2*","gpt-5.3*"],"Dialect":{"max_output":128000,"omit":{"sampling":true,"stop":true},"need":{"max_completion_tokens":true}}},{"Models":["gpt-6*-astra*","gpt-6.1-sol*","gpt-6.2-sol*"],"Dialect":{"max_output":128000,"omit":{"sampling":true,"stop":true},"refuse":{"chat_tools":true},"need":{"max_completion_tokens":true}}},{"Models":["gpt-5.4*","gpt-5.5*","gpt-5.6*","gpt-6-*","gpt-6.1-terra*"],"Dialect":{"max_output":128000,"omit":{"sampling":true,"stop":true},"need":{"max_completion_tokens":true,"no_effort_with_tools":true}}},{"Models":["gpt-?","gpt-?.*","gpt-?-*","ft:gpt-*"],"Dialect":{"omit":{"sampling":true,"stop":true},"need":{"max_completion_tokens":true,"no_effort_with_tools":true}}},{"Models":["*"]}]}},"Policy":{"Retry":{"MaxAttempts":4,"Base":500000000,"Max":30000000000,"Patience":2000000000,"MaxWait":60000000000},"Timeouts":{"FirstToken":600000000000,"Attempt":600000000000,"Total":900000000000,"Idle":300000000000},"Breaker":{"Threshold":5,"Reset":30000000000},"FallbackOn":8446},"Access":{"LocalOnly":true},"MaxBody":33554432,"MaxBuffered":536870912}'
+                          value: '{"Providers":[{"Name":"large","Cluster":"outrigger-provider-127_0_0_1-6389b7c0","Host":"127.0.0.1:8001","Bases":[{"API":"openai","Path":"/v1","Auth":{"Header":"authorization","Prefix":"Bearer "}}]},{"Name":"small","Cluster":"outrigger-provider-127_0_0_1-7983a967","Host":"127.0.0.1:8002","Bases":[{"API":"openai","Path":"/v1","Auth":{"Header":"authorization","Prefix":"Bearer "}}]}],"Routes":[{"Name":"*","Stages":[[{"Provider":0,"Weight":1}],[{"Provider":1,"Model":"qwen3-8b","Weight":1}]],"Policy":{"Retry":{"MaxAttempts":4,"Base":500000000,"Max":30000000000,"Patience":2000000000,"MaxWait":60000000000},"Timeouts":{"FirstToken":600000000000,"Attempt":600000000000,"Total":900000000000,"Idle":300000000000},"Breaker":{"Threshold":5,"Reset":30000000000},"FallbackOn":8446}}],"Rules":{"":{"openai":[{"Models":["gpt-3.5*","gpt-35*","gpt-4","gpt-4-*","gpt-4o-2024-05-13","ft:gpt-3.5*"],"Dialect":{"max_output":4096,"omit":{"effort":true}}},{"Models":["gpt-4o*","ft:gpt-4o*"],"Dialect":{"max_output":16384,"omit":{"effort":true}}},{"Models":["gpt-4.1*","ft:gpt-4.1*"],"Dialect":{"max_output":32768,"omit":{"effort":true}}},{"Models":["o1","o1-*","o3","o3-*","o4-mini*","ft:o4-mini*"],"Dialect":{"max_output":100000,"omit":{"sampling":true,"stop":true},"need":{"max_completion_tokens":true}}},{"Models":["gpt-5*-chat*"],"Dialect":{"max_output":16384,"omit":{"sampling":true,"stop":true,"effort":true},"need":{"max_completion_tokens":true}}},{"Models":["gpt-5-pro*"],"Dialect":{"max_output":128000,"effort":{"least":"high"},"omit":{"sampling":true,"stop":true},"need":{"max_completion_tokens":true}}},{"Models":["gpt-5.2-pro*","gpt-5.4-pro*"],"Dialect":{"max_output":128000,"effort":{"least":"medium","most":"xhigh"},"omit":{"sampling":true,"stop":true},"refuse":{"chat_tools":true},"need":{"max_completion_tokens":true}}},{"Models":["gpt-5","gpt-5-*","gpt-5.1*","gpt-5.2*","gpt-5.3*"],"Dialect":{"max_output":128000,"omit":{"sampling":true,"stop":true},"need":{"max_completion_tokens":true}}},{"Models":["gpt-6*-astra*","gpt-6.1-sol*","gpt-6.2-sol*"],"Dialect":{"max_output":128000,"effort":{"most":"max"},"omit":{"sampling":true,"stop":true},"refuse":{"chat_tools":true},"need":{"max_completion_tokens":true}}},{"Models":["gpt-5.4*","gpt-5.5*"],"Dialect":{"max_output":128000,"effort":{"least":"none","most":"xhigh"},"omit":{"sampling":true,"stop":true},"need":{"max_completion_tokens":true,"no_effort_with_tools":true}}},{"Models":["gpt-5.6*","gpt-6-*","gpt-6.1-terra*"],"Dialect":{"max_output":128000,"effort":{"least":"none","most":"max"},"omit":{"sampling":true,"stop":true},"need":{"max_completion_tokens":true,"no_effort_with_tools":true}}},{"Models":["gpt-?","gpt-?.*","gpt-?-*","ft:gpt-*"],"Dialect":{"omit":{"sampling":true,"stop":true},"need":{"max_completion_tokens":true,"no_effort_with_tools":true}}},{"Models":["*"]}]}},"Policy":{"Retry":{"MaxAttempts":4,"Base":500000000,"Max":30000000000,"Patience":2000000000,"MaxWait":60000000000},"Timeouts":{"FirstToken":600000000000,"Attempt":600000000000,"Total":900000000000,"Idle":300000000000},"Breaker":{"Threshold":5,"Reset":30000000000},"FallbackOn":8446},"Access":{"LocalOnly":true},"MaxBody":33554432,"MaxBuffered":536870912}'
                         failure_policy: FAIL_RELOAD
                         name: outrigger
                         reload_config:
@@ -169,6 +169,14 @@ static_resources:
                               inline_string: '%REQ(x-outrigger-pool)%'
                           object_key: outrigger.pool
                           shared_with_upstream: ONCE
+                          skip_if_empty: true
+                        - factory_key: envoy.string
+                          format_string:
+                            omit_empty_values: true
+                            text_format_source:
+                              inline_string: '%REQ(x-outrigger-proxy-login)%'
+                          object_key: outrigger.proxy_login
+                          shared_with_upstream: TRANSITIVE
                           skip_if_empty: true
                   - name: envoy.filters.http.router
                     typed_config:
@@ -202,6 +210,7 @@ static_resources:
                     - x-outrigger-call
                     - x-envoy-attempt-count
                     - x-outrigger-pool
+                    - x-outrigger-proxy-login
                     - x-forwarded-proto
                   virtual_hosts:
                     - domains:
@@ -274,7 +283,7 @@ static_resources:
             max_retries: 1000000
       connect_timeout: 5s
       load_assignment:
-        cluster_name: outrigger-provider-127_0_0_1-c1b7c8e5
+        cluster_name: outrigger-provider-127_0_0_1-6389b7c0
         endpoints:
           - lb_endpoints:
               - endpoint:
@@ -282,7 +291,7 @@ static_resources:
                     socket_address:
                       address: 127.0.0.1
                       port_value: 8001
-      name: outrigger-provider-127_0_0_1-c1b7c8e5
+      name: outrigger-provider-127_0_0_1-6389b7c0
       per_connection_buffer_limit_bytes: 196608
       typed_extension_protocol_options:
         envoy.extensions.upstreams.http.v3.HttpProtocolOptions:
@@ -305,7 +314,7 @@ static_resources:
             max_retries: 1000000
       connect_timeout: 5s
       load_assignment:
-        cluster_name: outrigger-provider-127_0_0_1-497ef105
+        cluster_name: outrigger-provider-127_0_0_1-7983a967
         endpoints:
           - lb_endpoints:
               - endpoint:
@@ -313,7 +322,7 @@ static_resources:
                     socket_address:
                       address: 127.0.0.1
                       port_value: 8002
-      name: outrigger-provider-127_0_0_1-497ef105
+      name: outrigger-provider-127_0_0_1-7983a967
       per_connection_buffer_limit_bytes: 196608
       typed_extension_protocol_options:
         envoy.extensions.upstreams.http.v3.HttpProtocolOptions:
