@@ -53,5 +53,8 @@ func collectorClusters(c *config.Config, systemRoots string) []Object {
 	}
 	cluster := serverCluster(c.Collector.Cluster, c.Collector.Server, c.ConnectTimeout, systemRoots)
 	delete(cluster, "circuit_breakers") // Envoy's own limits bound the spans that wait for a collector that is down
+	if c.Proxy.Carries(c.Collector.Server) {
+		throughTunnel(cluster, c.Collector.Server)
+	}
 	return []Object{cluster}
 }
