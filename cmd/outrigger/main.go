@@ -13,11 +13,24 @@ import (
 )
 
 func main() {
-	if err := rootCommand().Execute(); err != nil {
-		fmt.Fprintln(os.Stderr, "outrigger:", err)
-		os.Exit(1)
+	err := rootCommand().Execute()
+	if err == nil {
+		return
 	}
+	exit := exitError{1, err}
+	if errors.As(err, &exit); exit.cause != nil {
+		fmt.Fprintln(os.Stderr, "outrigger:", exit.cause)
+	}
+	os.Exit(exit.status)
 }
+
+// exitError ends the program with a status of its own. With no cause, nothing is printed.
+type exitError struct {
+	status int
+	cause  error
+}
+
+func (e exitError) Error() string { return fmt.Sprint("exit status ", e.status) }
 
 func rootCommand() *cobra.Command {
 	root := &cobra.Command{
@@ -26,6 +39,7 @@ func rootCommand() *cobra.Command {
 		Long: `Outrigger keeps LLM calls succeeding through provider failures and rate limits.
 It is a Wasm filter for Envoy. Applications keep their SDK and change only its base URL.`,
 		Example: `  outrigger demo
+  outrigger exec -- claude
   outrigger run -c outrigger.yaml`,
 		Version:       version,
 		SilenceErrors: true,
@@ -36,6 +50,8 @@ It is a Wasm filter for Envoy. Applications keep their SDK and change only its b
 	})
 	root.AddCommand(
 		demoCommand(),
+		initCommand(),
+		execCommand(),
 		runCommand(),
 		checkCommand(),
 		renderCommand(),

@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"net"
 	"sync"
 	"time"
 
@@ -60,7 +59,10 @@ func Run(ctx context.Context, out io.Writer, color bool) error {
 	defer second.Close()
 
 	file := fmt.Sprintf(settings, first.URL(), second.URL())
-	c, err := configure(file)
+	c, err := config.Parse("the demo", []byte(file))
+	if err == nil {
+		err = launch.UseFreePorts(c)
+	}
 	if err != nil {
 		return err
 	}
@@ -79,19 +81,6 @@ func Run(ctx context.Context, out io.Writer, color bool) error {
 	}
 	story.conclude(tally(with, first, second), tally(without, first))
 	return nil
-}
-
-// configure puts the gateway on free ports.
-func configure(file string) (*config.Config, error) {
-	for _, key := range []string{"listen", "admin"} {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
-			return nil, err
-		}
-		defer listener.Close() // not before both are chosen, or they might be the same
-		file += fmt.Sprintf("%s: %s\n", key, listener.Addr())
-	}
-	return config.Parse("the demo", []byte(file))
 }
 
 // play has both clients make the same calls at the same moments, and returns when all have ended.

@@ -55,3 +55,17 @@ Calls rescued: 3 (1 by a retry, 0 by a race, 2 by a fallback), which cost $0.30.
 		t.Errorf("the targets' usage is %+v and %+v", a, b)
 	}
 }
+
+func TestAReceiptNamesTheTargetsThatWereAsked(t *testing.T) {
+	served := status.Usage{Calls: 3, Served: 3, OutputTokens: 3000, Cost: 300000}
+	report := status.Report{Total: served, Targets: []status.Target{{Name: "down", Attempts: 4}, {Name: "idle"}, {Name: "up", Attempts: 3, Usage: served}}}
+	const want = `TARGET  SERVED  TOKENS  COST
+down    0       0       $0.00
+up      3       3,000   $0.30
+
+Calls served: 3 of 3, with 3,000 tokens for $0.30.
+`
+	if got, idle := report.Receipt(), (status.Report{Targets: report.Targets[1:2]}).Receipt(); got != want || idle != "" {
+		t.Errorf("got\n%s\nand with no call %q", got, idle)
+	}
+}

@@ -60,6 +60,8 @@ type Vendor struct {
 	Hosts       []string            // endings of its hosts, besides that of the URL
 	Models      []string            // globs of the models that are its own; none for a host of others' models
 	Deployments bool                // its users choose the names of their models
+	KeyEnv      string              `yaml:"key_env"`  // the variable in which its own SDK looks for a key
+	StandIn     string              `yaml:"stand_in"` // a live model that calls tools, which `outrigger init` names as a fallback
 	Keyless     bool                // it serves without a key
 	Counting    *plan.Counting      // how it counts tokens against its limits; by default as its API does
 	Errors      []ErrorRow          // codes and messages that could mean something else on another server

@@ -93,6 +93,8 @@ unknown:
 vendors:
   openai:
     url: https://api.openai.com/v1
+    key_env: OPENAI_API_KEY
+    stand_in: gpt-5.5
     hosts: [.api.openai.com]
     counting: {output_cap: if_larger, failures_count: true}
     models: &openai-models [gpt-*, chatgpt-*, chat-latest, "o?", "o?-*", "ft:gpt-*", "ft:o?-*", codex-*, computer-use-*,
@@ -118,6 +120,8 @@ vendors:
 
   anthropic:
     url: https://api.anthropic.com
+    key_env: ANTHROPIC_API_KEY
+    stand_in: claude-sonnet-5-5
     api: anthropic
     counting: {output_cap: ignored, cache_reads_free: true}
     models: [claude-*]
@@ -130,6 +134,8 @@ vendors:
 
   gemini:
     url: https://generativelanguage.googleapis.com
+    key_env: GEMINI_API_KEY
+    stand_in: gemini-3.5-flash
     api: gemini
     counting: {output_cap: ignored}
     also: {openai: /v1beta/openai}
@@ -187,6 +193,8 @@ vendors:
 
   groq:
     url: https://api.groq.com/openai/v1
+    key_env: GROQ_API_KEY
+    stand_in: openai/gpt-oss-120b
     counting: {cache_reads_free: true}
     rules:
       openai:
@@ -199,6 +207,8 @@ vendors:
 
   mistral:
     url: https://api.mistral.ai/v1
+    key_env: MISTRAL_API_KEY
+    stand_in: mistral-large-latest
     hosts: [.mistral.ai]
     speaks: [chat]
     counting: {output_cap: ignored}
@@ -216,6 +226,8 @@ vendors:
 
   together:
     url: https://api.together.xyz/v1
+    key_env: TOGETHER_API_KEY
+    stand_in: openai/gpt-oss-120b
     hosts: [.together.ai]
     speaks: [chat]
     rules:
@@ -224,12 +236,16 @@ vendors:
 
   openrouter:
     url: https://openrouter.ai/api/v1
+    key_env: OPENROUTER_API_KEY
+    stand_in: openrouter/auto
     rules:
       openai:
         dialect: {late_system: true}
 
   deepseek:
     url: https://api.deepseek.com
+    key_env: DEEPSEEK_API_KEY
+    stand_in: deepseek-flash
     speaks: [chat]
     models: [deepseek-*]
     rules:
