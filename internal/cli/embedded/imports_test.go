@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -29,6 +30,44 @@ func TestTheModuleHoldsNoHostSideLibrary(t *testing.T) {
 	for _, dependency := range goList(t, wasm, "-deps", project+"plugin") {
 		if hostSide.MatchString(dependency) {
 			t.Errorf("the module imports %s", dependency)
+		}
+	}
+}
+
+// layers are the module's folders, lowest first.
+var layers = []string{"internal/core", "config/plan", "internal/state", "internal/resilience", "internal/llm", "internal/filter", "plugin"}
+
+// layer returns the index of a package's layer, or -1 if it does not run in the module.
+func layer(name string) int {
+	if name == "internal/llm/vendors" {
+		return -1
+	}
+	return slices.IndexFunc(layers, func(folder string) bool { return strings.HasPrefix(name+"/", folder+"/") })
+}
+
+func TestImportsFollowTheFolders(t *testing.T) {
+	for _, line := range goList(t, wasm, "-e", "-f", `{{.ImportPath}} {{join .Imports " "}}`, project+"...") {
+		names := strings.Fields(line)
+		from := strings.TrimPrefix(names[0], project)
+		for _, name := range names[1:] {
+			to, ours := strings.CutPrefix(name, project)
+			switch {
+			case !ours:
+			case layer(from) >= 0 && (layer(to) < 0 || layer(to) > layer(from)):
+				t.Errorf("%s imports %s, which is not below it", from, to)
+			case layer(from) < 0 && layer(to) >= layer("internal/filter"):
+				t.Errorf("%s runs on the host, and imports %s", from, to)
+			}
+		}
+	}
+}
+
+func TestTheFilterNamesNoAPIOrVendor(t *testing.T) {
+	named := regexp.MustCompile(`(?i)anthropic|openai|gemini|azure|bedrock|claude|codex|/llm/(chat|responses|interactions)`)
+	for _, file := range goList(t, nil, "-f", `{{range .GoFiles}}{{$.Dir}}/{{.}}{{"\n"}}{{end}}`, project+"internal/filter/...") {
+		text, err := os.ReadFile(file)
+		if name := named.Find(text); err != nil || name != nil {
+			t.Errorf("%s: %s %v", file, name, err)
 		}
 	}
 }
