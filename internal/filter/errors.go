@@ -120,7 +120,7 @@ func (u *upstream) needsRewording(failure class.Class) bool {
 }
 
 func (c *call) writeError(p llm.Problem) localReply {
-	status, body := c.request.Endpoint.Protocol.Error(p)
+	status, body := c.request.Endpoint.WriteError(p)
 	return localReply{status, header.List{{"content-type", "application/json"}}, body}
 }
 

@@ -33,7 +33,27 @@ type Path struct {
 	Kind    Kind
 	Expects Expectation
 	Flags   Flags
+
+	Cloud   plan.Vendor // whose own path it is, if it is a cloud's
+	Models  string      // a glob that its model must match; empty: any
+	Framing Framing
 }
+
+// The clouds that have paths of their own.
+const (
+	Bedrock plan.Vendor = "bedrock"
+	Vertex  plan.Vendor = "vertex"
+)
+
+// Framing is how a path's stream is written.
+type Framing uint8
+
+// The framings.
+const (
+	TextEvents  Framing = iota // server-sent events
+	NamedFrames                // Bedrock's binary frames, one for each event
+	ChunkFrames                // the same, each a chunk that holds an event of the model's own format
+)
 
 // Kind is what a call does, which decides whether it may be repeated or moved.
 type Kind uint8

@@ -50,7 +50,7 @@ func covers(wide, narrow string) bool {
 
 func flaws(p *plan.Plan, route *plan.Route, stage int, target plan.Target) []string {
 	first, provider := firstProvider(p, route), &p.Providers[target.Provider]
-	_, w, reachable := way(first, provider)
+	_, w, reachable := way(servingFor(first, route.Stages[0][0], route.Model), servingFor(provider, target, route.Model))
 	translated := w.Base.API != first.Bases[0].API && w.Translated != nil
 	var found []string
 	note := func(format string, args ...any) { found = append(found, fmt.Sprintf(format, args...)) }
@@ -85,6 +85,17 @@ func firstProvider(p *plan.Plan, route *plan.Route) *plan.Provider {
 	return &p.Providers[route.Stages[0][0].Provider]
 }
 
+// servingFor returns a provider with only the APIs in which it serves a target, where a client names the given model.
+func servingFor(p *plan.Provider, target plan.Target, model string) *plan.Provider {
+	if model == "*" {
+		model = ""
+	}
+	if serving := p.For(cmp.Or(target.ModelFor(model), model)); len(serving.Bases) > 0 {
+		return serving
+	}
+	return p
+}
+
 // way returns how a provider takes the calls that were meant for first: the sample that such a client sends, and
 // whether the provider can take it at all.
 func way(first, provider *plan.Provider) (sent sample, w endpoint.Way, reachable bool) {
@@ -105,9 +116,9 @@ func way(first, provider *plan.Provider) (sent sample, w endpoint.Way, reachable
 	return sent, w, reachable
 }
 
-// strangers reports whether two vendors surely name their models differently.
+// strangers reports whether two vendors surely name their models differently. Vertex keeps the makers' names.
 func strangers(a, b plan.Vendor) bool {
-	return a != b && a != "" && b != "" && !vendors.Known.Vendors[a].Deployments && !vendors.Known.Vendors[b].Deployments
+	return a != b && a != "" && b != "" && b != llm.Vertex && !vendors.Known.Vendors[a].Deployments && !vendors.Known.Vendors[b].Deployments
 }
 
 func needsKey(p *plan.Provider) bool {

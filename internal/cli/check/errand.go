@@ -39,15 +39,16 @@ func visitsOf(p *plan.Plan, models []string) []visit {
 		route := &p.Routes[i]
 		for stage, targets := range route.Stages {
 			for _, target := range targets {
+				model := modelFor(route, models)
 				first, provider := firstProvider(p, route), &p.Providers[target.Provider]
-				sent, w, reachable := way(first, provider)
+				sent, w, reachable := way(servingFor(first, route.Stages[0][0], model), servingFor(provider, target, model))
 				e := errand{
-					provider: target.Provider, base: w.Base, sent: sent, model: target.ModelFor(modelFor(route, models)), maxTokens: target.MaxTokens,
+					provider: target.Provider, base: w.Base, sent: sent, model: target.ModelFor(model), maxTokens: target.MaxTokens,
 					translated: w.Translated, unreachable: !reachable,
 					takesClientKey: (stage == 0 || provider == first) && takesClientKey(p, provider),
 				}
 				if w.Translated == nil || w.Base.API == first.Bases[0].API {
-					e.model = cmp.Or(e.model, modelFor(route, models))
+					e.model = cmp.Or(e.model, model)
 				}
 				visits = append(visits, visit{e, route.Name, p.Label(target)})
 			}
@@ -151,7 +152,12 @@ func (e errand) compose(p *plan.Plan) (call, error) {
 		}
 		c.asked, at, c.answerAt = "translated chat", *e.translated, e.sent.answerAt
 	}
-	c.path, c.format = at.PathOn(e.base, e.model, false), at.Protocol
+	c.headers.Set(":path", at.PathOn(e.base, e.model, false))
+	if body := at.Address(e.base, &c.headers, func() []byte { return c.body }, e.model, false, true); body != nil {
+		c.body = body
+	}
+	c.path, c.format = c.headers.Get(":path"), at.Protocol
+	c.headers.Delete(":path")
 	return c, nil
 }
 

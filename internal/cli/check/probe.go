@@ -22,6 +22,7 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/core/header"
 	"github.com/outrigger-dev/outrigger/internal/llm"
 	"github.com/outrigger-dev/outrigger/internal/llm/request"
+	"github.com/outrigger-dev/outrigger/internal/llm/vendors"
 )
 
 const (
@@ -88,6 +89,8 @@ func (e errand) run(ctx context.Context, c *config.Config, keeper *credential.Ke
 	case noKey != nil:
 		result.Fault = noKey.Error()
 		return result
+	case e.model == "" && vendors.Known.Vendors[provider.Vendor].Cloud != nil:
+		return Result{Note: "not called, since it has no list of models; name one with --model"}
 	}
 	if provider.Signed {
 		key = ""

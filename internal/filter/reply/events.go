@@ -3,8 +3,10 @@ package reply
 import (
 	"github.com/outrigger-dev/outrigger/internal/core/class"
 	"github.com/outrigger-dev/outrigger/internal/llm"
+	"github.com/outrigger-dev/outrigger/internal/llm/bedrock"
 	"github.com/outrigger-dev/outrigger/internal/llm/relay"
 	"github.com/outrigger-dev/outrigger/internal/state/cache"
+	"strings"
 )
 
 // events reads a stream: it holds it up to its first token, or with hold: complete to its end, and then relays it.
@@ -13,6 +15,9 @@ type events struct {
 	reply     *Reply
 	held      []byte // what the client gets at the commit
 	committed bool
+
+	framesIn  *bedrock.FrameReader // nil unless the provider sends frames
+	framesOut *bedrock.FrameWriter // nil unless the client expects them
 }
 
 func (u undecided) readEvents() *events {
@@ -20,6 +25,13 @@ func (u undecided) readEvents() *events {
 		Stream: u.Classifier.Stream(), Client: u.Request.Endpoint.Protocol,
 		Exchange: u.Outbound.Exchange, DropUsage: u.Outbound.AskedUsage, Now: u.Now,
 	}}
+	if strings.HasPrefix(u.contentType(), bedrock.FramesType) {
+		u.events.framesIn = &bedrock.FrameReader{}
+	}
+	if framing := u.Request.Endpoint.Framing; framing != llm.TextEvents {
+		u.events.framesOut = &bedrock.FrameWriter{Chunks: framing == llm.ChunkFrames}
+		u.Headers.Set("content-type", bedrock.FramesType)
+	}
 	u.reader, u.Size = u.events, 0
 	return u.events
 }
@@ -53,7 +65,7 @@ func (e *events) read(size int, end bool) Step {
 
 func (e *events) flush() Step {
 	e.held = e.redactIfFailed(e.held)
-	return Step{Action: Forward, Body: e.held, Changed: !e.Verbatim() || e.Altered() || len(e.held) != e.reply.Size, Progress: true}
+	return Step{Action: Forward, Body: e.held, Changed: !e.Verbatim() || e.framed() || e.Altered() || len(e.held) != e.reply.Size, Progress: true}
 }
 
 func (e *events) commit() {
@@ -72,15 +84,37 @@ func (e *events) relay(size int, end bool) Step {
 	r.Size += size
 	out = e.redactIfFailed(out)
 	e.record(out)
-	return Step{Action: Forward, Body: out, Changed: len(out) != size || hadTornEvent || e.Exchange != nil || e.Altered(), Progress: progress}
+	return Step{Action: Forward, Body: out, Changed: len(out) != size || hadTornEvent || e.Exchange != nil || e.framed() || e.Altered(), Progress: progress}
 }
 
 func (e *events) feed(dst, piece []byte, end bool) (out []byte, progress bool) {
+	if e.framesIn != nil {
+		piece = e.framesIn.Read(piece, end)
+	}
 	if out, progress = e.Feed(dst, piece); end {
 		out = e.Close(out)
 	}
 	e.noteFailure()
-	return out, progress
+	return e.frame(out, len(dst)), progress
+}
+
+func (e *events) framed() bool { return e.framesIn != nil || e.framesOut != nil }
+
+// frame turns the events from an offset on into frames, if the client expects those. A frame's checksum rules out any
+// later change, so the key is taken out here.
+func (e *events) frame(out []byte, from int) []byte {
+	if e.framesOut == nil {
+		return out
+	}
+	return append(out[:from], e.framesOut.Write(nil, e.redactIfFailed(out[from:]))...)
+}
+
+// pending returns the size of the unfinished event or frame that is being kept back.
+func (e *events) pending() int {
+	if e.framesIn != nil {
+		return e.Pending() + e.framesIn.Pending()
+	}
+	return e.Pending()
 }
 
 func (e *events) noteFailure() {
@@ -92,9 +126,9 @@ func (e *events) noteFailure() {
 func (e *events) interrupt(why llm.Classification) []byte {
 	defer e.noteFailure()
 	if e.Stream.Finished() { // the answer is whole, and only the connection lingers
-		return e.Close(nil)
+		return e.frame(e.Close(nil), 0)
 	}
-	return e.Break(nil, why)
+	return e.frame(e.Break(nil, why), 0)
 }
 
 func (e *events) record(out []byte) {

@@ -199,7 +199,7 @@ func (r *Reply) Kept() int {
 	if r.events == nil {
 		return 0
 	}
-	return len(r.events.held) + r.events.Pending() + len(r.recorded)
+	return len(r.events.held) + r.events.pending() + len(r.recorded)
 }
 
 // StopRecording gives up the copy for the cache.

@@ -86,13 +86,13 @@ func (c *Candidates) UnknownID(target int, primary bool) {
 
 // Native reports whether a target takes the request with no translation.
 func (c *Candidates) Native(target int) bool {
-	return c.request.Endpoint.Serves(c.Targets[target].Server)
+	return c.request.Endpoint.Serves(c.server(target))
 }
 
 // way returns the format in which a target gets the request. The first stage gets the client's own if it speaks that.
 func (c *Candidates) way(target int) (endpoint.Way, bool) {
 	r, t := c.request, &c.Targets[target]
-	return r.Endpoint.WayTo(t.Server, func(spec *llm.Spec, own bool) bool {
+	return r.Endpoint.WayTo(c.server(target), func(spec *llm.Spec, own bool) bool {
 		if !r.Summary.HasTools || (own && t.Stage == 0) {
 			return true
 		}

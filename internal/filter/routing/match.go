@@ -62,9 +62,11 @@ func (t *Table) unroutedProvider(r *Request) (provider int, why string) {
 	}
 	otherVendor := func(i int) bool { return providers[i].Vendor != providers[makers[0]].Vendor }
 	takesClientKey := func(i int) bool { return !providers[i].HoldsKey() }
-	switch {
+	switch home := t.homeProvider(r); {
 	case len(named) > 0: // the client's key is meant for that host, whatever the API
 		return named[0], ""
+	case home >= 0:
+		return home, ""
 	case len(native) == 0:
 		return 0, "no provider speaks the " + string(r.Endpoint.API) + " API"
 	case len(makers) > 0 && !slices.ContainsFunc(makers, otherVendor):

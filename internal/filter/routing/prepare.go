@@ -45,6 +45,9 @@ func Prepare(c *Candidates, target int) (*Outbound, error) {
 	} else {
 		err = p.edit(way.Base)
 	}
+	if err == nil {
+		err = p.fitToCloud(way)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -148,6 +151,9 @@ func (p *preparer) edits() (edits request.Edits) {
 }
 
 func (p *preparer) translate(base plan.Base, to *endpoint.Endpoint, body []byte) error {
+	if p.Endpoint.Enveloped() {
+		body = p.Endpoint.Unwrap(&p.out.Headers, body, p.Model)
+	}
 	target := translationTarget(p.candidates, p.out.Target, to)
 	body, exchange, err := translate.Request(p.overridden(body, false), target)
 	if err != nil {

@@ -27,13 +27,7 @@ func (p *preparer) rewrite(base plan.Base) error {
 		return nil
 	}
 
-	body := p.Body.bytes()
-	if len(p.out.Pieces) > 0 && p.Body.encoding != "" {
-		body = slices.Concat(p.out.Pieces...)
-	} else if len(p.out.Pieces) > 0 {
-		body = slices.Concat(append(p.out.Pieces, body[p.out.Replaces:])...)
-	}
-	request := llm.ParseObject(llm.Parse(body))
+	request := llm.ParseObject(llm.Parse(p.preparedBody()))
 	if unseals {
 		if err := seals.unseal(request, justRefused); err != nil {
 			return err

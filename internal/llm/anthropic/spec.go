@@ -15,6 +15,10 @@ var spec = llm.Spec{
 	Paths: []llm.Path{
 		{Pattern: "/messages", Flags: llm.Translatable | llm.FixedReply},
 		{Pattern: "/messages/count_tokens", Kind: llm.CountTokens, Expects: llm.Document},
+		{Pattern: "/publishers/anthropic/models/*:rawPredict", Flags: llm.InProject | llm.Translatable | llm.FixedReply, Cloud: llm.Vertex},
+		{Pattern: "/publishers/anthropic/models/*:streamRawPredict", Flags: llm.InProject | llm.Translatable | llm.FixedReply | llm.Streams, Cloud: llm.Vertex},
+		{Pattern: "/model/*/invoke", Flags: llm.Translatable | llm.FixedReply, Cloud: llm.Bedrock, Models: "*claude*"},
+		{Pattern: "/model/*/invoke-with-response-stream", Flags: llm.Translatable | llm.Streams, Cloud: llm.Bedrock, Models: "*claude*", Framing: llm.ChunkFrames},
 		{Pattern: "/complete", Kind: llm.Compute, Expects: llm.NoError},
 	},
 }

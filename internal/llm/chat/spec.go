@@ -28,11 +28,9 @@ var spec = llm.Spec{
 		{Pattern: "/audio/translations", Kind: llm.Compute, Expects: llm.Anything, Flags: llm.Deployed},
 
 		// Native APIs that some servers have beside this one. The vaguest call may be an embedding, and stays with its model.
-		compute("/api/chat", 0), compute("/api/generate", 0), compute("/api/show", 0), compute("/model/*/converse", 0),
-		compute("/model/*/converse-stream", llm.Streams), compute("/model/*/invoke-with-response-stream", llm.Streams),
+		compute("/api/chat", 0), compute("/api/generate", 0), compute("/api/show", 0),
 		{Pattern: "/api/embed", Kind: llm.Embed, Expects: llm.NoError},
 		{Pattern: "/api/embeddings", Kind: llm.Embed, Expects: llm.NoError},
-		{Pattern: "/model/*/invoke", Kind: llm.Embed, Expects: llm.NoError},
 	},
 }
 

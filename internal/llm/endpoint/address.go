@@ -63,6 +63,9 @@ func (a *address) match(e *entry, bases []string) bool {
 		if at == len(named) || named[:at] != e.parent && (!e.has(llm.InProject) || !strings.HasSuffix(named[:at], e.parent)) {
 			return false
 		}
+		if e.Models != "" && !plan.Match(e.Models, named[at:]) {
+			return false
+		}
 		a.rest, a.model, a.call = named[:at], named[at:], e.call
 	case a.rest == e.call:
 	case strings.HasSuffix(before, "/v1") || strings.HasSuffix(before, "/endpoints/openapi") || slices.Contains(bases, before):
@@ -110,10 +113,8 @@ func (e Endpoint) PathOn(base plan.Base, model string, keepKey bool) string {
 		model = ""
 	}
 	path := e.pathOn(base, cmp.Or(url.PathEscape(strings.TrimPrefix(model, "models/")), e.model))
-	if query := mergeQuery(e.query, base.Query, keepKey); query != "" {
-		return path + "?" + query
-	}
-	return path
+	version, _ := cutVersion(path)
+	return withQuery(path, mergeQuery(e.query, base.Query, keepKey, version == "" || strings.Contains(path, deploymentsRoot+deployments)))
 }
 
 func (e *Endpoint) pathOn(base plan.Base, model string) string {
@@ -128,10 +129,7 @@ func (e *Endpoint) pathOn(base plan.Base, model string) string {
 	case base.Layout == plan.Publisher && e.OwnModel:
 		return base.Path + "/" + e.Model[:strings.IndexByte(e.Model, '/')+1] + model + e.call
 	case base.Layout == plan.Publisher && e.call != "":
-		if !strings.Contains(base.Path, "/publishers/") {
-			base.Path += "/publishers/" + base.Publisher
-		}
-		return base.Path + "/models/" + model + e.call
+		return publisherPath(base) + "/models/" + model + e.call
 	case base.Layout == plan.Publisher || base.Layout == plan.Versioned:
 		if strings.HasPrefix(e.path, "/upload/") {
 			root += "/upload"

@@ -19,13 +19,15 @@ type Endpoint struct {
 	API          plan.API
 	Protocol     llm.Protocol // never nil: on an unknown path it writes errors as the API does, and trusts any 200
 	Kind         llm.Kind
-	Model        string // where the path names one
-	Translatable bool   // it can be translated to other APIs
-	FixedReply   bool   // Protocol.Reply is a valid answer here
-	Streams      bool   // the path asks for a stream
-	ArrayStream  bool   // without alt=sse the stream is one JSON array, which only a provider can write
-	Background   bool   // the body can make the call a background job
-	OwnModel     bool   // the path names a model that only one account has
+	Model        string      // where the path names one
+	Translatable bool        // it can be translated to other APIs
+	FixedReply   bool        // Protocol.Reply is a valid answer here
+	Streams      bool        // the path asks for a stream
+	ArrayStream  bool        // without alt=sse the stream is one JSON array, which only a provider can write
+	Background   bool        // the body can make the call a background job
+	OwnModel     bool        // the path names a model that only one account has
+	Cloud        plan.Vendor // whose own path it is, if it is a cloud's
+	Framing      llm.Framing
 
 	address
 }
@@ -48,10 +50,14 @@ func Locate(method, target string, h header.List, bases ...string) Endpoint {
 	case method != "POST":
 		e.Protocol = llm.Expecting(found.protocol, llm.Anything)
 	default:
-		e.Protocol, e.Kind = found.protocol, found.Kind
+		e.Protocol, e.Kind, e.Cloud, e.Framing = found.protocol, found.Kind, found.Cloud, found.Framing
 		e.Translatable, e.Streams, e.Background, e.OwnModel = found.has(llm.Translatable), found.has(llm.Streams), found.has(llm.Background), found.has(llm.OwnModel)
 		e.ArrayStream = e.Streams && e.Protocol.Spec().ArrayKey != "" && !slices.Contains(strings.Split(e.query, "&"), "alt=sse")
 		e.Translatable, e.FixedReply = e.Translatable && !e.ArrayStream, found.has(llm.FixedReply) && !e.ArrayStream
+	}
+	if e.Cloud == llm.Vertex && e.Model == countingModel {
+		e.Protocol, e.Kind = llm.Expecting(e.Protocol, llm.Document), llm.CountTokens
+		e.Model, e.Translatable, e.FixedReply = "", false, false
 	}
 	if e.OwnModel {
 		e.Model = found.parent[1:] + e.Model

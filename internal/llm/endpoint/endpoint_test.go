@@ -9,6 +9,7 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/core/header"
 	"github.com/outrigger-dev/outrigger/internal/llm"
 	"github.com/outrigger-dev/outrigger/internal/llm/anthropic"
+	"github.com/outrigger-dev/outrigger/internal/llm/bedrock"
 	"github.com/outrigger-dev/outrigger/internal/llm/chat"
 	"github.com/outrigger-dev/outrigger/internal/llm/gemini"
 	"github.com/outrigger-dev/outrigger/internal/llm/interactions"
@@ -49,7 +50,7 @@ func TestLocate(t *testing.T) {
 		"POST /v1/messages/count_tokens":             {API: plan.Anthropic, Protocol: llm.Expecting(anthropic.Protocol, llm.Document), Kind: llm.CountTokens},
 		"POST /v1/images/generations":                {API: plan.OpenAI, Protocol: llm.Expecting(chat.Protocol, llm.NoError), Kind: llm.Compute},
 		"POST /api/embed":                            {API: plan.OpenAI, Protocol: llm.Expecting(chat.Protocol, llm.NoError), Kind: llm.Embed},
-		"POST /model/a.b%3A0/converse":               {API: plan.OpenAI, Protocol: llm.Expecting(chat.Protocol, llm.NoError), Kind: llm.Compute, Model: "a.b:0"},
+		"POST /model/a.b%3A0/converse":               {API: plan.OpenAI, Protocol: bedrock.Converse, Model: "a.b:0", Cloud: llm.Bedrock},
 		"POST /v1beta/models/g:generateContent":      {API: plan.Gemini, Protocol: gemini.Protocol, Translatable: true, FixedReply: true, Model: "g"},
 		"POST /v1beta/models/g:batchEmbedContents":   {API: plan.Gemini, Protocol: llm.Expecting(gemini.Protocol, llm.Document), Kind: llm.Embed, Model: "g"},
 

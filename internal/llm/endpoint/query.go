@@ -6,13 +6,15 @@ import (
 )
 
 // mergeQuery returns the client's parameters, less its key unless that is kept, and then the base's, which win.
-func mergeQuery(client, base string, keepKey bool) string {
+// A dated api-version is for Azure's classic paths: one that has a version in it refuses a date.
+func mergeQuery(client, base string, keepKey, keepDate bool) string {
 	if client == "" {
 		return base
 	}
 	var kept []string
 	for param := range strings.SplitSeq(client, "&") {
-		if name := nameOf(param); param != "" && (keepKey || !namesKey(name)) && !hasParam(base, name) {
+		dated := strings.HasPrefix(param, "api-version=2")
+		if name := nameOf(param); param != "" && (keepDate || !dated) && (keepKey || !namesKey(name)) && !hasParam(base, name) {
 			kept = append(kept, param)
 		}
 	}

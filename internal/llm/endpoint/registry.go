@@ -7,6 +7,7 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/core/header"
 	"github.com/outrigger-dev/outrigger/internal/llm"
 	"github.com/outrigger-dev/outrigger/internal/llm/anthropic"
+	"github.com/outrigger-dev/outrigger/internal/llm/bedrock"
 	"github.com/outrigger-dev/outrigger/internal/llm/chat"
 	"github.com/outrigger-dev/outrigger/internal/llm/gemini"
 	"github.com/outrigger-dev/outrigger/internal/llm/interactions"
@@ -15,7 +16,7 @@ import (
 
 // Protocols is the registry: every wire format that Outrigger knows. The first is the default, and the first of each
 // API serves that API's unknown paths.
-var Protocols = []llm.Protocol{chat.Protocol, anthropic.Protocol, gemini.Protocol, responses.Protocol, interactions.Protocol}
+var Protocols = []llm.Protocol{chat.Protocol, anthropic.Protocol, gemini.Protocol, responses.Protocol, interactions.Protocol, bedrock.Converse, bedrock.Invoke}
 
 // entry is one path of one protocol.
 type entry struct {

@@ -13,6 +13,7 @@ import (
 type Credentials struct {
 	Keys    []string // what it presents as a key, without "Bearer"
 	Account string   // the organisation, project or workspace that it names
+	Signed  bool     // with AWS credentials, whose access key id stands as its key
 	custom  []string
 }
 
@@ -20,7 +21,11 @@ type Credentials struct {
 func ReadCredentials(h header.List, path string, custom []string) Credentials {
 	c := Credentials{custom: custom}
 	for _, field := range h {
-		if name, value := field[0], field[1]; c.holdsKey(name) {
+		name, value := field[0], field[1]
+		if id, signed := strings.CutPrefix(value, "AWS4-HMAC-SHA256 Credential="); signed && name == "authorization" {
+			id, _, _ = strings.Cut(id, "/")
+			c.Keys, c.Signed = append(c.Keys, id), true
+		} else if c.holdsKey(name) {
 			c.Keys = append(c.Keys, bare(value))
 		} else if namesAccount(name) {
 			c.Account += value + "\n"

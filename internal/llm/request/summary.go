@@ -144,6 +144,8 @@ func (s *Summary) note(body []byte, m jsonscan.Member) {
 		s.noteCap(maxOutputTokens, slot{span: at}, at.of(body))
 	case generationConfig:
 		inside(body, at, s.noteNestedCap, "maxOutputTokens", maxOutputTokens)
+	case "inferenceConfig":
+		inside(body, at, s.noteNestedCap, "maxTokens")
 	case "generation_config":
 		inside(body, at, s.noteNestedCap, maxOutputTokens, "maxOutputTokens")
 	case "requests", "generateContentRequest", "generate_content_request":
