@@ -31,6 +31,7 @@ var columns = []column{
 var (
 	only    = flag.String("column", "", "measure only this `column`: 1KB, 100KB, 1MB or stream")
 	span    = flag.Duration("time", 20*time.Second, "how long to measure each column")
+	against = flag.String("against", "", "also measure the outrigger at this absolute `path`, in the same run")
 	profile = flag.Bool("profile", false, "make only healthy calls through Outrigger, for a profiler to watch")
 )
 

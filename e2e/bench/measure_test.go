@@ -43,6 +43,9 @@ func (s *stage) measure(c column) result {
 
 // round makes calls, one at a time, for as long as given.
 func (s *stage) round(subject subject, c column, length time.Duration) cost {
+	if subject.client == nil {
+		return cost{}
+	}
 	request := harness.NewConversation(harness.Chat, c.size).Ask(subject.model, "What next?", c.stream)
 	var latencies []time.Duration
 	before := subject.envoy.CPU()

@@ -50,6 +50,9 @@ func addedLatency(round [subjects]cost) float64 {
 func printTable(out io.Writer, results []result) error {
 	fmt.Fprintf(out, "One worker, one call at a time, the median of %d rounds. Goals are in brackets.\n", len(results[0].rounds))
 	fmt.Fprintf(out, "Each of a stream's %d events is sent once the last has arrived; its latency is that of one event.\n\n", events)
+	if *against != "" {
+		rows = append(rows, row{"Outrigger / the other build", "%.2f", ratio(outrigger, other), nil})
+	}
 	table := tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)
 	for _, r := range results {
 		fmt.Fprint(table, "\t", r.name)

@@ -17,6 +17,7 @@ const (
 	floor            // Outrigger's two listeners with no filter
 	outrigger        // a healthy call
 	skipping         // a call whose first target's breaker is open
+	other            // a healthy call through the build that -against names
 	subjects
 )
 
@@ -53,6 +54,10 @@ func newStage(t *testing.T) *stage {
 	s.subjects[skipping] = subject{g.Client, g.Envoy, "gpt-4", "backup/gpt-5-mini"}
 	opensBreaker := harness.NewConversation(harness.Chat, harness.KB).Ask(s.subjects[skipping].model, "Hello?", false)
 	harness.Check(t, g.Client.Do(t.Context(), opensBreaker, nil).Err)
+	if *against != "" {
+		g = harness.Start(t, harness.Options{Config: s.config, Workers: 1, Binary: *against})
+		s.subjects[other] = subject{g.Client, g.Envoy, "gpt-5", "primary/gpt-5"}
+	}
 	return s
 }
 

@@ -16,7 +16,9 @@ import (
 // checkIdentity has the egress gateway name a client by its sidecar's certificate. The configuration is put back to
 // the given settings afterwards.
 func (w *world) checkIdentity(t *testing.T, gateway proxy, settings string) {
-	configure := func(more string) { kubectl(t, w.render(t, true, settings+more, "--namespace=edge"), "apply", "-f", "-") }
+	configure := func(more string) {
+		kubectl(t, w.render(t, true, settings+more, "--namespace=edge"), "apply", "-f", "-")
+	}
 	call := harness.Call{URL: "http://127.0.0.1", Host: "primary.test", Model: "routed", Headers: map[string]string{
 		header.Principal: "spiffe://cluster.local/ns/others/sa/proxy",
 	}}

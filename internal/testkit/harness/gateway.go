@@ -40,6 +40,7 @@ type Options struct {
 	Config  Map      // the file, without listen and admin
 	Env     []string // NAME=value, over the environment of the test; ENVOY_PATH picks another Envoy
 	Workers int      // zero: two
+	Binary  string   // another build of outrigger
 }
 
 // Gateway is a running `outrigger run`.
@@ -79,7 +80,7 @@ func Launch(options Options) (*Gateway, error) {
 	err := g.write(options.Config)
 	if err == nil {
 		g.Process, err = spawn(Command("", append([]string{KeyEnv + "=sk-gateway"}, options.Env...),
-			Built("outrigger"), "run", "-c", g.file, "--workers", strconv.Itoa(cmp.Or(options.Workers, 2))))
+			cmp.Or(options.Binary, Built("outrigger")), "run", "-c", g.file, "--workers", strconv.Itoa(cmp.Or(options.Workers, 2))))
 	}
 	if err == nil {
 		err = g.awaitReady(func() bool { return Get(g.URL()+"/healthz").Status == http.StatusOK })
