@@ -40,7 +40,7 @@ run: build ## Serve ./outrigger.yaml, or else the built-in default; ARGS='-c FIL
 demo: build ## Show an outage with and without Outrigger; needs no key
 	@ENVOY_PATH="$(ENVOY)" exec bin/outrigger demo
 
-test: build ## Run the unit and end-to-end tests; needs redis-server
+test: build ## Run the unit and end-to-end tests; needs redis-server and promtool
 	@command -v redis-server >/dev/null || { echo 'The tests need redis-server on the PATH. Get it with' \
 		'"apt-get install redis-server", "brew install redis" or, without root, from conda-forge.' >&2; exit 1; }
 	ENVOY_PATH="$(ENVOY)" go test -count=1 -timeout=20m ./...

@@ -9,8 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	"go.yaml.in/yaml/v3"
-
 	"github.com/outrigger-dev/outrigger/envoy"
 	"github.com/outrigger-dev/outrigger/internal/cli/status"
 	"github.com/outrigger-dev/outrigger/internal/core/metrics"
@@ -24,18 +22,21 @@ var (
 	matcher  = regexp.MustCompile(`(\w+)[=!~]+\\?"(.*?)\\?"`)
 )
 
-// afterAnOutage returns a gateway with Redis that has served one call from its fallback.
+// afterAnOutage returns a gateway with Redis that has served one call from its fallback, and throttled another.
 func afterAnOutage(t *testing.T) *harness.Gateway {
 	t.Helper()
 	primary, backup, redis := harness.Provider(t, "primary", nil), harness.Provider(t, "backup", nil), harness.StartRedis(t)
-	gateway := harness.Start(t, harness.Options{Config: harness.Map{
+	gateway := harness.Start(t, harness.Options{Env: []string{"TEAM=sk-team"}, Config: harness.Map{
+		"clients":   harness.Map{"team": harness.Map{"key_env": "TEAM", "rpm": 1, "burst": 4}},
 		"providers": harness.Map{"primary": harness.Map{"url": primary.URL()}, "backup": harness.Map{"url": backup.URL()}},
 		"routes":    []harness.Map{{"targets": []string{"primary", "backup/small"}}},
-		"retry":     harness.Map{"base": "1ms"},
+		"retry":     harness.Map{"base": "1ms", "max_wait": "5s"},
 		"breaker":   harness.Map{"threshold": 3, "reset": "1h"},
 		"redis":     harness.Map{"url": redis.URL()},
 	}})
-	harness.Call{URL: gateway.URL(), Model: "large"}.FallsBack(t, primary, backup, 4)
+	call := harness.Call{URL: gateway.URL(), Model: "large", Headers: map[string]string{"x-api-key": "sk-team"}}
+	call.FallsBack(t, primary, backup, 4)
+	call.Send()
 	return gateway
 }
 
@@ -97,22 +98,20 @@ func serves(page, name, matchers string) bool {
 	return has("")
 }
 
-func TestMonitoringFilesAreWellFormed(t *testing.T) {
+func TestTheDashboardIsJSON(t *testing.T) {
 	if !json.Valid([]byte(read(dashboard))) {
 		t.Errorf("%s is not JSON", dashboard)
 	}
-	var rules struct {
-		Groups []struct {
-			Name  string
-			Rules []struct {
-				Alert, Expr, For    string
-				Labels, Annotations map[string]string
-			}
+}
+
+func TestAlertsFireWhenTheyShould(t *testing.T) {
+	const cases = "monitoring/alerts_test.yaml"
+	for _, alert := range regexp.MustCompile(`alert: (\w+)`).FindAllStringSubmatch(read(alerts), -1) {
+		if !strings.Contains(read(cases), `alertname="`+alert[1]+`"`) {
+			t.Errorf("%s has no case for %s", cases, alert[1])
 		}
 	}
-	decoder := yaml.NewDecoder(strings.NewReader(read(alerts)))
-	decoder.KnownFields(true)
-	if err := decoder.Decode(&rules); err != nil {
-		t.Errorf("%s: %v", alerts, err)
+	if out, err := exec.Command("promtool", "test", "rules", cases).CombinedOutput(); err != nil {
+		t.Errorf("promtool, which comes with Prometheus: %v\n%s", err, out)
 	}
 }
