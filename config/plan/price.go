@@ -5,6 +5,7 @@ type Price struct {
 	Input, Output float64
 	CacheRead     float64 `yaml:"cache_read"`
 	CacheWrite    float64 `yaml:"cache_write"`
+	HourPremium   float64 `json:",omitempty" yaml:"hour_premium"` // on top of CacheWrite, for what is kept for an hour
 }
 
 // ListPrice is a vendor's published price for some of its models.

@@ -38,7 +38,8 @@ func (u *upstream) charge(v llm.Classification) {
 	if price == nil && !c.request.Summary.OwnTier() { // list prices are those of the standard tier
 		price = account.ListPrice(u.target.Server.Vendor, c.candidates.Model(u.outbound.Target), tokens.Input+tokens.CacheRead+tokens.CacheWrite)
 	}
-	charge := ledger.NewCharge(tokens, price)
+	usage, _ := u.reply.Usage()
+	charge := ledger.NewCharge(tokens, usage.CacheWriteHour, price)
 	account.Charge(charge)
 	c.bill.Add(charge)
 	c.bill.latest = charge

@@ -13,10 +13,12 @@ providers:
   a: {url: "http://a/v1", key_env: KEY, price: {input: 3, output: 15, cache_read: 0.3}}
   b: {url: "http://b/v1", key_env: KEY}
   openai: {url: "http://openai/v1", key_env: KEY}
+  anthropic: {url: "http://anthropic", key_env: KEY}
   scarce: {url: "http://scarce/v1", key_env: KEY, rpm: 1}
 routes:
   - {model: unpriced, targets: [b]}
   - {model: "gpt-*", targets: [openai]}
+  - {model: "claude-*", targets: [anthropic]}
   - {model: scarce, targets: [scarce], retry: {max_wait: 1s}}
   - {model: two, targets: [a, {provider: b, price: {input: 1, output: 2}}], retry: {patience: 0s}}
   - {targets: [a]}
@@ -47,6 +49,9 @@ func TestTheLineOfACall(t *testing.T) {
 		"a list price": {[]string{`post chat/ {"model":"gpt-5.4"}`, "openai 200 " + billed + " ."}, `"cost_usd":0.00775}`},
 		"a long request's list price": {
 			[]string{`post chat/ {"model":"gpt-5.4"}`, "openai 200 " + strings.Replace(billed, "10000", "309000", 1) + " ."}, `"cost_usd":1.509}`},
+		"a cache write of an hour costs more": {[]string{`post /v1/messages {"model":"claude-haiku-4-5"}`,
+			`anthropic 200 {"type":"message","content":[{"type":"text","text":"hi"}],"stop_reason":"end_turn","usage":{"input_tokens":0,` +
+				`"output_tokens":0,"cache_creation_input_tokens":3000,"cache_creation":{"ephemeral_1h_input_tokens":1000}}} .`}, `"cost_usd":0.0045}`},
 		"no list price for a later model": {[]string{`post chat/ {"model":"gpt-5.4-next"}`, "openai 200 " + billed + " ."}, tokens + "}"},
 		"no list price for another tier": {
 			[]string{`post chat/ {"model":"gpt-5.4","service_tier":"flex"}`, "openai 200 " + billed + " ."}, tokens + "}"},

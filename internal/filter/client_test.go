@@ -36,6 +36,10 @@ func TestAClientIsHeldToItsTerms(t *testing.T) {
 		}
 	}
 
+	if s := play(t, teamsConfig, asOne, "header upgrade websocket", "post /v1/responses/resp_1"); s.client().status != 403 {
+		t.Errorf("a WebSocket got %d", s.client().status)
+	}
+
 	const post = `post chat/ {"model":"gpt-5"}`
 	s := play(t, teamsConfig, asOne, post, asOne, post)
 	if key := s.do([]string{"a", "got", "x-api-key"}); key != "none" {

@@ -43,6 +43,7 @@ type Classification struct {
 // Usage is the tokens that a provider reports.
 type Usage struct {
 	Input, CacheRead, CacheWrite int  // Input includes the other two
+	CacheWriteHour               int  // the part of CacheWrite that is kept for an hour, which costs more
 	Output, Reasoning            int  // Output includes Reasoning
 	Known                        bool // these are the final figures
 }
@@ -52,6 +53,7 @@ func (u Usage) Merge(later Usage) Usage {
 	return Usage{
 		Input: max(u.Input, later.Input), CacheRead: max(u.CacheRead, later.CacheRead), CacheWrite: max(u.CacheWrite, later.CacheWrite),
 		Output: max(u.Output, later.Output), Reasoning: max(u.Reasoning, later.Reasoning), Known: later.Known,
+		CacheWriteHour: max(u.CacheWriteHour, later.CacheWriteHour),
 	}
 }
 

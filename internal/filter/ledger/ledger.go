@@ -19,12 +19,13 @@ type Charge struct {
 	Unpriced     bool // no price was known for some of them
 }
 
-// NewCharge puts a price, which may be nil, on tokens.
-func NewCharge(t journal.Tokens, p *plan.Price) Charge {
+// NewCharge puts a price, which may be nil, on tokens. Of their cache writes, so many are kept for an hour.
+func NewCharge(t journal.Tokens, keptAnHour int, p *plan.Price) Charge {
 	if p == nil {
 		return Charge{Tokens: t, Unpriced: true}
 	}
 	cost := float64(t.Input)*p.Input + float64(t.CacheRead)*p.CacheRead + float64(t.CacheWrite)*p.CacheWrite + float64(t.Output)*p.Output
+	cost += float64(min(keptAnHour, t.CacheWrite)) * p.HourPremium
 	return Charge{Tokens: t, Microdollars: cost, Priced: true}
 }
 

@@ -30,7 +30,11 @@ func (r *Request) admit() (refusal *llm.Problem) {
 	return r.caller.CheckEndpoint(&r.Endpoint)
 }
 
-// checkModel checks the model of the body as well as that of the path, since a provider may go by either.
+// checkModel checks the model of the body as well as that of the path, since a provider may go by either. A
+// WebSocket may name its model later, where the filter does not look.
 func (r *Request) checkModel() *llm.Problem {
-	return r.caller.CheckModels(r.UsesModel(), r.Endpoint.Model, strings.TrimPrefix(r.Summary.Model, "models/"))
+	if r.Client() == nil {
+		return nil
+	}
+	return r.caller.CheckModels(r.UsesModel() || r.Headers.Get("upgrade") != "", r.Endpoint.Model, strings.TrimPrefix(r.Summary.Model, "models/"))
 }

@@ -84,6 +84,8 @@ func (protocol) ReadUsage(usage gjson.Result) llm.Usage {
 			u.Input = llm.Count(value)
 		case "cache_creation_input_tokens":
 			u.CacheWrite = llm.Count(value)
+		case "cache_creation":
+			u.CacheWriteHour = llm.Count(value.Get("ephemeral_1h_input_tokens"))
 		case "output_tokens_details":
 			u.Reasoning = llm.Count(value.Get("thinking_tokens"))
 		case "cache_read_input_tokens":

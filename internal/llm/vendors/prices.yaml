@@ -3,15 +3,15 @@
 # Where a row has no price for the cache, such tokens cost as much as other input.
 anthropic:
   date: 2026-12-30
-  source: https://platform.claude.com/docs/en/about-claude/pricing, from stored copies. Cache writes are those of five minutes.
+  source: https://platform.claude.com/docs/en/about-claude/pricing, from stored copies.
   rows:
-    - {models: [claude-fable-5-1, claude-mythos-5-1], input: 10, output: 50, cache_read: 0.25, cache_write: 12.5}
-    - {models: [claude-fable-5, claude-mythos-5], input: 10, output: 50, cache_read: 1, cache_write: 12.5}
-    - {models: [claude-opus-5-5], input: 4, output: 20, cache_read: 0.2, cache_write: 5}
+    - {models: [claude-fable-5-1, claude-mythos-5-1], input: 10, output: 50, cache_read: 0.25, cache_write: 12.5, hour_premium: 7.5}
+    - {models: [claude-fable-5, claude-mythos-5], input: 10, output: 50, cache_read: 1, cache_write: 12.5, hour_premium: 7.5}
+    - {models: [claude-opus-5-5], input: 4, output: 20, cache_read: 0.2, cache_write: 5, hour_premium: 3}
     - {models: [claude-opus-5, claude-opus-4-8, claude-opus-4-7, claude-opus-4-6, claude-opus-4-5, claude-opus-4-5-2*],
-       input: 5, output: 25, cache_read: 0.5, cache_write: 6.25}
-    - {models: [claude-sonnet-4-6], input: 3, output: 15, cache_read: 0.3, cache_write: 3.75}
-    - {models: [claude-haiku-4-5, claude-haiku-4-5-2*], input: 1, output: 5, cache_read: 0.1, cache_write: 1.25}
+       input: 5, output: 25, cache_read: 0.5, cache_write: 6.25, hour_premium: 3.75}
+    - {models: [claude-sonnet-4-6], input: 3, output: 15, cache_read: 0.3, cache_write: 3.75, hour_premium: 2.25}
+    - {models: [claude-haiku-4-5, claude-haiku-4-5-2*], input: 1, output: 5, cache_read: 0.1, cache_write: 1.25, hour_premium: 0.75}
 
 openai:
   date: 2026-08-21
