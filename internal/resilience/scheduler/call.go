@@ -110,6 +110,7 @@ func (c *Call) Next(now clock.Instant) (policy.Decision, *Permit) {
 				continue // another worker was quicker
 			}
 		case policy.GiveUp:
+			decision.Why = c.reason(decision)
 			decision.At = c.retryAt(decision)
 		}
 		c.Leave(now)

@@ -2,7 +2,9 @@ package scheduler
 
 import (
 	"github.com/outrigger-dev/outrigger/config/plan"
+	"github.com/outrigger-dev/outrigger/internal/core/class"
 	"github.com/outrigger-dev/outrigger/internal/resilience/limiter"
+	"github.com/outrigger-dev/outrigger/internal/resilience/policy"
 	"github.com/outrigger-dev/outrigger/internal/state/store"
 )
 
@@ -50,6 +52,16 @@ func (c *Call) HeldByClient(target int) bool {
 	}
 	_, _, claim := c.approach(target)
 	return own.exceededBy(claim) || own.readyAt(c.now, claim) > c.now
+}
+
+// reason returns why a call gives up. A target that is down is not why, if the client's own limits hold the call as long.
+func (c *Call) reason(d policy.Decision) class.Class {
+	if own := c.worker.clientGate(c.terms.Client); own != nil && !d.Replay && d.Target != policy.NoTarget && d.At > c.now {
+		if _, _, claim := c.approach(d.Target); own.readyAt(c.now, claim) >= d.At {
+			return class.RateLimited
+		}
+	}
+	return d.Why
 }
 
 // ClientWaiting returns how many calls of this call's client wait in its worker.

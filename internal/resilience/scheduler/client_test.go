@@ -50,6 +50,16 @@ func TestAClientsLimitHoldsOverAllTargets(t *testing.T) {
 	}
 }
 
+func TestAClientPastItsLimitIsNotToldOfAnOutage(t *testing.T) {
+	r, capped := newRig(t, unlimited, unlimited), &plan.Client{Name: "capped", Limits: plan.Limits{RPM: 1, Burst: 2}}
+	r.route.Policy.Retry.MaxWait = 0
+	for range 2 {
+		r.call(0, ask{client: capped}).sends(0).ends(Outcome{Class: class.Overloaded})
+	}
+	r.call(0, ask{}).sends(1)
+	r.call(0, ask{client: capped}).givesUp(class.RateLimited)
+}
+
 func TestUnnamedKeysLeaveMemoryFlat(t *testing.T) {
 	r := newRig(t, plan.Limits{MaxConcurrent: 1})
 	r.call(0, ask{})
