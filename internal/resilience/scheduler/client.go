@@ -1,6 +1,8 @@
 package scheduler
 
 import (
+	"slices"
+
 	"github.com/outrigger-dev/outrigger/config/plan"
 	"github.com/outrigger-dev/outrigger/internal/core/class"
 	"github.com/outrigger-dev/outrigger/internal/resilience/limiter"
@@ -39,7 +41,7 @@ func (w *Worker) clientGate(client *plan.Client) *configuredGate {
 // gates returns the configured limits that the call must pass on a target: the target's, and then its client's.
 func (c *Call) gates(s *targetState) []*configuredGate {
 	if own := c.worker.clientGate(c.terms.Client); own != nil {
-		return append(s.limits[:len(s.limits):len(s.limits)], own)
+		return append(slices.Clip(s.limits), own)
 	}
 	return s.limits
 }
