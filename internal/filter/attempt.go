@@ -79,12 +79,11 @@ func (a *Attempt) RequestHeaders(end bool) Flow {
 		return a.reply(g.health())
 	}
 	a.intake = newIntake(a.conn.Stream, h, end, g.Now)
-	if a.intake.standby {
-		if slot, id := g.endedSlot(h.Get(header.Call)); *slot == id {
-			return a.abandon()
-		}
+	known := g.calls[h.Get(header.Call)]
+	if known == nil && a.intake.pass > 0 && g.hasEnded(h.Get(header.Call)) {
+		return a.abandon()
 	}
-	if known := g.calls[h.Get(header.Call)]; known != nil && a.intake.pass > 0 && known.rejoin(a) {
+	if known != nil && (a.intake.pass > 0 || known.orphan) && known.rejoin(a) {
 		a.call = known
 	} else {
 		var refusal *llm.Problem

@@ -79,7 +79,7 @@ func (b *bill) committed(u *upstream) {
 		b.rescue = metrics.ByRace
 	case u.target.Stage > 0:
 		b.rescue = metrics.ByFallback
-	case u.followsFailure:
+	case u.notFirst:
 		b.rescue = metrics.ByRetry
 	}
 }

@@ -26,18 +26,18 @@ type call struct {
 	request     routing.Request
 	reservation worker.Reservation // of the request's body
 	log         callLog
-	bill        bill
+	bill        bill // its tokens and their cost
 	streams
 
 	// These are set once the request is routed.
 	candidates *routing.Candidates
-	resorts    routing.Resorts
+	resorts    routing.Resorts // the cache and the fixed reply
 	schedule   *scheduler.Call
 
 	prepared       *routing.Outbound // for the target that the scheduler has just picked
 	newConnections bool              // it has met a dead pooled connection, and there may be more
 	failure        *failure          // the error that the client gets if nothing better comes
-	finalError     *localReply       // the error that it gets in any case, if Envoy lost that reply to a cut
+	finalError     *localReply       // a final error that the provider cut off before it went out; the next pass delivers it
 }
 
 // streams are a call's open streams.
@@ -61,10 +61,10 @@ func (g *Gateway) newCall(h header.List, orphan bool) (*call, *llm.Problem) {
 	return c, c.request.Open(g.table, h)
 }
 
-// rejoin reports whether the call goes on with a later pass of its request.
+// rejoin takes a later pass of the call's request, and reports whether the call is still open for it.
 func (c *call) rejoin(next *Attempt) bool {
 	if n := len(c.running); n > 0 && !next.intake.standby && c.running[n-1].intake.pass == next.intake.pass-1 {
-		c.running[n-1].interrupt(true) // Envoy has retried it, and not yet said that its stream is gone
+		c.running[n-1].interrupt(true) // as cut: Envoy has retried it, and not yet said that its stream is gone
 	}
 	c.gateway.Stop(&c.expiry)
 	return !c.finished
@@ -85,7 +85,8 @@ func (c *call) remove(a *Attempt) {
 	}
 }
 
-// route finds the targets of a call that has none yet, or returns why it is refused.
+// route finds the targets of a call that has none yet, or returns why it is refused. Earlier passes, if there were
+// any, went through a VM that is gone.
 func (c *call) route(passes int) (refusal *llm.Problem) {
 	r := &c.request
 	if c.schedule != nil {
@@ -106,8 +107,9 @@ func (c *call) route(passes int) (refusal *llm.Problem) {
 		Terms:  policy.Terms{Deadline: min(c.firmDeadline(), c.sdkDeadline()), Spent: passes, ClientRetry: r.Options.Retry},
 		Caller: r.Caller(), Client: r.Client(), Priority: r.Priority(), Streams: r.Streams,
 	})
-	routing.SampleFallbacks(c.candidates)
-	for target := range c.candidates.Targets { // the policy's primary is the first target that can take the request
+	routing.CheckReadiness(c.candidates)
+	// Prepare excludes each leading target that the request does not translate for, so the policy's primary is one that takes it.
+	for target := range c.candidates.Targets {
 		if c.candidates.Eligible(target) && (c.candidates.Native(target) || questions.Prepare(target)) {
 			break
 		}
@@ -185,14 +187,14 @@ func (c *call) send(a *Attempt, permit *scheduler.Permit) *upstream {
 	if !firstTry {
 		u.target.Retries.Record(1)
 	}
-	u.racing, u.followsFailure = len(c.running) > 0, c.schedule.Attempts() > 1
+	u.racing, u.notFirst = len(c.running) > 0, c.schedule.Attempts() > 1
 	c.noteRace(u, firstTry)
 	c.spare, c.running = nil, append(c.running, a)
 	return u
 }
 
-// noteRace is told of a new attempt. It replaces the running ones that are past timeouts.first_token, unless its own
-// target has failed the call before: that is no reason to drop one that is merely slow.
+// noteRace records that a new attempt joins the running ones. Those past timeouts.first_token are dropped for it, but
+// only if this is the call's first try on its target: a target that has just failed is no better bet than a slow one.
 func (c *call) noteRace(newest *upstream, firstTry bool) {
 	if len(c.running) == 0 {
 		return
@@ -213,7 +215,7 @@ func (c *call) reviewRivals() {
 	}
 }
 
-// hasBetterAttempt reports whether a newer attempt has the better claim to commit with no answer yet.
+// hasBetterAttempt reports whether, if a silent stream must commit, a newer attempt should do so in place of this one.
 func (c *call) hasBetterAttempt(u *upstream) bool {
 	newest := c.running[len(c.running)-1].upstream
 	return newest != u && !u.reply.ShowsLife() && newest.reply.CanCommitEarly()
@@ -233,14 +235,12 @@ func (c *call) resume() {
 	}
 }
 
-// OnTimer ends a call whose next attempt never came. It waits in steps, each of which gives Envoy a turn: on an
-// overloaded worker, time alone may pass before Envoy gets to that attempt.
+// OnTimer ends a call whose next attempt never came.
 func (c *call) OnTimer(now clock.Instant) {
-	const steps = 20
-	if c.ticks++; c.ticks > steps {
+	if c.ticks++; c.ticks > lingerSteps {
 		c.finish(metrics.Cancelled)
 	} else {
-		c.gateway.Schedule(&c.expiry, now.Add(lingerTime/steps))
+		c.gateway.Schedule(&c.expiry, now.Add(lingerTime/lingerSteps))
 	}
 }
 
@@ -251,7 +251,7 @@ func (c *call) decideFor(winner *Attempt) {
 	if c.spare != nil {
 		c.spare.abandon()
 	}
-	for i := 0; i < len(c.running); {
+	for i := 0; i < len(c.running); { // abandon takes an attempt off the list
 		switch a := c.running[i]; {
 		case a == winner:
 			i++
@@ -275,14 +275,13 @@ func (c *call) finish(result metrics.Result) {
 	if g.Calls--; g.calls[c.id] == c {
 		delete(g.calls, c.id)
 	}
-	slot, id := g.endedSlot(c.id)
-	*slot = id
+	g.noteEnded(c.id)
 	g.Stop(&c.expiry)
 	c.decideFor(nil)
 	switch {
 	case c.schedule != nil:
 		c.schedule.Leave(g.Now)
-		c.log.next(journal.Cancelled, "", nil)
+		c.log.next(journal.Cancelled, "", nil) // writes a failure's line, if one still waits for its next step
 		c.candidates.Calls[result].Record(1)
 	case result == metrics.Refused:
 		g.refused.Record(1)

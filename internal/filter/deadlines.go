@@ -12,10 +12,10 @@ import (
 const (
 	// tailTime is how long the filter waits for the rest of an error, or for what follows a whole answer.
 	tailTime = 2 * time.Second
-	// Load balancers cut a call after 60 s of silence, and clients give up after 300.
+	// Load balancers cut a call after 60 s of silence, and clients give up after 300. These leave time for the way there.
 	balancerPatience = 44 * time.Second
 	clientPatience   = 289 * time.Second
-	// unreadFrom is less than Envoy's buffers for one reply hold.
+	// unreadFrom is how much must have gone out before a client that does not read can stall a reply. Envoy buffers more.
 	unreadFrom = 512 << 10
 )
 
@@ -63,20 +63,20 @@ func (u *upstream) nextDeadline(p phase) deadline {
 	d.consider(u.permit.ProvenAt(), proveProbe, "")
 	if r.ShowsLife() {
 		d.consider(u.progressAt.Add(u.timeouts().Idle), timeOut, wentSilent)
-		if u.progressAt.Sub(u.sentAt) > timeUp.Sub(u.progressAt) { // it has moved in the latter half of its time
+		if u.progressAt.Sub(u.sentAt) > timeUp.Sub(u.progressAt) { // it still flows, so commit it: a timeout is for silence
 			d.consider(timeUp, stopHolding, "")
 		}
 	} else if u.replaced {
-		d.consider(0, timeOut, "The provider sent no token within timeouts.first_token.")
+		d.consider(c.gateway.Now, timeOut, "The provider sent no token within timeouts.first_token.")
 	}
-	if r.Status == 0 {
+	if r.Status == 0 { // only an upload is sent before it is complete, and so can stall
 		d.consider(max(u.intake.stalledAt(), u.sentAt.Add(stallTime)), dropUpload, "")
 	}
 	d.consider(attemptEnd, timeOut, "The provider did not answer within timeouts.attempt.")
 	if r.CanCommitEarly() && !c.hasBetterAttempt(u) {
 		// Without the gateway the client would be hearing the provider's keep-alives, and its SDK's timer would not fire.
 		d.consider(u.commitBy(), stopHolding, "")
-		if callEnd < c.firmDeadline() {
+		if callEnd < c.firmDeadline() { // the deadline is the SDK's own timeout
 			d.consider(callEnd, stopHolding, "")
 		}
 	}
@@ -84,8 +84,7 @@ func (u *upstream) nextDeadline(p phase) deadline {
 	return d
 }
 
-// committedDeadline ends a reply that has gone silent. After the first token, keep-alives put that off only while the
-// model thinks: a stalled stream sends them too.
+// committedDeadline ends a reply that has gone silent. One that was committed before any token keeps the call's deadline too.
 func (u *upstream) committedDeadline() deadline {
 	idle := u.timeouts().Idle
 	if u.mayBeUnread() {

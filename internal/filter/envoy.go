@@ -25,8 +25,8 @@ type Flow uint8
 // The flows.
 const (
 	Continue Flow = iota
-	Hold          // keep it, and go on reading
-	Throttle      // keep it, and stop reading once the buffer is full
+	Hold          // Envoy's StopIterationAndBuffer: keep it, and go on reading. Also for what the filter has itself dealt with
+	Throttle      // StopIterationAndWatermark: keep it, and stop reading once the buffer is full
 )
 
 // Stream is Envoy's side of one attempt.
@@ -62,8 +62,10 @@ type localReply struct {
 const (
 	// flushTime lets an error event reach the client before its stream is reset.
 	flushTime = 100 * time.Millisecond
-	// lingerTime is how long the filter waits for what Envoy does within milliseconds, unless the client has hung up.
-	lingerTime = 5 * time.Second
+	// lingerTime is how long the filter waits for Envoy to bring a call's next pass, or to reset a race's loser. Both
+	// take milliseconds. It waits in steps, each of which gives Envoy a turn, since time alone passes on an overloaded worker.
+	lingerTime  = 5 * time.Second
+	lingerSteps = 20
 )
 
 // conn is a Stream with the workarounds that Envoy's pausing and resuming need, so that no other code has any:
@@ -81,9 +83,11 @@ type conn struct {
 	inTimer bool
 	muted   bool // nothing more of the provider's reply may pass
 
-	held, pieces        int  // of the reply: the bytes that Envoy holds, and how often it has shown some
-	ended               bool // the latest piece was the last
-	resumed, wasResumed bool // by a timer: since the latest piece, and before it
+	held       int  // bytes of the reply in Envoy's buffer
+	pieces     int  // how often Envoy has shown some of the reply
+	ended      bool // the latest piece was the last
+	resumed    bool // a timer has resumed the reply since the latest piece
+	wasResumed bool // a timer did so just before the latest piece
 }
 
 // later does something to the stream from a timer.
@@ -135,7 +139,7 @@ func (c *conn) Read(from, to int) []byte {
 
 // forwardRequest sends the request on, with pieces in place of the first n bytes of its body.
 func (c *conn) forwardRequest(h header.List, n int, pieces [][]byte) Flow {
-	const cheapToJoin = 16 << 10 // beside a host call for each piece
+	const cheapToJoin = 16 << 10 // up to this size, a copy costs less than a host call for each piece
 	if n <= cheapToJoin && len(pieces) > 1 {
 		pieces = [][]byte{slices.Concat(pieces...)}
 	}
@@ -161,7 +165,7 @@ func (c *conn) forward(pause bool) Flow {
 		return Hold
 	case c.inTimer, c.wasResumed && !c.ended:
 		c.Resume(Response)
-	case c.wasResumed:
+	case c.wasResumed: // the last piece: Continue would strand it, and Resume would end the stream inside its own callback
 		c.later(0, func() { c.Resume(Response) })
 		return Hold
 	}
@@ -181,12 +185,13 @@ func (c *conn) breakOff(last []byte) Flow {
 
 func (c *conn) reply(r localReply) Flow {
 	c.attempt.gateway.Stop(&c.timer)
-	c.muted = false
+	c.muted = false // the filter's own reply passes its response callbacks too
 	c.Reply(r.status, r.headers, r.body)
 	return Hold
 }
 
-// dismiss ends a standby that a newer one has replaced. The outer router drops the reply, and sends nothing in its place.
+// dismiss ends a standby that a newer one has replaced. The marker makes the outer router drop the reply. The newer
+// standby was this one's retry, so no other follows.
 func (c *conn) dismiss() {
 	c.later(0, func() { c.reply(localReply{status: 503, headers: header.List{{header.Retry, "1"}}}) })
 }
@@ -194,6 +199,15 @@ func (c *conn) dismiss() {
 // abandon silences a stream that another has beaten, so that it cannot overtake the winner before Envoy resets it.
 func (c *conn) abandon() Flow {
 	c.muted = true
-	c.later(lingerTime, c.Reset)
+	c.linger(lingerSteps)
 	return Hold
+}
+
+// linger waits for Envoy to reset the stream. If it does not, the winner's reply was lost, and the client still waits.
+func (c *conn) linger(steps int) {
+	if steps == 0 {
+		c.reply(localReply{status: 502, body: []byte("Outrigger: the call's reply was lost\n")})
+	} else {
+		c.later(lingerTime/lingerSteps, func() { c.linger(steps - 1) })
+	}
 }

@@ -76,7 +76,7 @@ func (c *call) noteFailure(u *upstream, v llm.Classification, body []byte, dispo
 		c.failure = f
 	}
 	if v.UnknownID && disposition != policy.Final {
-		c.candidates.UnknownID(u.outbound.Target, disposition == policy.Kept)
+		c.candidates.NoteUnknownID(u.outbound.Target, disposition == policy.Kept)
 	}
 	if v.Class == class.QuotaExhausted && !v.RequestOnly {
 		record, _ := json.Marshal(quotaError{v.Problem(), c.request.Endpoint.API, f.status, f.body}) // plain fields always marshal

@@ -9,6 +9,7 @@ package filter
 import (
 	"math/rand/v2"
 	"runtime"
+	"slices"
 
 	"github.com/outrigger-dev/outrigger/config/plan"
 	"github.com/outrigger-dev/outrigger/internal/core/journal"
@@ -25,9 +26,10 @@ const MaxWaiting = 5000
 // Filter is the filter on one worker. It outlives reloads of the configuration.
 type Filter struct {
 	*worker.Worker
-	calls   map[string]*call        // by header.Call
-	ended   [4096]store.Fingerprint // of recent calls, whose last standby may still be on its way
-	scratch []byte                  // for relaying events
+	calls   map[string]*call           // by header.Call
+	ended   [1 << 15]store.Fingerprint // a ring of the latest calls to end, since a pass of one may still be on its way
+	ends    uint64                     // how many have ended
+	scratch []byte                     // for relaying events
 }
 
 // New returns a filter with no configuration yet.
@@ -35,9 +37,13 @@ func New(host worker.Host, rng *rand.Rand) *Filter {
 	return &Filter{Worker: worker.New(host, rng), calls: map[string]*call{}}
 }
 
-func (f *Filter) endedSlot(callID string) (slot *store.Fingerprint, id store.Fingerprint) {
-	id = store.FingerprintOf(callID)
-	return &f.ended[id.Spread()%uint64(len(f.ended))], id
+func (f *Filter) noteEnded(callID string) {
+	f.ended[f.ends%uint64(len(f.ended))] = store.FingerprintOf(callID)
+	f.ends++
+}
+
+func (f *Filter) hasEnded(callID string) bool {
+	return slices.Contains(f.ended[:], store.FingerprintOf(callID))
 }
 
 // Gateway is one configuration at work. A call stays with the one that it began under.

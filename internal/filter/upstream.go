@@ -41,7 +41,8 @@ type upstream struct {
 	blameless bool // its end says nothing of the provider's health
 	replaced  bool // by another attempt, for its slow first token
 
-	racing, followsFailure bool // why it was sent, unless it is the call's first
+	racing   bool // another attempt was under way when it was sent
+	notFirst bool // the call had made an attempt before
 }
 
 // open takes the reply's headers.
@@ -142,7 +143,7 @@ func (u *upstream) fail(body []byte) (*failure, policy.Disposition) {
 	refused := v.Code == codeUnreachable || r.Status == 429 || (r.Status >= 400 && !v.Class.Outage())
 	disposition := c.schedule.Fail(c.gateway.Now, u.outbound.Target, policy.Failure{
 		Class: v.Class, Wait: v.Wait + v.Margin, HasWait: v.HasWait, MayHaveRun: !refused,
-		UnknownID: v.UnknownID, Repairable: v.Sealed && u.outbound.Exchange == nil && c.candidates.RefusedSeals(u.outbound.Target),
+		UnknownID: v.UnknownID, Repairable: v.Sealed && u.outbound.Exchange == nil && c.candidates.NoteRefusedSeals(u.outbound.Target),
 		NoRetry: v.NoRetry, Stale: stale, GatewayKey: u.target.Server.HoldsKey(),
 	})
 	return c.noteFailure(u, v, body, disposition), disposition

@@ -13,8 +13,8 @@ type Fitter interface {
 type Sealer interface {
 	// Seals returns, for each sealed part of a request in order, the text that identifies it.
 	Seals(request *Object) []string
-	// Unseal leaves the first n sealed parts out.
-	Unseal(request *Object, n int)
+	// DropSeals leaves the first n sealed parts out.
+	DropSeals(request *Object, n int)
 }
 
 // HistoryChecker is implemented by a Protocol whose requests may refer to a reply that Outrigger itself wrote.

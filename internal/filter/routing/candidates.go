@@ -11,8 +11,8 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/state/store"
 )
 
-// Candidates are the targets of a route, as one request sees them. They answer the scheduler's questions, which have
-// no side effects. Those that depend on the body need it attached.
+// Candidates are the targets of a route, as one request sees them. Only Exclude and the Note methods change the
+// answers. Those that depend on the body need it attached.
 type Candidates struct {
 	*Route
 	request *Request
@@ -21,10 +21,10 @@ type Candidates struct {
 	refused   []int // the targets that have just refused sealed reasoning in the request
 	issuer    int   // the target that is known to hold the stored history that the request continues, or -1
 	unknownTo []int // the targets that do not know an id that the request refers to
-	searching bool  // the primary did not know such an id, so only targets that might hold it may be tried
+	searching bool  // the primary did not know such an id, so the call may not fall back as after an outage
 
 	conversation store.Fingerprint // zero until it is needed
-	reusesCache  *bool             // nil until it is needed
+	reusesCache  *bool             // whether it gains from the provider's prompt cache; nil until it is needed
 }
 
 // Eligible implements scheduler.Request.
@@ -35,7 +35,7 @@ func (c *Candidates) Eligible(target int) bool {
 // WhyNot says why the request may not go to a target, or "" if it may. Whether it translates is found out later.
 func (c *Candidates) WhyNot(target int) string {
 	r, native := c.request, c.Native(target)
-	if target == 0 && native && c.issuer <= 0 {
+	if heldElsewhere := c.issuer > 0; target == 0 && native && !heldElsewhere {
 		return ""
 	}
 	_, reachable := c.way(target)
@@ -45,7 +45,7 @@ func (c *Candidates) WhyNot(target int) string {
 	case !reachable:
 		return "it does not serve this endpoint, which is not translated"
 	case !r.Repeatable():
-		return unless(target == c.nextNative(0), "the call may act or create something, so it goes to one target only")
+		return unless(target == max(c.issuer, c.nextNative(0)), "the call may act or create something, so it goes to one target only")
 	case traits.AccountState:
 		holder := c.likelyHolder()
 		// Until it is known who issued a conversation's history, any equal of the likeliest may have.
@@ -67,9 +67,9 @@ func unless(fine bool, reason string) string {
 	return reason
 }
 
-// RefusedSeals records that a target cannot read the reasoning in the request, which is then left out for it. It
+// NoteRefusedSeals records that a target cannot read the reasoning in the request, which is then left out for it. It
 // reports false if that has been tried.
-func (c *Candidates) RefusedSeals(target int) bool {
+func (c *Candidates) NoteRefusedSeals(target int) bool {
 	_, seals := c.request.Endpoint.Protocol.(llm.Sealer)
 	first := seals && !slices.Contains(c.refused, target)
 	c.refused = append(c.refused, target)
@@ -79,8 +79,8 @@ func (c *Candidates) RefusedSeals(target int) bool {
 // Exclude makes a target ineligible.
 func (c *Candidates) Exclude(target int) { c.excluded = append(c.excluded, target) }
 
-// UnknownID records that a target does not know an id that the request refers to.
-func (c *Candidates) UnknownID(target int, primary bool) {
+// NoteUnknownID records that a target does not know an id that the request refers to.
+func (c *Candidates) NoteUnknownID(target int, primary bool) {
 	c.unknownTo, c.searching = append(c.unknownTo, target), c.searching || primary
 }
 
@@ -132,8 +132,8 @@ func (c *Candidates) Model(target int) string {
 	return cmp.Or(c.Pinned(target), c.request.Model)
 }
 
-// Pinned returns the model that takes the place of the client's on a target, or "". Behind a first target of another
-// API, a named model stands in for that one's answers: it is not meant for embeddings or a fine-tuning job.
+// Pinned returns the model that takes the place of the client's on a target, or "". In a route such as
+// [a, b/chat-model] where only b has embeddings, chat-model was named for chat, so an embedding keeps its own model.
 func (c *Candidates) Pinned(target int) string {
 	if kind := c.request.Endpoint.Kind; kind != llm.Generate && kind != llm.CountTokens && !c.Native(0) {
 		return ""

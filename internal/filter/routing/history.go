@@ -12,7 +12,7 @@ import (
 )
 
 // This file remembers which provider holds a conversation's history, and which parts of it a provider cannot read.
-// Both only save a refusal: what is forgotten is found out again.
+// Both only avoid a refused attempt: what is forgotten is found out again.
 
 const (
 	historySlots = 65536
@@ -64,19 +64,21 @@ func issuer(r *Request, route *Route) int {
 
 var errSealed = errors.New("it refuses the history's reasoning, and there is none to leave out")
 
-// unsealer leaves out the reasoning that one provider has refused to read.
-type unsealer struct {
+// sealDropper leaves out the reasoning that one provider has refused to read.
+type sealDropper struct {
 	table    *Table
 	protocol llm.Sealer
 	provider store.Fingerprint
 }
 
 // hasRefused reports whether the provider has lately refused any. Until then, no request is searched for seals.
-func (u *unsealer) hasRefused() bool { return u.table.readNote(store.Own("unsealed", u.provider)) != 0 }
+func (u *sealDropper) hasRefused() bool {
+	return u.table.readNote(store.Own("unsealed", u.provider)) != 0
+}
 
-// unseal removes what the provider refused on an earlier turn: a history only grows, so that is everything up to the
+// drop removes what the provider refused on an earlier turn: a history only grows, so that is everything up to the
 // last seal of that turn. If it has just refused this very request, it removes all.
-func (u *unsealer) unseal(request *llm.Object, justRefused bool) error {
+func (u *sealDropper) drop(request *llm.Object, justRefused bool) error {
 	seals := u.protocol.Seals(request)
 	switch {
 	case len(seals) == 0 && justRefused:
@@ -92,8 +94,8 @@ func (u *unsealer) unseal(request *llm.Object, justRefused bool) error {
 	} else if last := u.table.readNote(conversation); last == 0 {
 		return nil
 	} else {
-		n = 1 + slices.IndexFunc(seals, func(seal string) bool { return store.FingerprintOf(seal) == last })
+		n = 1 + slices.IndexFunc(seals, func(seal string) bool { return store.FingerprintOf(seal) == last }) // 0 if it is gone
 	}
-	u.protocol.Unseal(request, n)
+	u.protocol.DropSeals(request, n)
 	return nil
 }

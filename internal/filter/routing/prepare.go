@@ -115,7 +115,8 @@ func (p *preparer) edit(base plan.Base) error {
 	keepsQueryKey := p.sendsClientKey && !slices.ContainsFunc(endpoint.QueryKeys(p.Headers.Get(":path")), p.caller.Owns)
 	p.out.Protocol = e.Protocol
 	p.out.Headers.Set(":path", e.PathOn(base, pathModel, keepsQueryKey))
-	if edits := p.edits(); len(edits) > 0 {
+	edits := p.edits()
+	if len(edits) > 0 {
 		p.out.Pieces, p.out.Replaces = edits.Apply(p.Body.bytes())
 		if p.Body.encoding != "" {
 			p.replaceBody(append(p.out.Pieces, p.Body.bytes()[p.out.Replaces:])...)
@@ -124,7 +125,7 @@ func (p *preparer) edit(base plan.Base) error {
 	if !p.Summary.Readable() {
 		return nil
 	}
-	return p.rewrite(base)
+	return p.rewrite(base, edits)
 }
 
 // edits returns the changes that need no second look at the body.

@@ -27,9 +27,9 @@ type readiness struct {
 	loggedAt clock.Instant
 }
 
-// SampleFallbacks now and then checks whether a route's fallbacks could take the attached request, so that one that
-// cannot is known before an outage.
-func SampleFallbacks(c *Candidates) {
+// CheckReadiness now and then prepares the attached request for each fallback, and sends nothing, so that one that
+// could not take it is known before an outage.
+func CheckReadiness(c *Candidates) {
 	r, w := c.request, c.request.table.Worker
 	size := r.Body.buffer.Len()
 	if len(c.Stages) == 1 || w.Now < c.nextSample || r.Endpoint.Kind != llm.Generate || size > maxSample {

@@ -1,17 +1,19 @@
 package routing
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 
 	"github.com/outrigger-dev/outrigger/config/plan"
 	"github.com/outrigger-dev/outrigger/internal/llm"
+	"github.com/outrigger-dev/outrigger/internal/llm/request"
 	"github.com/outrigger-dev/outrigger/internal/state/store"
 )
 
 // rewrite makes the changes within one format that need the body taken apart: fitting a fallback to its vendor and
 // model, leaving out another issuer's reasoning, and the user's overrides. A request that needs none is not parsed.
-func (p *preparer) rewrite(base plan.Base) error {
+func (p *preparer) rewrite(base plan.Base, edits request.Edits) error {
 	c, target, e := p.candidates, p.out.Target, &p.Endpoint
 	var from, to plan.Dialect
 	fitter, fits := e.Protocol.(llm.Fitter)
@@ -19,26 +21,38 @@ func (p *preparer) rewrite(base plan.Base) error {
 		from, to = p.table.Plan.Rules.Dialect(c.Targets[0].Server.Vendor, e.API, p.Model), c.dialect(target, e.API)
 		fits = from != to && to != plan.Dialect{} // what is not known of a server is no reason to change anything
 	}
-	seals := unsealer{table: p.table, provider: store.FingerprintOf(p.target.Server.Name)}
+	seals := sealDropper{table: p.table, provider: store.FingerprintOf(p.target.Server.Name)}
 	seals.protocol, _ = e.Protocol.(llm.Sealer)
 	justRefused := slices.Contains(c.refused, target)
-	unseals := seals.protocol != nil && (justRefused || seals.hasRefused())
-	if !fits && !unseals && !p.hasOverrides() {
+	dropsSeals := seals.protocol != nil && (justRefused || seals.hasRefused())
+	if !fits && !dropsSeals && !p.hasOverrides() {
 		return nil
 	}
 
-	request := llm.ParseObject(llm.Parse(p.preparedBody()))
-	if unseals {
-		if err := seals.unseal(request, justRefused); err != nil {
+	body := p.Body.bytes()
+	var turns []byte
+	otherRules := c.Targets[0].Server.Vendor != p.target.Server.Vendor || from.Need.ReasoningContent != to.Need.ReasoningContent
+	if changesTurns := dropsSeals || (fits && otherRules); !changesTurns {
+		edits, turns = p.Summary.SetTurnsAside(edits, body)
+	}
+	pieces, replaced := edits.Apply(body)
+	object := llm.ParseObject(llm.Parse(slices.Concat(append(pieces, body[replaced:])...)))
+	if dropsSeals {
+		if err := seals.drop(object, justRefused); err != nil {
 			return err
 		}
 	}
-	if fits && fitter.Fit(request, &from, &to) && p.translate(base, e, p.Body.bytes()) == nil {
+	if fits && fitter.Fit(object, &from, &to) && p.translate(base, e, body) == nil {
 		return nil
 	}
-	if p.override(request, true); request.Changed {
-		p.replaceBody([]byte(request.String()))
+	if p.override(object, true); !object.Changed {
+		return nil
 	}
+	before, after, found := bytes.Cut([]byte(object.String()), []byte(request.TurnsMark))
+	if !found {
+		turns = nil
+	}
+	p.replaceBody(before, turns, after)
 	return nil
 }
 
@@ -52,11 +66,11 @@ func (p *preparer) hasOverrides() bool {
 }
 
 // override applies drop, and to what is about to be sent also set. The values of set are meant for a model's answers.
-func (p *preparer) override(request *llm.Object, outgoing bool) {
+func (p *preparer) override(object *llm.Object, outgoing bool) {
 	for _, o := range p.overrides() {
-		if request.Delete(o.Drop...); outgoing && p.Endpoint.Kind == llm.Generate {
+		if object.Delete(o.Drop...); outgoing && p.Endpoint.Kind == llm.Generate {
 			for _, member := range o.Set {
-				request.Set(member[0], member[1])
+				object.Set(member[0], member[1])
 			}
 		}
 	}
@@ -67,11 +81,11 @@ func (p *preparer) overridden(body []byte, outgoing bool) []byte {
 	if !p.hasOverrides() || !p.Summary.Readable() {
 		return body
 	}
-	request := llm.ParseObject(llm.Parse(body))
-	if p.override(request, outgoing); !request.Changed {
+	object := llm.ParseObject(llm.Parse(body))
+	if p.override(object, outgoing); !object.Changed {
 		return body
 	}
-	return []byte(request.String())
+	return []byte(object.String())
 }
 
 // dropBetas leaves out the beta flags that the target rejects, and their header if none is left.

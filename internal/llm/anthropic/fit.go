@@ -41,8 +41,8 @@ func (protocol) Seals(request *llm.Object) (seals []string) {
 	return seals
 }
 
-// Unseal implements llm.Sealer.
-func (protocol) Unseal(request *llm.Object, n int) {
+// DropSeals implements llm.Sealer.
+func (protocol) DropSeals(request *llm.Object, n int) {
 	request.EditEach("messages", func(message *llm.Object) bool {
 		if n > 0 {
 			message.EditEach("content", func(block *llm.Object) bool {

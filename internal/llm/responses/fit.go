@@ -42,8 +42,8 @@ func (protocol) Seals(request *llm.Object) (seals []string) {
 	return seals
 }
 
-// Unseal implements llm.Sealer. The items that such reasoning led to lose their ids, or the server would ask for it.
-func (protocol) Unseal(request *llm.Object, n int) {
+// DropSeals implements llm.Sealer. The items that such reasoning led to lose their ids, or the server would ask for it.
+func (protocol) DropSeals(request *llm.Object, n int) {
 	orphaned := false
 	request.EditEach("input", func(item *llm.Object) bool {
 		if _, sealed := seal(item.Get); sealed {
