@@ -5,6 +5,7 @@
 package policy
 
 import (
+	"slices"
 	"time"
 
 	"github.com/outrigger-dev/outrigger/config/plan"
@@ -124,14 +125,14 @@ func (c *Call) Fail(now clock.Instant, target int, f Failure, jitter float64) Di
 	t := &c.targets[target]
 	c.justFailed, t.running, t.used = true, false, c.terms.ClientRetry && !f.Stale && !f.Repairable
 	c.mayHaveRun = c.mayHaveRun || f.MayHaveRun
+	if t.notBefore == clock.Never { // an equal's refusal closed the stage while this attempt ran, and that stands
+		return PassedOver
+	}
 	t.notBefore = clock.Never
 
-	if f.UnknownID || f.Repairable { // each target can do so once
+	seeking := f.UnknownID && t.stage == c.primary && len(c.targets) > 1  // another account may know the id
+	if seeking || f.Repairable || (f.UnknownID && !f.Class.Transient()) { // free, as each target does so only once
 		c.attempts, c.free, t.attempts = c.attempts-1, c.free+1, t.attempts-1
-	}
-	seeking := f.UnknownID && t.stage == c.primary && len(c.targets) > 1
-	if seeking {
-		c.primary, c.lead = unsettled, NoTarget // another account may know the id
 	}
 	switch {
 	case f.Repairable:
@@ -139,6 +140,9 @@ func (c *Call) Fail(now clock.Instant, target int, f Failure, jitter float64) Di
 			return PassedOver
 		}
 	case seeking:
+		if c.lead = c.runningEqual(); c.lead == NoTarget {
+			c.primary = unsettled
+		}
 	case f.Class.Transient():
 		if !f.NoRetry {
 			t.notBefore = now.Add(c.delay(now, t.attempts, f, jitter))
@@ -147,7 +151,7 @@ func (c *Call) Fail(now clock.Instant, target int, f Failure, jitter float64) Di
 		return PassedOver
 	case f.Class == class.TooLargeForLimit, f.Class == class.NotFound && c.rules.FallbackOn.Has(f.Class):
 	case f.Class == class.QuotaExhausted, f.Class == class.Unavailable, f.Class == class.Auth && f.GatewayKey:
-		c.lead = NoTarget // it has not looked at the request, so the verdict of an equal counts
+		c.lead = c.runningEqual() // it has not looked at the request, so the verdict of an equal counts
 	case f.Class != class.Auth && c.rules.FallbackOn.Has(f.Class):
 		c.closeStage(t.stage) // the request is at fault, and equals would say the same
 	default:
@@ -173,6 +177,11 @@ func (c *Call) delay(now clock.Instant, n int, f Failure, jitter float64) time.D
 		return max(time.Second, time.Duration(ceiling*(1+jitter)/2))
 	}
 	return time.Duration(jitter * ceiling)
+}
+
+// runningEqual returns a target of the primary stage that has an attempt under way, or NoTarget.
+func (c *Call) runningEqual() int {
+	return slices.IndexFunc(c.targets, func(t target) bool { return t.running && t.stage == c.primary })
 }
 
 func (c *Call) closeStage(stage int) {

@@ -119,16 +119,22 @@ func (s selector) waitOut(giveUp Decision) Decision {
 	}
 	soonest := nothing
 	for target, t := range s.targets {
-		if o := s.option(target, forWaitOut); o.at < soonest.at && s.reaches(t.stage) {
+		if o := s.option(target, forWaitOut); o.at < soonest.at && s.mayServeBy(o, s.waitOutUntil) && s.reaches(t.stage) {
 			soonest = o
 		}
 	}
-	if soonest.at >= s.waitOutUntil {
+	if !soonest.open() {
 		return giveUp
 	}
 	d := s.choose(s.now, soonest)
 	d.Review = s.waitOutUntil
 	return d
+}
+
+// mayServeBy reports whether the call may get to send before then. In a blip it need not wait for its own turn to
+// probe: another call's probe may close the breaker at any moment.
+func (s selector) mayServeBy(o option, then clock.Instant) bool {
+	return o.at < then || (o.InBlip && max(s.now, s.targets[o.target].notBefore, o.ReadyAt) < then)
 }
 
 // Race picks a target to race the attempts under way, which are overdue. It reports false if none is ready now.

@@ -207,7 +207,7 @@ func (s *script) send(target int, verb string) string {
 	return fmt.Sprintf("%s %s #%d", verb, s.names[target], s.call.Attempts())
 }
 
-// fail fails the newest attempt, and unless that is final or another is under way, asks what follows.
+// fail fails the newest or oldest attempt, and unless that is final or another is under way, asks what follows.
 func (s *script) fail(words []string) string {
 	f := policy.Failure{
 		Class: s.class(words[0]), UnknownID: slices.Contains(words, "unknown_id"), NoRetry: slices.Contains(words, "no_retry"),
@@ -217,9 +217,12 @@ func (s *script) fail(words []string) string {
 	if i := slices.Index(words, "wait"); i >= 0 {
 		f.Wait, f.HasWait = s.duration(words[i+1]), true
 	}
-	newest := len(s.running) - 1
-	disposition := s.call.Fail(s.now, s.running[newest], f, s.jitter)
-	switch s.running = s.running[:newest]; {
+	i := len(s.running) - 1
+	if slices.Contains(words, "oldest") {
+		i = 0
+	}
+	disposition := s.call.Fail(s.now, s.running[i], f, s.jitter)
+	switch s.running = slices.Delete(s.running, i, i+1); {
 	case disposition == policy.Final:
 		return "final after " + strconv.Itoa(s.call.Attempts())
 	case len(s.running) > 0:

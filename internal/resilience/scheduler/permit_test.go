@@ -118,6 +118,18 @@ func TestAProbeClosesTheBreakerAtItsCommitOrWhenProven(t *testing.T) {
 	}
 }
 
+func TestACallThatWaitsOutIsServedAfterAnothersProbe(t *testing.T) {
+	r := newRig(t, unlimited)
+	r.route.Policy.Retry.MaxWait, r.route.Policy.Retry.WaitOut = time.Second, 20*time.Second // both end before the probe's lease
+	r.trip(ask{})
+	r.call(0, ask{name: "b"})
+	probe := r.call(1, ask{name: "a"})
+	r.runTo(after(2))
+	probe.succeeds()
+	r.runTo(after(3))
+	r.expectServed("a b")
+}
+
 func TestCallsWithNoOtherProviderRideOutABlip(t *testing.T) {
 	r := newRig(t, unlimited)
 	r.trip(ask{})
