@@ -139,6 +139,39 @@ func TestASuccessFromBeforeTheRunDoesNotEndIt(t *testing.T) {
 	b.wantOpen(true)
 }
 
+func TestAttemptsThatHaveEndedDoNotHoldARunBack(t *testing.T) {
+	b := newSubject(t)
+	b.fail(20, class.Timeout, b.play(0, alice, "?----------")...)
+	b.play(21, alice, "xxxx")
+	b.wantOpen(true)
+}
+
+func TestAttemptsThatNeverEndHoldARunBackForTenMinutesAtMost(t *testing.T) {
+	b := newSubject(t)
+	b.play(0, alice, "x"+strings.Repeat("?", 100))
+	b.play(599, alice, "xxxxx")
+	b.wantOpen(false)
+	b.play(600, alice, "x")
+	b.wantOpen(true)
+}
+
+func TestASlowSuccessEndsOnlyTheFailuresSentBeforeIt(t *testing.T) {
+	b := newSubject(t)
+	b.Succeed(b.play(0, alice, "x?"+strings.Repeat("x", 14))[0], at(1))
+	b.play(5, alice, "x")
+	b.wantOpen(true)
+	b.refuses(5, breaker.Urgent) // as in an outage, and not a brownout
+}
+
+func TestASlowSuccessClearsItsCallerOfAnEarlierFailure(t *testing.T) {
+	b := newSubject(t)
+	slow := b.play(0, bob, "x?")[0]
+	b.play(0, alice, strings.Repeat("x", 14))
+	b.Succeed(slow, at(1))
+	b.play(5, alice, strings.Repeat("x", 30))
+	b.wantOpen(false)
+}
+
 func TestOneCallersFailuresOpenNothingWhileOthersAreServed(t *testing.T) {
 	b := newSubject(t)
 	b.play(0, bob, ".")

@@ -22,6 +22,8 @@ const (
 
 	// burst is how long a run must last on a target that shows life, so that ordinary calls get a chance to end it.
 	burst = 3 * time.Second
+	// slowestAnswer is how long a run waits for the attempts within it. Those of a worker that died never end.
+	slowestAnswer = 10 * time.Minute
 	// callerMemory is how long a caller counts as one that the target serves.
 	callerMemory = 30 * time.Second
 )
@@ -53,7 +55,7 @@ type Run struct {
 	Skipped     int64  // attempts within it that showed nothing
 	First, Last uint64 // the serial numbers of its failures lie between these
 	Since       clock.Instant
-	Caller      Caller // of its first failure
+	Caller      Caller // of its latest failure
 	Mixed       bool   // other callers have failed too
 }
 
@@ -62,9 +64,9 @@ func (r *Run) blamesAnother(caller Caller) bool {
 	return r.Failures > 0 && !r.Mixed && r.Caller != caller
 }
 
-// runningUpTo returns how many attempts from the run's first to the given one have not ended.
-func (r *Run) runningUpTo(serial uint64) int64 {
-	return int64(serial-r.First+1) - r.Failures - r.Skipped
+// runningUpTo returns how many attempts, from the run's first to the given one, may still be running.
+func (h *History) runningUpTo(serial uint64) int64 {
+	return min(h.Running, int64(serial-h.Run.First+1)-h.Run.Failures-h.Run.Skipped)
 }
 
 // Browned reports whether most recent attempts failed, so that a retry here is a worse bet than another target.
@@ -92,9 +94,12 @@ func (h *History) send(now clock.Instant, caller Caller) (serial uint64) {
 func (h *History) succeed(p Permit, now clock.Instant) {
 	h.Running--
 	h.Answered, h.AnsweredAt = max(h.Answered, p.serial), now
-	if p.serial > h.Run.First {
-		h.note(h.Run.Failures, true)
-		h.endRun()
+	if r := &h.Run; p.serial >= r.First {
+		// The success ends only the failures that were sent before it. Where that is in doubt, it ends the most it can.
+		ended := min(r.Failures, int64(p.serial-r.First))
+		h.note(ended, true)
+		h.LongestRun = max(h.LongestRun, ended)
+		r.Failures, r.First, r.Since, r.Mixed = r.Failures-ended, p.serial+1, now, false
 	}
 	h.LongestRun -= (h.LongestRun + runDecay - 1) / runDecay
 	h.note(1, false)
@@ -117,11 +122,11 @@ func (h *History) fail(p Permit, now clock.Instant) {
 	}
 	r.Failures++
 	r.First, r.Last = min(r.First, p.serial), max(r.Last, p.serial)
-	r.Mixed = r.Mixed || p.caller != r.Caller
+	r.Mixed, r.Caller = r.Mixed || p.caller != r.Caller, p.caller
 }
 
 func (h *History) skip(p Permit) {
-	if h.Running--; h.Run.Failures > 0 && p.serial > h.Run.First {
+	if h.Running--; h.Run.Failures > 0 && p.serial >= h.Run.First {
 		h.Run.Skipped++
 	}
 }
@@ -137,11 +142,11 @@ func (h *History) note(results int64, failed bool) {
 // or which results came back first.
 func (h *History) showsOutage(now clock.Instant, rules plan.Breaker) bool {
 	r := &h.Run
-	showsLife := h.Running > r.runningUpTo(h.Sent) || now.Sub(h.AnsweredAt) < burst
+	showsLife := h.Running > h.runningUpTo(h.Sent) || now.Sub(h.AnsweredAt) < burst
 	switch {
 	case r.Failures < int64(rules.Threshold):
 		return false
-	case r.runningUpTo(r.Last) > r.Failures/convincing: // attempts between its failures may yet succeed
+	case h.runningUpTo(r.Last) > r.Failures/convincing && now.Sub(r.Since) < slowestAnswer: // attempts between its failures may yet succeed
 		return false
 	case !r.Mixed && h.ServesOthers(now, r.Caller):
 		return false
