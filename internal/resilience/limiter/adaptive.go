@@ -117,6 +117,9 @@ func (a *AdaptiveRate) refused(now, sentAt clock.Instant, wait time.Duration, ce
 	switch startRate := a.rate(a.Since, ceiling); {
 	case sentAt <= a.RefusedAt: // it was in flight when its sample closed
 		a.Last.Accepted, a.StartRate = max(0, a.Last.Accepted-1), min(a.StartRate, recent)
+		if wait > 0 && now.Add(wait) > a.Since.Add(minPause) { // it lengthens the pause by more than a reply's lag
+			a.restart(now, wait, a.StartRate)
+		}
 	case now < a.Until && a.Sent >= startRate*(elapsed-1)/2: // calls used at least half of the rate since the last 429
 		pause := a.pauseFor(wait)
 		// A bucket saved up during the pause before the sample, and a fixed window is spent until the end of the pause

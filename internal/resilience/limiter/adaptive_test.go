@@ -30,6 +30,33 @@ func TestASecondOfNothingBut429sDoesNotStrandTheCallsBehindIt(t *testing.T) {
 	}
 }
 
+func TestALengthenedPauseStillEndsInASlowStart(t *testing.T) {
+	start, one := clock.Instant(time.Hour), Claim{Load: Load{Calls: 1}}
+	for name, lengthen := range map[string]func(*LearnedLimits){
+		"by an attempt in flight": func(l *LearnedLimits) {
+			first, second := l.Take(start, one), l.Take(start, one)
+			l.Throttled(start, &first, time.Second)
+			l.Throttled(start, &second, 30*time.Second)
+		},
+		"by its test": func(l *LearnedLimits) {
+			first := l.Take(start, one)
+			l.Throttled(start, &first, 2*TestEvery)
+			test := l.Take(start.Add(TestEvery), one)
+			l.Throttled(test.At, &test, TestEvery+30*time.Second)
+		},
+	} {
+		var limits LearnedLimits
+		lengthen(&limits)
+		end, sent := limits.Pause.Until, 0
+		for ; sent < 100 && limits.ReadyAt(end, nil, one) == end; sent++ {
+			limits.Take(end, one)
+		}
+		if sent != 1 {
+			t.Errorf("%s: %d calls left at once, want 1", name, sent)
+		}
+	}
+}
+
 func TestANamedWaitIsNotStretchedByRepeating(t *testing.T) {
 	const wait = 200 * time.Millisecond
 	var limits LearnedLimits

@@ -109,13 +109,14 @@ func (l *LearnedLimits) ObserveHeaders(now clock.Instant, receipt *Receipt, read
 
 // Throttled records a rate_limited reply and the wait that it named, if any.
 func (l *LearnedLimits) Throttled(now clock.Instant, receipt *Receipt, wait time.Duration) {
-	if !receipt.Test {
-		wait = l.Adaptive.refused(now, receipt.At, wait, l.ceiling())
+	if receipt.Test {
+		l.PauseUntil(now, now.Add(wait))
+		return
 	}
-	l.Pause.Extend(now, now.Add(wait))
+	l.Pause.Extend(now, now.Add(l.Adaptive.refused(now, receipt.At, wait, l.ceiling())))
 }
 
-// PauseUntil applies a pause that another Envoy was given. Like any other, it ends in a slow start.
+// PauseUntil applies a pause that a test or another Envoy was given. Like any other, it ends in a slow start.
 func (l *LearnedLimits) PauseUntil(now, until clock.Instant) {
 	l.Pause.Extend(now, until)
 	l.Adaptive.resumeAt(now, l.Pause.Until)
