@@ -23,6 +23,7 @@ const (
 	// Timeout is how long Redis has to answer.
 	Timeout = time.Second
 
+	longestSync = 2 * Timeout            // a MOVED, and the request that follows it
 	minInterval = 250 * time.Millisecond // between two syncs of one Envoy
 	maxInterval = 2 * time.Second
 	perEnvoy    = 5 * time.Millisecond // of interval for each Envoy, so that Redis sees 200 syncs a second
@@ -91,13 +92,13 @@ func (s *Syncer) Poll(now clock.Instant) clock.Instant {
 		if r.State.Envoy == 0 {
 			r.State.Envoy = uint64(s.worker.ID())
 		}
-		r.State.NextAt = now.Add(Timeout + minInterval) // in case this worker dies before the reply
+		r.State.NextAt = now.Add(longestSync + minInterval) // in case this worker dies before the reply
 		return true
 	})
 	st := s.state.Value.State
 	if mine {
 		s.send(now, &syncRequest{
-			envoy: st.Envoy, lease: 2*Timeout + 3*st.interval(), cursor: st.Cursor,
+			envoy: st.Envoy, lease: longestSync + 3*st.interval(), cursor: st.Cursor,
 			events: s.worker.TakeEvents(now), shares: s.worker.ShareRequests(now, s.routes),
 		})
 	}
