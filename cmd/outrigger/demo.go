@@ -12,7 +12,7 @@ import (
 )
 
 func demoCommand() *cobra.Command {
-	return &cobra.Command{
+	cmd := &cobra.Command{
 		Use:   "demo",
 		Short: "Watch a short outage, with and without Outrigger",
 		Long: `Watch a short outage, with and without Outrigger. It takes about twenty seconds.
@@ -29,4 +29,6 @@ called. It is the Envoy at ENVOY_PATH, or else a pinned version that is download
 			return unlessDone(ctx, demo.Run(ctx, os.Stdout, color))
 		},
 	}
+	cmd.AddCommand(providerCommand())
+	return cmd
 }

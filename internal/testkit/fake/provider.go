@@ -6,6 +6,7 @@
 package fake
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"fmt"
@@ -21,6 +22,7 @@ import (
 // Options describe a Provider.
 type Options struct {
 	Name   string           // it signs the default answer: see Greeting
+	Addr   string           // empty: a free port of 127.0.0.1
 	Step   Step             // nil: always OK
 	TLS    *tls.Certificate // serve HTTPS, with HTTP/2 on offer; see Authority
 	Forget bool             // count hits but keep none, so that memory stays flat
@@ -38,9 +40,9 @@ type Provider struct {
 	count, open, peak int
 }
 
-// Start serves on a free port of 127.0.0.1 until Close.
+// Start serves until Close.
 func Start(options Options) (*Provider, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	listener, err := net.Listen("tcp", cmp.Or(options.Addr, "127.0.0.1:0"))
 	if err != nil {
 		return nil, fmt.Errorf("starting the fake provider %s: %w", options.Name, err)
 	}
