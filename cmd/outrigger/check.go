@@ -13,6 +13,7 @@ import (
 	"github.com/outrigger-dev/outrigger/config"
 	"github.com/outrigger-dev/outrigger/config/plan"
 	"github.com/outrigger-dev/outrigger/internal/cli/check"
+	"github.com/outrigger-dev/outrigger/internal/cli/credential"
 )
 
 func checkCommand() *cobra.Command {
@@ -62,6 +63,13 @@ func summarize(out io.Writer, c *config.Config) {
 	}
 	if err := c.CheckVariables(); err != nil {
 		notes = append(notes, "note: "+strings.ReplaceAll(err.Error(), "\n", "\nnote: "))
+	}
+	for _, name := range c.Plan.Secrets {
+		if file := c.Credentials[name]; file.Kind == config.KeyFile {
+			if _, err := credential.ReadFile(file); err != nil {
+				notes = append(notes, fmt.Sprintf("note: %s: %v", name, err))
+			}
+		}
 	}
 	if len(notes) > 0 {
 		fmt.Fprintf(out, "\n%s\n", strings.Join(notes, "\n"))

@@ -1,7 +1,9 @@
 package clouds
 
 import (
+	"log"
 	"os"
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -17,5 +19,10 @@ func TestMain(m *testing.M) {
 		}
 	}
 	os.Setenv("AWS_EC2_METADATA_DISABLED", "true")
+	isolates := exec.Command("unshare", "--map-root-user", "--net", "--mount", "--pid", "--mount-proc", "--fork", "ip", "link", "set", "lo", "up")
+	if err := isolates.Run(); err != nil {
+		log.Println("skipped, since these tests run only in a network namespace of their own:", err)
+		return
+	}
 	harness.Isolate(m)
 }

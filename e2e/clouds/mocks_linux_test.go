@@ -89,7 +89,9 @@ func (i *issuer) checkToken(token string) error {
 	return nil
 }
 
-func bearer(hit fake.Hit) string { return strings.TrimPrefix(hit.Header.Get("Authorization"), "Bearer ") }
+func bearer(hit fake.Hit) string {
+	return strings.TrimPrefix(hit.Header.Get("Authorization"), "Bearer ")
+}
 
 func (i *issuer) checkBearer(hit fake.Hit) error { return i.checkToken(bearer(hit)) }
 

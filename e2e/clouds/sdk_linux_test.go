@@ -56,10 +56,11 @@ func (s *sdk) want(t *testing.T, model string, streams bool, text string, fails 
 }
 
 func (w *world) outputTokens(target string) float64 {
-	return harness.Must(w.Metrics()).Sum(metrics.Tokens, "target", target, "kind", "output")
+	return harness.Must(w.Metrics()).Sum(metrics.Tokens, "target="+target, "kind=output")
 }
 
 func (w *world) testBedrockClient(t *testing.T) {
+	probed := w.direct.Count()
 	const model = "us.anthropic.claude-regional-v1:0"
 	client := w.sdk(bedrock.WithConfig(aws.Config{Region: "eu-west-1", Credentials: credentials.NewStaticCredentialsProvider("AKIDCLIENT", "its-own", "its-token")}))
 	east := func(step fake.Step) { w.east.Play(checked(t, w.issuer.checkSigned("us-east-1"), step)) }
@@ -78,7 +79,14 @@ func (w *world) testBedrockClient(t *testing.T) {
 		east(claude("half", 3, tail))
 		client.want(t, "anthropic.claude-regional-2", true, "half", true)
 	}
-	if w.direct.Count() > 1 { // the probe's
+	east(fake.Func(func(x *fake.Exchange) { // as AWS refuses a signature
+		x.Send(http.StatusForbidden, "application/json", `{"message":"It should have been\nx-amz-security-token:`+x.Header.Get("X-Amz-Security-Token")+`\n"}`)
+	}))
+	refused := harness.Fetch(http.MethodPost, w.URL()+"/model/anthropic.claude-unrouted/invoke", `{"anthropic_version":"bedrock-2023-05-31"}`)
+	if wantNoSecret(t, refused.Body); !strings.HasPrefix(refused.Body, `{"__type":"AccessDeniedException","message":"It should`) {
+		t.Errorf("AWS's SDKs cannot read %v", refused)
+	}
+	if w.direct.Count() > probed {
 		t.Error("a model's name on Bedrock was asked of another vendor")
 	}
 }

@@ -35,6 +35,7 @@ type world struct {
 	impostor        *fake.Provider  // with a good certificate for another name
 	privateRoots    string
 	image           string
+	backupSigns     bool // it has auth: aws in place of a key
 }
 
 func newWorld(t *testing.T) *world {
@@ -62,7 +63,9 @@ func (w *world) render(t *testing.T, keyed bool, more string, args ...string) st
 	providers := ""
 	for _, p := range []*fake.Provider{w.primary, w.backup, w.impostor} {
 		providers += fmt.Sprintf("  %s:\n    api: openai\n    url: https://%[1]s.test:%d/v1\n", p.Name(), port(p.Addr()))
-		if keyed {
+		if p == w.backup && w.backupSigns {
+			providers += "    auth: aws\n    region: eu-west-3\n"
+		} else if keyed {
 			providers += "    key_env: " + strings.ToUpper(p.Name()) + "_KEY\n"
 		}
 		if p == w.backup {
@@ -149,6 +152,7 @@ func (w *world) testEgress(t *testing.T) {
 			t.Errorf("got %v", reply)
 		}
 	})
+	t.Run("a fallback is signed for AWS", func(t *testing.T) { w.checkSignedFallback(t, gateway, shared) })
 	t.Run("a client is named by its identity", func(t *testing.T) { w.checkIdentity(t, gateway, shared) })
 	t.Run("the example's policy admits its namespace alone", func(t *testing.T) {
 		policy := strings.ReplaceAll(string(harness.Must(os.ReadFile("../../examples/istio/only-agents.yaml"))), "istio-system", "edge")

@@ -98,6 +98,7 @@ func startGateway(t *testing.T, name, manifest string, keys ...string) proxy {
 		source := variable.Get("valueFrom.secretKeyRef")
 		p.env = append(p.env, variable.Get("name").Str+"="+secret(t, "edge", source.Get("name").Str, source.Get("key").Str))
 	}
+	p.env = append(p.env, podRoleVariables...)
 	return p.start(t)
 }
 

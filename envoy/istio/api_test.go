@@ -90,9 +90,28 @@ func checkPatch(applyTo, operation, value string) error {
 	return validate(message)
 }
 
+const clouds = `
+proxy: {url: "http://gateway@proxy.test:3128", password_file: /keys/proxy, no_proxy: [api.openai.com]}
+providers: {bedrock: {region: us-east-1}, anthropic: {key_file: /keys/anthropic}, openai: {}}
+`
+
+func TestKeyFilesAreMountedAndTokensRefused(t *testing.T) {
+	text := render(t, parse(t, clouds), istio.Options{}).text
+	for _, want := range []string{`outrigger-keys-files-1 --from-file="/keys/proxy" --from-file="/keys/anthropic"`, `"mountPath":"/keys"`, "aws_request_signing"} {
+		if !strings.Contains(text, want) {
+			t.Errorf("the output lacks %s", want)
+		}
+	}
+	_, err := istio.Render(parse(t, "providers: {vertex: {project: acme, region: us}}"), istio.Options{Image: image})
+	if err == nil || !strings.Contains(err.Error(), "key_file") {
+		t.Errorf("auth: google gives %v", err)
+	}
+}
+
 func TestResourcesFitIstiosAndEnvoysTypes(t *testing.T) {
 	for name, rendered := range map[string]manifest{
 		"egress":            render(t, everything(t), istio.Options{Namespace: "egress"}),
+		"clouds":            render(t, parse(t, clouds), istio.Options{}),
 		"egress by default": render(t, config.Default(), istio.Options{Image: "r.test/outrigger@sha256:" + strings.Repeat("a", 64)}),
 		"ingress":           render(t, everything(t), istio.Options{Mode: istio.Ingress, Hosts: []string{"llm.test"}, TLSSecret: "cert"}),
 		"plain ingress":     render(t, config.Default(), istio.Options{Mode: istio.Ingress, Hosts: []string{"llm.test"}, Plaintext: true}),
@@ -119,6 +138,7 @@ func TestBootstrapsFitEnvoysTypes(t *testing.T) {
 	paths := envoy.Paths{Module: "outrigger.wasm", SystemRoots: envoy.DebianRoots}
 	for name, rendered := range map[string]envoy.Object{
 		"default": envoy.Bootstrap(config.Default(), paths),
+		"clouds":  envoy.Bootstrap(parse(t, clouds), paths),
 		"whole":   envoy.Bootstrap(everything(t), paths),
 		"pieces":  envoy.Pieces(everything(t), paths),
 	} {

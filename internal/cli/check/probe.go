@@ -131,9 +131,8 @@ func (call call) send(ctx context.Context, c *config.Config, provider int, keepe
 	for _, field := range call.headers {
 		out.Header.Add(field[0], field[1])
 	}
-	var token string
 	if c.Plan.Providers[provider].Signed {
-		if token, err = keeper.Sign(out, call.body, c.Servers[provider].Signing); err != nil {
+		if err := keeper.Sign(out, call.body, c.Servers[provider].Signing); err != nil {
 			return llm.Classification{}, err
 		}
 	}
@@ -143,9 +142,7 @@ func (call call) send(ctx context.Context, c *config.Config, provider int, keepe
 	}
 	defer reply.Body.Close()
 	verdict, err := call.judge(reply)
-	if token != "" { // AWS quotes the signed headers when it refuses them
-		verdict.Message, _, _ = strings.Cut(verdict.Message, token[:min(len(token), 8)])
-	}
+	verdict.Message = string(request.WithoutSessionToken([]byte(verdict.Message)))
 	return verdict, err
 }
 

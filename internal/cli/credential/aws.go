@@ -66,11 +66,11 @@ func writeProfile(path string, c aws.Credentials) error {
 	return os.Rename(path+".draft", path)
 }
 
-// Sign signs a request with the present AWS credentials, and returns the secret that the request then holds, if any.
-func (k *Keeper) Sign(r *http.Request, body []byte, scope config.Signing) (string, error) {
+// Sign signs a request with the present AWS credentials.
+func (k *Keeper) Sign(r *http.Request, body []byte, scope config.Signing) error {
 	k.mu.Lock()
 	credentials := k.aws
 	k.mu.Unlock()
 	digest := sha256.Sum256(body)
-	return credentials.SessionToken, v4.NewSigner().SignHTTP(r.Context(), credentials, r, hex.EncodeToString(digest[:]), scope.Service, scope.Region, time.Now())
+	return v4.NewSigner().SignHTTP(r.Context(), credentials, r, hex.EncodeToString(digest[:]), scope.Service, scope.Region, time.Now())
 }

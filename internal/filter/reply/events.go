@@ -3,7 +3,7 @@ package reply
 import (
 	"github.com/outrigger-dev/outrigger/internal/core/class"
 	"github.com/outrigger-dev/outrigger/internal/llm"
-	"github.com/outrigger-dev/outrigger/internal/llm/bedrock"
+	"github.com/outrigger-dev/outrigger/internal/llm/frames"
 	"github.com/outrigger-dev/outrigger/internal/llm/relay"
 	"github.com/outrigger-dev/outrigger/internal/state/cache"
 	"strings"
@@ -16,8 +16,8 @@ type events struct {
 	held      []byte // what the client gets at the commit
 	committed bool
 
-	framesIn  *bedrock.FrameReader // nil unless the provider sends frames
-	framesOut *bedrock.FrameWriter // nil unless the client expects them
+	framesIn  *frames.Reader // nil unless the provider sends frames
+	framesOut *frames.Writer // nil unless the client expects them
 }
 
 func (u undecided) readEvents() *events {
@@ -25,12 +25,12 @@ func (u undecided) readEvents() *events {
 		Stream: u.Classifier.Stream(), Client: u.Request.Endpoint.Protocol,
 		Exchange: u.Outbound.Exchange, DropUsage: u.Outbound.AskedUsage, Now: u.Now,
 	}}
-	if strings.HasPrefix(u.contentType(), bedrock.FramesType) {
-		u.events.framesIn = &bedrock.FrameReader{}
+	if strings.HasPrefix(u.contentType(), frames.ContentType) {
+		u.events.framesIn = &frames.Reader{}
 	}
 	if framing := u.Request.Endpoint.Framing; framing != llm.TextEvents {
-		u.events.framesOut = &bedrock.FrameWriter{Chunks: framing == llm.ChunkFrames}
-		u.Headers.Set("content-type", bedrock.FramesType)
+		u.events.framesOut = &frames.Writer{Chunks: framing == llm.ChunkFrames}
+		u.Headers.Set("content-type", frames.ContentType)
 	}
 	u.reader, u.Size = u.events, 0
 	return u.events

@@ -226,6 +226,7 @@ func (r *Reply) failed() bool {
 // Redact takes the gateway's key out of an error that quotes it.
 func (r *Reply) Redact(text []byte) []byte {
 	const shortestKey = 8
+	text = request.WithoutSessionToken(text)
 	if len(r.Key) < shortestKey || !bytes.Contains(text, []byte(r.Key)) {
 		return text
 	}

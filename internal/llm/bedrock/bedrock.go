@@ -1,5 +1,5 @@
 // Package bedrock is what Amazon Bedrock has of its own: the Converse format, InvokeModel for models whose format
-// Outrigger does not know, the shape of its errors, and the frames of its streams.
+// Outrigger does not know, and the shape of its errors.
 package bedrock
 
 import (
@@ -12,6 +12,7 @@ import (
 	"github.com/outrigger-dev/outrigger/config/plan"
 	"github.com/outrigger-dev/outrigger/internal/core/class"
 	"github.com/outrigger-dev/outrigger/internal/llm"
+	"github.com/outrigger-dev/outrigger/internal/llm/frames"
 )
 
 // The formats. A server has them at its root, beside OpenAI's API.
@@ -115,7 +116,7 @@ func WithError(body []byte, status int, message string) []byte {
 var eventTypes = map[class.Class]string{class.RateLimited: "rate_limit_error", class.Overloaded: "overloaded_error"}
 
 func (protocol) ErrorEvent(p llm.Problem) []byte {
-	return appendError(nil, streamException(eventTypes[p.Class]), p.Message)
+	return frames.AppendError(nil, frames.Exception(eventTypes[p.Class]), p.Message)
 }
 
 // Reply is never asked for, since no path here has the flag llm.FixedReply.

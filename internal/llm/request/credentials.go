@@ -1,6 +1,7 @@
 package request
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 
@@ -70,4 +71,18 @@ func Authorize(h *header.List, p *plan.Provider, api plan.API, key string) {
 	if base, _ := p.Base(api); key != "" {
 		h.Set(base.Auth.Header, base.Auth.Prefix+key)
 	}
+}
+
+// WithoutSessionToken takes out the token that AWS quotes, among the signed headers, when it refuses a signature.
+func WithoutSessionToken(text []byte) []byte {
+	const label = "x-amz-security-token:"
+	before, token, found := bytes.Cut(text, []byte(label))
+	if !found {
+		return text
+	}
+	end := bytes.IndexAny(token, "\\\n\"")
+	if end < 0 {
+		end = len(token)
+	}
+	return slices.Concat(before, []byte(label+"***"), token[end:])
 }

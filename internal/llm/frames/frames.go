@@ -1,4 +1,6 @@
-package bedrock
+// Package frames turns the binary frames of Bedrock's streams into server-sent events, and back. So they are read like
+// any other stream.
+package frames
 
 import (
 	"bytes"
@@ -14,26 +16,25 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/llm/sse"
 )
 
-// FramesType is the content type of Bedrock's streams, which are binary frames. Outrigger reads them as server-sent
-// events, like any other stream, and writes frames again for a client that expects them.
-const FramesType = "application/vnd.amazon.eventstream"
+// ContentType is that of a stream of frames.
+const ContentType = "application/vnd.amazon.eventstream"
 
 const (
 	leastFrame = 16
 	maxFrame   = 24 << 20 // Bedrock's own limit
 )
 
-// FrameReader turns frames into events, however the network splits them.
-type FrameReader struct {
+// Reader turns frames into events, however the network splits them.
+type Reader struct {
 	pending []byte
 	broken  bool
 }
 
 // Pending returns the size of the unfinished frame.
-func (r *FrameReader) Pending() int { return len(r.pending) }
+func (r *Reader) Pending() int { return len(r.pending) }
 
 // Read takes the stream's next bytes, and returns the events that they complete. A damaged frame ends in an error event.
-func (r *FrameReader) Read(piece []byte, end bool) (events []byte) {
+func (r *Reader) Read(piece []byte, end bool) (events []byte) {
 	if r.broken {
 		return nil
 	}
@@ -60,9 +61,9 @@ func (r *FrameReader) Read(piece []byte, end bool) (events []byte) {
 	return events
 }
 
-func (r *FrameReader) fail(events []byte) []byte {
+func (r *Reader) fail(events []byte) []byte {
 	r.broken, r.pending = true, nil
-	return appendError(events, "internalServerException", "The provider's stream has a damaged frame.")
+	return AppendError(events, "internalServerException", "The provider's stream has a damaged frame.")
 }
 
 func appendEvent(dst []byte, frame eventstream.Message) []byte {
@@ -76,11 +77,11 @@ func appendEvent(dst []byte, frame eventstream.Message) []byte {
 	switch name := field(":event-type"); {
 	case field(":message-type") != "event":
 		message := cmp.Or(payload.Get("message").Str, payload.Get("Message").Str, field(":error-message"))
-		return appendError(dst, cmp.Or(field(":exception-type"), field(":error-code")), message)
+		return AppendError(dst, cmp.Or(field(":exception-type"), field(":error-code")), message)
 	case name == "chunk": // one event of the model's own format
 		data, err := base64.StdEncoding.DecodeString(payload.Get("bytes").Str)
 		if err != nil {
-			return appendError(dst, "internalServerException", "The provider's stream has a damaged chunk.")
+			return AppendError(dst, "internalServerException", "The provider's stream has a damaged chunk.")
 		}
 		return sse.Append(dst, strings.Join(strings.Fields(llm.Parse(data).Get("type").Str), " "), data)
 	default:
@@ -88,12 +89,13 @@ func appendEvent(dst []byte, frame eventstream.Message) []byte {
 	}
 }
 
-func appendError(dst []byte, kind, message string) []byte {
+// AppendError appends the event that stands for an exception.
+func AppendError(dst []byte, kind, message string) []byte {
 	return sse.Append(dst, "error", []byte(`{"type":"error","error":{"type":`+llm.Quote(kind)+`,"message":`+llm.Quote(message)+`}}`))
 }
 
-// FrameWriter turns events into frames.
-type FrameWriter struct {
+// Writer turns events into frames.
+type Writer struct {
 	Chunks bool // each event goes into a chunk, as InvokeModel has it; else into a frame of its name
 
 	reader sse.Reader
@@ -101,7 +103,7 @@ type FrameWriter struct {
 }
 
 // Write appends the frames of the given events to dst.
-func (w *FrameWriter) Write(dst, events []byte) []byte {
+func (w *Writer) Write(dst, events []byte) []byte {
 	out := bytes.NewBuffer(dst)
 	w.reader.Feed(events)
 	for ev, ok := w.reader.Next(); ok; ev, ok = w.reader.Next() {
@@ -120,12 +122,12 @@ func (w *FrameWriter) Write(dst, events []byte) []byte {
 	return out.Bytes()
 }
 
-func (w *FrameWriter) frame(name string, data []byte) eventstream.Message {
+func (w *Writer) frame(name string, data []byte) eventstream.Message {
 	kind := "event"
 	switch {
 	case name == "error":
 		fault := gjson.Get(llm.View(data), "error")
-		kind, name, data = "exception", streamException(fault.Get("type").Str), []byte(`{"message":`+llm.Quote(fault.Get("message").Str)+`}`)
+		kind, name, data = "exception", Exception(fault.Get("type").Str), []byte(`{"message":`+llm.Quote(fault.Get("message").Str)+`}`)
 	case w.Chunks:
 		name, data = "chunk", append(base64.StdEncoding.AppendEncode([]byte(`{"bytes":"`), data), `"}`...)
 	}
@@ -140,8 +142,8 @@ var streamExceptions = map[string]string{
 	"rate_limit_error": "throttlingException", "overloaded_error": "serviceUnavailableException", "invalid_request_error": "validationException",
 }
 
-// streamException names an error, which may be one of Messages, as Bedrock's streams do.
-func streamException(kind string) string {
+// Exception names an error, which may be one of Messages, as Bedrock's streams do.
+func Exception(kind string) string {
 	if strings.HasSuffix(kind, "Exception") {
 		return kind
 	}
