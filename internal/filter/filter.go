@@ -27,9 +27,9 @@ const MaxWaiting = 5000
 type Filter struct {
 	*worker.Worker
 	calls   map[string]*call           // by header.Call
+	scratch []byte                     // for relaying events
 	ended   [1 << 15]store.Fingerprint // a ring of the latest calls to end, since a pass of one may still be on its way
 	ends    uint64                     // how many have ended
-	scratch []byte                     // for relaying events
 }
 
 // New returns a filter with no configuration yet.
