@@ -151,7 +151,7 @@ func (b *Breaker) Fail(p Permit, now clock.Instant, cause class.Class, rules pla
 	b.Hung = cause == class.Timeout && now.Sub(p.sentAt) >= UrgentEvery // unlike a 504 that comes at once
 }
 
-// Release records an attempt that showed nothing of the provider's health.
+// Release records an attempt that ended with no verdict on the provider's health, such as a cancel or a 400.
 func (b *Breaker) Release(p Permit) {
 	b.History.skip(p)
 	b.endLease(p)

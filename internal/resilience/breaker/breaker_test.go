@@ -26,7 +26,7 @@ func newSubject(t *testing.T) *subject {
 	return &subject{t: t, rules: plan.Breaker{Threshold: 5, Reset: 30 * time.Second}}
 }
 
-// play sends a caller's attempts: x fails at once, a dot succeeds at once, - shows nothing, and ? goes on running.
+// play sends a caller's attempts: x fails at once, a dot succeeds at once, - ends with no verdict, and ? goes on running.
 func (b *subject) play(now float64, caller breaker.Caller, results string) (running []breaker.Permit) {
 	b.t.Helper()
 	for _, result := range results {
@@ -92,7 +92,7 @@ func TestTheRunThatOpensIt(t *testing.T) {
 	}{
 		{"at first", "", 5, 5},
 		{"a success ends a run", "xxxx.xxxx.", 5, 5},
-		{"a result that shows nothing does not", "x--x-", 5, 3},
+		{"an attempt with no verdict does not", "x--x-", 5, 3},
 		{"healthy", strings.Repeat(".", 100), 5, 5},
 		{"a threshold of one", "...", 1, 1},
 		{"19 results are too few for a share", strings.Repeat("x.", 9) + ".", 5, 5},
@@ -186,10 +186,10 @@ func TestOneCallersFailuresOpenNothingWhileOthersAreServed(t *testing.T) {
 	alone.wantOpen(true)
 }
 
-func TestABurstOpensNothingOnATargetThatShowsLife(t *testing.T) {
-	for _, life := range []string{"?", "."} {
+func TestABurstOpensNothingOnATargetThatMayBeServing(t *testing.T) {
+	for _, other := range []string{"?", "."} {
 		b := newSubject(t)
-		b.play(0, alice, life+strings.Repeat("x", 30))
+		b.play(0, alice, other+strings.Repeat("x", 30))
 		b.wantOpen(false)
 		b.play(3, alice, "x")
 		b.wantOpen(true)
@@ -207,7 +207,7 @@ func TestAnotherCallerMayProbeWhatOneCallerOpened(t *testing.T) {
 	}
 }
 
-func TestItIsBrownedWhileMostAttemptsFail(t *testing.T) {
+func TestItKnowsWhenMostAttemptsFail(t *testing.T) {
 	for results, want := range map[string]bool{
 		strings.Repeat("xx.", 6):                            false,
 		strings.Repeat("xx.", 7):                            true,
@@ -215,8 +215,8 @@ func TestItIsBrownedWhileMostAttemptsFail(t *testing.T) {
 		strings.Repeat("xx.", 30) + strings.Repeat(".", 32): false,
 	} {
 		b := newSubject(t)
-		if b.play(0, alice, results); b.History.Browned() != want {
-			t.Errorf("after %s: browned is %t", results, !want)
+		if b.play(0, alice, results); b.History.MostlyFailing() != want {
+			t.Errorf("after %s: mostly failing is %t", results, !want)
 		}
 	}
 }

@@ -12,19 +12,20 @@ import (
 const (
 	window       = 64   // results that Recent holds
 	enough       = 20   // results needed to speak of a share of failures
-	convincing   = 20   // a run this long is no luck, whatever came before it
+	certainRun   = 20   // a run this long is no luck, whatever came before it
+	perRunning   = 20   // failures that it takes to outweigh one attempt among them that is still running
 	chanceOfLuck = 1e-6 // below this, a run is not put down to a brownout
 
 	// A run of failures may be a deep brownout until it is outlierFactor times as long as those that lately ended in a
-	// success. Each success takes a fraction off the memory of those.
+	// success. Each success shortens LongestRun by 1/runDecay of itself.
 	outlierFactor = 4
 	runDecay      = 32
 
-	// burst is how long a run must last on a target that shows life, so that ordinary calls get a chance to end it.
+	// burst is how long a run must last on a target that may be serving other calls, so that ordinary calls get a chance to end it.
 	burst = 3 * time.Second
 	// slowestAnswer is how long a run waits for the attempts within it. Those of a worker that died never end.
 	slowestAnswer = 10 * time.Minute
-	// callerMemory is how long a caller counts as one that the target serves.
+	// callerMemory is how long a caller counts as one that uses the target.
 	callerMemory = 30 * time.Second
 )
 
@@ -52,7 +53,7 @@ type visit struct {
 // Run is the failures among the attempts that were sent after the last one that succeeded.
 type Run struct {
 	Failures    int64
-	Skipped     int64  // attempts within it that showed nothing
+	Skipped     int64  // attempts within it that ended with neither success nor failure
 	First, Last uint64 // the serial numbers of its failures lie between these
 	Since       clock.Instant
 	Caller      Caller // of its latest failure
@@ -69,11 +70,11 @@ func (h *History) runningUpTo(serial uint64) int64 {
 	return min(h.Running, int64(serial-h.Run.First+1)-h.Run.Failures-h.Run.Skipped)
 }
 
-// Browned reports whether most recent attempts failed, so that a retry here is a worse bet than another target.
-func (h *History) Browned() bool { return h.failureShare() > 0.5 }
+// MostlyFailing reports whether most recent attempts failed, so that a retry here is a worse bet than another target.
+func (h *History) MostlyFailing() bool { return h.failureShare() > 0.5 }
 
-// ServesOthers reports whether anyone but the given caller has lately sent an attempt.
-func (h *History) ServesOthers(now clock.Instant, caller Caller) bool {
+// HasOtherCallers reports whether anyone but the given caller has lately sent an attempt.
+func (h *History) HasOtherCallers(now clock.Instant, caller Caller) bool {
 	other := h.Callers[0]
 	if other.Caller == caller {
 		other = h.Callers[1]
@@ -97,12 +98,12 @@ func (h *History) succeed(p Permit, now clock.Instant) {
 	if r := &h.Run; p.serial >= r.First {
 		// The success ends only the failures that were sent before it. Where that is in doubt, it ends the most it can.
 		ended := min(r.Failures, int64(p.serial-r.First))
-		h.note(ended, true)
+		h.noteFailures(ended)
 		h.LongestRun = max(h.LongestRun, ended)
 		r.Failures, r.First, r.Since, r.Mixed = r.Failures-ended, p.serial+1, now, false
 	}
 	h.LongestRun -= (h.LongestRun + runDecay - 1) / runDecay
-	h.note(1, false)
+	h.Recent, h.Seen = h.Recent<<1, min(window, h.Seen+1)
 }
 
 func (h *History) endRun() { h.LongestRun, h.Run = max(h.LongestRun, h.Run.Failures), Run{} }
@@ -113,7 +114,7 @@ func (h *History) mayBeBrownout() bool { return h.Run.Failures < outlierFactor*h
 func (h *History) fail(p Permit, now clock.Instant) {
 	h.Running--
 	if p.serial < h.Answered {
-		h.note(1, true)
+		h.noteFailures(1)
 		return
 	}
 	r := &h.Run
@@ -131,29 +132,26 @@ func (h *History) skip(p Permit) {
 	}
 }
 
-func (h *History) note(results int64, failed bool) {
-	if h.Recent <<= results; failed {
-		h.Recent |= 1<<results - 1
-	}
-	h.Seen = min(window, h.Seen+results)
+func (h *History) noteFailures(n int64) {
+	h.Recent, h.Seen = h.Recent<<n|(1<<n-1), min(window, h.Seen+n)
 }
 
 // showsOutage reports whether the run is evidence about the target, and not about one caller, one burst, a brownout,
 // or which results came back first.
 func (h *History) showsOutage(now clock.Instant, rules plan.Breaker) bool {
 	r := &h.Run
-	showsLife := h.Running > h.runningUpTo(h.Sent) || now.Sub(h.AnsweredAt) < burst
+	mayBeServing := h.Running > h.runningUpTo(h.Sent) || now.Sub(h.AnsweredAt) < burst
 	switch {
 	case r.Failures < int64(rules.Threshold):
 		return false
-	case h.runningUpTo(r.Last) > r.Failures/convincing && now.Sub(r.Since) < slowestAnswer: // attempts between its failures may yet succeed
+	case h.runningUpTo(r.Last) > r.Failures/perRunning && now.Sub(r.Since) < slowestAnswer: // attempts between its failures may yet succeed
 		return false
-	case !r.Mixed && h.ServesOthers(now, r.Caller):
+	case !r.Mixed && h.HasOtherCallers(now, r.Caller):
 		return false
-	case !r.Mixed && showsLife && now.Sub(r.Since) < burst: // callers that share a key look like one
+	case !r.Mixed && mayBeServing && now.Sub(r.Since) < burst: // callers that share a key look like one
 		return false
 	}
-	return r.Failures >= convincing || math.Pow(h.failureShare(), float64(r.Failures)) < chanceOfLuck
+	return r.Failures >= certainRun || math.Pow(h.failureShare(), float64(r.Failures)) < chanceOfLuck
 }
 
 func (h *History) failureShare() float64 {

@@ -28,6 +28,8 @@ const (
 	maxInterval = 2 * time.Second
 	perEnvoy    = 5 * time.Millisecond // of interval for each Envoy, so that Redis sees 200 syncs a second
 	lostAfter   = 2                    // failures in a row
+
+	soleOwner = 1 // an Envoy has one fleet record, so any fingerprint will do
 )
 
 // Host is what the sync needs of Envoy.
@@ -58,8 +60,8 @@ type Syncer struct {
 type state struct {
 	Envoy    uint64 // its ID in Redis
 	NextAt   clock.Instant
-	Size     int64
-	Cursor   float64 // the latest event that it has read
+	Size     int64   // Envoys in the fleet
+	Cursor   float64 // the score, in Redis's sorted set of events, of the last one read
 	Failures int64   // in a row
 }
 
@@ -68,10 +70,10 @@ type record = store.Plain[state, struct{}]
 // Join adds a worker to the fleet, for the limits of the given routes.
 func Join(host Host, redis *plan.Redis, secrets func(plan.Secret) string, worker *scheduler.Worker, routes []*scheduler.Route) *Syncer {
 	keep := func(*state, clock.Instant) time.Duration { return time.Hour }
-	worker.ShareRequests(host.Now(), routes) // from now on the limits wait for their share
+	worker.RequestShares(host.Now(), routes) // only to mark the limits as shared, so that calls wait for the first grant
 	return &Syncer{
 		host: host, redis: redis, secrets: secrets, worker: worker, routes: routes,
-		state: store.Open(host, store.Own("fleet", 1), &record{Keep: keep}),
+		state: store.Open(host, store.Own("fleet", soleOwner), &record{Keep: keep}),
 	}
 }
 
@@ -98,8 +100,8 @@ func (s *Syncer) Poll(now clock.Instant) clock.Instant {
 	st := s.state.Value.State
 	if mine {
 		s.send(now, &syncRequest{
-			envoy: st.Envoy, lease: longestSync + 3*st.interval(), cursor: st.Cursor,
-			events: s.worker.TakeEvents(now), shares: s.worker.ShareRequests(now, s.routes),
+			envoy: st.Envoy, lease: st.lease(), cursor: st.Cursor,
+			events: s.worker.TakeEvents(now), shares: s.worker.RequestShares(now, s.routes),
 		})
 	}
 	return min(max(st.NextAt, now.Add(time.Millisecond)), now.Add(st.interval()))
@@ -108,6 +110,9 @@ func (s *Syncer) Poll(now clock.Instant) clock.Instant {
 func (st *state) interval() time.Duration {
 	return min(maxInterval, max(minInterval, time.Duration(st.Size)*perEnvoy))
 }
+
+// lease is how long Redis keeps this Envoy's share without word from it: enough for a slow sync and two missed ones.
+func (st *state) lease() time.Duration { return longestSync + 3*st.interval() }
 
 // send uses a connection of its own, which QUIT closes: that is how Envoy knows that the reply is whole.
 func (s *Syncer) send(sentAt clock.Instant, req *syncRequest) {
@@ -143,8 +148,8 @@ func (s *Syncer) send(sentAt clock.Instant, req *syncRequest) {
 
 var errNoAnswer = errors.New("no answer")
 
-// call sends some commands, and passes on the reply to the last or the first error. It follows one MOVED. ASK is an
-// error like any other: while a slot migrates, no node runs a script that has several keys in it.
+// call sends some commands. If one fails, done gets its error; otherwise it gets the last command's reply. One MOVED is
+// followed. ASK is an error like any other: while a slot migrates, no node runs a script that has several keys in it.
 func (s *Syncer) call(request []byte, commands int, follow bool, done func(string, error)) {
 	cluster, authority := s.redis.Cluster, "redis"
 	if s.node != "" {
@@ -184,7 +189,7 @@ func (s *Syncer) keepShares(now clock.Instant, req *syncRequest) {
 	for _, share := range req.shares {
 		s.worker.KeepShare(now, share.ID)
 	}
-	s.worker.Publish(now, req.events...)
+	s.worker.QueueEvents(now, req.events...) // the next sync tries them again
 }
 
 // finish schedules the next sync, and logs one line when Redis is lost and one when it is back.

@@ -12,30 +12,34 @@ import (
 
 const (
 	minDelay    = 15 * time.Second // of a learned delay
-	streamDelay = 30 * time.Second // leaves the race 15 s before a silent stream must commit
+	streamDelay = 30 * time.Second // a silent stream commits after 44 s, so this gives a racer 14 s to win
 
 	enoughAnswers = 10 // to trust the peak
-	peakDecay     = 32 // each answer takes this fraction off the peak
+	peakDecay     = 32 // each answer lowers the peak by 1/peakDecay of itself
 
 	// The budget: each answer pays for a share of a race, and a few races may be owed.
 	budgetShare = 0.02
 	budgetDebt  = 3
 
-	// hungAfter is how long a caller must have waited, on a target with no history, for its giving up to count.
-	hungAfter = 20 * time.Second
+	enoughOverdue = 3 // overdue attempts, with no answer between, that show a target to answer nothing
+
+	// The least that a caller must have waited for its giving up to count against the target.
+	hungAfter      = 20 * time.Second
+	hungAfterKnown = 5 * time.Second // once the target's peak is trusted
+
 	// retryWithin is longer than an SDK's longest backoff.
 	retryWithin = 10 * time.Second
 )
 
 // Tracker follows how long one target takes to show life, and what races have cost it.
 type Tracker struct {
-	Whole, Stream latency
-	AnsweredAt    clock.Instant
-	TimedOutAt    clock.Instant // when an attempt last ended with no life shown
-	Debt          float64       // races that answers have not yet paid for
+	Unstreamed, Stream latency
+	AnsweredAt         clock.Instant
+	TimedOutAt         clock.Instant // when an attempt last ended with no life shown
+	Debt               float64       // races that answers have not yet paid for
 
 	// Since the last answer:
-	Overdue     int64         // attempts that passed their delay
+	Overdue     int64         // attempts that PassedDelay was told of
 	LostAfter   time.Duration // the longest delay of one that lost its race
 	LongProbeAt clock.Instant // when the next long probe is due
 }
@@ -59,7 +63,7 @@ func (t *Tracker) latency(a Attempt) *latency {
 	if a.Streams {
 		return &t.Stream
 	}
-	return &t.Whole
+	return &t.Unstreamed
 }
 
 // Answered records that the attempt has shown life.
@@ -71,7 +75,8 @@ func (t *Tracker) Answered(a Attempt, now clock.Instant) {
 }
 
 // TakeLongProbe reports whether a probe that is sent now is a long one. On a target that truly hangs, a long probe
-// costs its call minutes, or its answer if the stream must commit, so the gaps between them grow with the outage.
+// delays its call by minutes, and a stream that commits meanwhile can no longer fall back. So the gaps between long
+// probes grow with the outage.
 func (t *Tracker) TakeLongProbe(now, downSince clock.Instant) bool {
 	due := now >= t.LongProbeAt
 	if due {
@@ -107,9 +112,12 @@ func (l *latency) delay(half time.Duration, streams bool) time.Duration {
 // Affords reports whether an attempt that has passed its delay may be raced now. A race doubles a call's cost, so
 // there is a budget for them, except on a target that answers nothing. One slow call alone does not show that.
 func (t *Tracker) Affords(a Attempt, now clock.Instant, delay time.Duration) bool {
-	answersNothing := now.Sub(t.AnsweredAt) >= delay && (t.Overdue >= budgetDebt || now.Sub(a.SentAt) >= 4*delay)
+	answersNothing := now.Sub(t.AnsweredAt) >= delay && (t.Overdue >= enoughOverdue || now.Sub(a.SentAt) >= 4*delay)
 	return a.Probe || answersNothing || t.Debt+1 <= budgetDebt
 }
+
+// PassedDelay records that an attempt has become overdue.
+func (t *Tracker) PassedDelay() { t.Overdue++ }
 
 // Raced charges the budget for a race.
 func (t *Tracker) Raced() { t.Debt = min(t.Debt+1, budgetDebt) }
@@ -125,7 +133,7 @@ func (t *Tracker) Unanswered(now clock.Instant, delay time.Duration) {
 func (t *Tracker) Hung(a Attempt, now clock.Instant) bool {
 	l, usual := t.latency(a), hungAfter
 	if l.Answers >= enoughAnswers {
-		usual = minDelay / 3
+		usual = hungAfterKnown
 	}
 	return t.AnsweredAt < a.SentAt && now.Sub(a.SentAt) >= max(usual, 3*l.Peak)
 }

@@ -123,7 +123,7 @@ func TestAHangUpCountsOnlyAfterUnusualSilence(t *testing.T) {
 	a := attempt(false, 600*s)
 	for tracker, from := range map[*hedge.Tracker]time.Duration{after(0, 0, false): 20 * s, after(50, s, false): 5 * s, after(1, 23*s, false): 69 * s} {
 		if tracker.Hung(a, start.Add(from-1)) || !tracker.Hung(a, start.Add(from)) {
-			t.Errorf("with %+v, it should count from %v", tracker.Whole, from)
+			t.Errorf("with %+v, it should count from %v", tracker.Unstreamed, from)
 		}
 		if tracker.Answered(a, start.Add(s)); tracker.Hung(a, start.Add(time.Hour)) {
 			t.Error("it counted although the target answered meanwhile")

@@ -13,12 +13,14 @@ const (
 	minStartRate  = 4 // attempts a second
 
 	minRate    = 1               // attempts a second
-	undershoot = 0.97            // the part of a known rate to send at
-	retreat    = 0.85            // the part of a refused rate to send at, at least
+	undershoot = 0.97            // the part of a measured rate to send at
+	retreat    = 0.85            // a 429 that ends a rise leaves at least this part of the rate that was reached
 	rateMemory = 2 * time.Minute // with no 429 for this long, the rate is forgotten
 	burstTime  = 0.03            // seconds of the rate that may go at once, besides one call
 
-	// The ramp time is how long a measured rate takes to rise by a tenth. The gain grows with the cube of the time.
+	// Only a 429 shows whether the limit has moved, so the rate rises until it draws one: by rampRise after one ramp
+	// time, and by n³ times that after n. It thus stays long near the measured rate, yet soon finds a much higher one.
+	rampRise     = 0.1
 	usualRamp    = 12.0 // seconds
 	maxStallRamp = 45.0 // seconds, after a long run of 429s
 	rampAttempts = 26   // the fewest attempts that a ramp time spans
@@ -26,7 +28,7 @@ const (
 	// A repeated 429 pauses even if it names no wait, and for longer while nothing is accepted.
 	minPause   = 250 * time.Millisecond
 	maxPause   = time.Second
-	maxStretch = 220 * time.Millisecond // of a wait that the provider named
+	maxStretch = 220 * time.Millisecond // added to a named wait; with a waiting call's poll, under a quarter second
 )
 
 // AdaptiveRate finds the request rate of a provider from its 429s. The provider's bucket is
@@ -42,7 +44,7 @@ type AdaptiveRate struct {
 	Since clock.Instant // the end of the latest pause, where the open sample begins
 	Sent  float64       // attempts since then
 
-	// Closed samples. Last still loses the attempts that were in flight at its end and are refused too.
+	// Closed samples. Last counts the attempts in flight at its end as accepted, and drops each one whose 429 comes in.
 	Last, Earlier sample
 
 	RefusedAt clock.Instant
@@ -53,7 +55,7 @@ type AdaptiveRate struct {
 type sample struct {
 	Accepted, Seconds float64
 	Stall             float64 // the seconds at its end in which everything was refused
-	Floor             float64 // a rate that passed shortly before its end, if the rate had been rising
+	Floor             float64 // the least rate to go on with, if the sample ended during a rise
 }
 
 // measured returns the latest sample in which anything was accepted. Refusals that go on after it, as they do until a
@@ -76,12 +78,15 @@ func (a *AdaptiveRate) rate(now clock.Instant, ceiling float64) float64 {
 	if s.Accepted == 0 {
 		return max(minStartRate, a.StartRate) * math.Exp2(elapsed)
 	}
-	// What was accepted is too low a measure if the provider's bucket overflowed while the rate was rising.
+	// A sample that began below the provider's rate left allowance unused, so its mean is too low. Floor corrects that.
 	base := max(minRate, undershoot*s.Accepted/max(s.Seconds, 0.001), s.Floor)
-	// A short sample is soon tested again, but not among so few calls that a 429 would be a large part of them,
-	// nor where a test draws a long run of them.
-	ramp := elapsed / max(min(usualRamp, 2*s.Seconds), rampAttempts/base, min(maxStallRamp, 3*s.Stall))
-	return Tighter(base*(1+ramp*ramp*ramp/10), ceiling)
+	rampTime := max(
+		min(usualRamp, 2*s.Seconds),  // a short sample is a rough measure, so the next is taken sooner
+		rampAttempts/base,            // at a low rate, the 429 that ends the rise must stay a small share of the attempts
+		min(maxStallRamp, 3*s.Stall), // where a 429 shuts calls out for long, it is risked less often
+	)
+	n := elapsed / rampTime
+	return Tighter(base*(1+n*n*n*rampRise), ceiling)
 }
 
 // gate returns the bucket at the rate of the moment. It saves nothing up during a pause.
@@ -91,12 +96,13 @@ func (a *AdaptiveRate) gate(now clock.Instant, ceiling float64) Bucket {
 	return gate
 }
 
-func (a *AdaptiveRate) readyAt(from clock.Instant, ahead, ceiling float64) clock.Instant {
+// readyAt returns when a call may go that has this many queued before it.
+func (a *AdaptiveRate) readyAt(from clock.Instant, queued, ceiling float64) clock.Instant {
 	if from >= a.Until {
 		return from
 	}
 	gate := a.gate(from, ceiling)
-	return min(a.Until, gate.readyAt(from, ahead, 1))
+	return min(a.Until, gate.readyAt(from, queued, 1))
 }
 
 func (a *AdaptiveRate) take(now clock.Instant, ceiling float64) {
@@ -120,12 +126,14 @@ func (a *AdaptiveRate) refused(now, sentAt clock.Instant, wait time.Duration, ce
 		if wait > 0 && now.Add(wait) > a.Since.Add(minPause) { // it lengthens the pause by more than a reply's lag
 			a.restart(now, wait, a.StartRate)
 		}
-	case now < a.Until && a.Sent >= startRate*(elapsed-1)/2: // calls used at least half of the rate since the last 429
+	case now < a.Until && a.Sent >= startRate*(elapsed-1)/2: // calls used half of the rate, allowing for one idle second
 		pause := a.pauseFor(wait)
-		// A bucket saved up during the pause before the sample, and a fixed window is spent until the end of the pause
-		// after it. Too high a rate is corrected sooner than too low a one, so the shorter pause counts, and not in full.
-		closed := sample{Accepted: max(0, a.Sent-1), Seconds: elapsed + max(0, min(a.Pause, pause).Seconds()-elapsed/20)}
-		if a.Gate.Level < 1 && a.Gate.Rate > 1.1*startRate {
+		// What was accepted also used up a pause's allowance: the pause before the sample if the provider has a bucket,
+		// the one after if it has fixed windows. The next 429 soon corrects too high a rate, so the guess errs high:
+		// it counts the shorter pause, less 5% of the sample's length.
+		paused := max(0, min(a.Pause, pause).Seconds()-elapsed/20)
+		closed := sample{Accepted: max(0, a.Sent-1), Seconds: elapsed + paused}
+		if a.Gate.Level < 1 && a.Gate.Rate > (1+rampRise)*startRate { // the rate had risen, and calls were using all of it
 			closed.Floor = retreat * a.Gate.Rate
 			if a.measured().Accepted == 0 {
 				closed.Floor = a.Gate.Rate / 2 // slow start's rate of a second ago

@@ -23,7 +23,7 @@ type Call struct {
 	attempts  int           // that count against max_attempts
 	free      int           // those that do not: they only found out who can read the request's history
 	primary   int           // the first stage that can take the request, or unsettled
-	lead      int           // the first target of that stage to be tried, or NoTarget: its refusals are the client's
+	judge     int           // the one target of that stage whose refusal may end the call: the first tried, or NoTarget
 	stage     int           // where the call is
 	arrivedAt clock.Instant // when it came there
 
@@ -51,11 +51,11 @@ type target struct {
 	stage     int
 	attempts  int
 	running   bool          // an attempt is under way
-	used      bool          // it has had the one attempt that a client's retry gets
+	noRetries bool          // it has failed a call that is itself a client's retry, which gets one attempt on each target
 	notBefore clock.Instant // the end of its backoff or named wait; Never once it has refused this call
 
-	availability Availability // if asked: what the current selector was told
-	asked        bool
+	availability Availability // cached for the length of one decision
+	asked        bool         // the cache is filled
 }
 
 // Failure is how an attempt failed before the commit.
@@ -85,7 +85,7 @@ const (
 func Begin(route *plan.Route, now clock.Instant, terms Terms) Call {
 	c := Call{
 		rules: &route.Policy, stages: len(route.Stages), attempts: terms.Spent, mayHaveRun: terms.Spent > 0,
-		terms: terms, primary: unsettled, lead: NoTarget, arrivedAt: now,
+		terms: terms, primary: unsettled, judge: NoTarget, arrivedAt: now,
 	}
 	c.targets = make([]target, 0, c.stages)
 	for stage, equals := range route.Stages {
@@ -93,14 +93,14 @@ func Begin(route *plan.Route, now clock.Instant, terms Terms) Call {
 			c.targets = append(c.targets, target{stage: stage})
 		}
 	}
-	c.targets[0].attempts = terms.Spent // the likeliest, and so one is still kept back for each fallback
+	c.targets[0].attempts = terms.Spent // they most likely went here, so the fallbacks still count as untried
 	return c
 }
 
 // Attempts returns how many attempts the call has made.
 func (c *Call) Attempts() int { return c.attempts + c.free }
 
-// AttemptsOn returns how many of them went to one target.
+// AttemptsOn returns how many attempts on one target count against max_attempts.
 func (c *Call) AttemptsOn(target int) int { return c.targets[target].attempts }
 
 // Deadline returns when the call must have committed.
@@ -115,15 +115,15 @@ func (c *Call) Sent(target int) {
 	c.justFailed = false
 	c.targets[target].attempts++
 	c.targets[target].running = true
-	if c.lead == NoTarget && c.targets[target].stage == c.primary {
-		c.lead = target
+	if c.judge == NoTarget && c.targets[target].stage == c.primary {
+		c.judge = target
 	}
 }
 
 // Fail records the failure of the attempt on a target. Jitter is a random number from 0 up to 1.
 func (c *Call) Fail(now clock.Instant, target int, f Failure, jitter float64) Disposition {
 	t := &c.targets[target]
-	c.justFailed, t.running, t.used = true, false, c.terms.ClientRetry && !f.Stale && !f.Repairable
+	c.justFailed, t.running, t.noRetries = true, false, c.terms.ClientRetry && !f.Stale && !f.Repairable
 	c.mayHaveRun = c.mayHaveRun || f.MayHaveRun
 	if t.notBefore == clock.Never { // an equal's refusal closed the stage while this attempt ran, and that stands
 		return PassedOver
@@ -134,24 +134,26 @@ func (c *Call) Fail(now clock.Instant, target int, f Failure, jitter float64) Di
 	if seeking || f.Repairable || (f.UnknownID && !f.Class.Transient()) { // free, as each target does so only once
 		c.attempts, c.free, t.attempts = c.attempts-1, c.free+1, t.attempts-1
 	}
-	switch {
+	switch { // a case that does not return keeps the failure as the call's error
 	case f.Repairable:
-		if t.notBefore, c.justFailed = now, false; target != c.lead || c.cause != class.OK {
+		t.notBefore, c.justFailed = now, false        // the repaired request may go at once
+		if target != c.judge || c.cause != class.OK { // a fallback's error is hidden, and an earlier one says more
 			return PassedOver
 		}
 	case seeking:
-		if c.lead = c.runningEqual(); c.lead == NoTarget {
+		if c.judge = c.runningEqual(); c.judge == NoTarget {
 			c.primary = unsettled
 		}
 	case f.Class.Transient():
 		if !f.NoRetry {
 			t.notBefore = now.Add(c.delay(now, t.attempts, f, jitter))
 		}
-	case target != c.lead:
+	case target != c.judge:
 		return PassedOver
 	case f.Class == class.TooLargeForLimit, f.Class == class.NotFound && c.rules.FallbackOn.Has(f.Class):
+		// Only this target is ruled out: an equal may have a higher limit, or the model.
 	case f.Class == class.QuotaExhausted, f.Class == class.Unavailable, f.Class == class.Auth && f.GatewayKey:
-		c.lead = c.runningEqual() // it has not looked at the request, so the verdict of an equal counts
+		c.judge = c.runningEqual() // it has not looked at the request, so the verdict of an equal counts
 	case f.Class != class.Auth && c.rules.FallbackOn.Has(f.Class):
 		c.closeStage(t.stage) // the request is at fault, and equals would say the same
 	default:
@@ -168,6 +170,7 @@ func (c *Call) delay(now clock.Instant, n int, f Failure, jitter float64) time.D
 	}
 	if f.HasWait {
 		// Jitter spreads the callers that were told the same time, but must not be why a wait does not fit.
+		// It adds up to a twelfth of the wait and 100 ms, and leaves half of the remaining time for the answer.
 		room := min(c.rules.Retry.MaxWait-c.waited-f.Wait, (c.Deadline().Sub(now)-f.Wait)/2)
 		spread := min(f.Wait/12+100*time.Millisecond, max(0, room))
 		return f.Wait + time.Duration(jitter*float64(spread))

@@ -19,11 +19,11 @@ type Situation interface {
 
 // Availability is how a target stands for one call.
 type Availability struct {
-	ReadyAt clock.Instant // when its pauses and limits would let the call through; Never if they will not
-	Why     class.Class   // what holds the call back, if anything does
-	Score   float64       // among ready equals, the highest wins
-	Browned bool          // most of its recent attempts failed
-	Stalled bool          // the call is a client's retry, and an attempt has just timed out there
+	ReadyAt       clock.Instant // when its pauses and limits would let the call through; Never if they will not
+	Why           class.Class   // what holds the call back, if anything does
+	Score         float64       // among ready equals, the highest wins
+	MostlyFailing bool          // most of its recent attempts failed
+	Stalled       bool          // the call is a client's retry, and an attempt has just timed out there
 
 	Down    bool          // it is parked or its breaker is open, and no ordinary probe is due
 	ProbeAt clock.Instant // if Down: when a call with nothing else ready may probe

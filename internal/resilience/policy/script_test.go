@@ -153,8 +153,8 @@ func (s *script) setOutlook(name string, words []string) {
 		o.Down, o.Why, o.RetryAt = true, s.class(words[1]), clock.Never
 	case "stalled":
 		o.Stalled, o.Why = true, class.Timeout
-	case "browned":
-		o.Browned = true
+	case "mostly_failing":
+		o.MostlyFailing = true
 	case "score":
 		o.Score = s.number(words[1])
 	case "barred":

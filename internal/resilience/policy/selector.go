@@ -42,7 +42,7 @@ const (
 
 func (s selector) option(target int, p purpose) option {
 	t := &s.targets[target]
-	if t.notBefore == clock.Never || t.running || (t.used && p != forWaitOut) || !s.Eligible(target) {
+	if t.notBefore == clock.Never || t.running || (t.noRetries && p != forWaitOut) || !s.Eligible(target) {
 		return nothing
 	}
 	if !t.asked {
@@ -94,7 +94,7 @@ func (s selector) better(a, b option) bool {
 // staysWith reports whether the call stays with this option of its own stage even if another stage is ready.
 func (s selector) staysWith(o option) bool {
 	retry := s.justFailed && s.targets[o.target].attempts > 0
-	if (retry && o.Browned) || o.Stalled {
+	if (retry && o.MostlyFailing) || o.Stalled {
 		return false
 	}
 	if o.at <= s.now && !retry {

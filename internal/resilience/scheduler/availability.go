@@ -41,7 +41,7 @@ func (s situation) Availability(target int) policy.Availability {
 		o.ReadyAt = max(o.ReadyAt, q.readyAt(s.now, claim))
 	}
 
-	o.Browned, o.Stalled = h.Breaker.History.Browned(), s.terms.ClientRetry && h.Hedge.JustTimedOut(s.now)
+	o.MostlyFailing, o.Stalled = h.Breaker.History.MostlyFailing(), s.terms.ClientRetry && h.Hedge.JustTimedOut(s.now)
 	switch b := &h.Breaker; {
 	case b.Blocks(s.now):
 		if !o.Down {

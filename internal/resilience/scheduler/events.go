@@ -50,8 +50,8 @@ func (w *Worker) JoinFleet(joined bool) {
 	}
 }
 
-// Publish queues events for the next sync.
-func (w *Worker) Publish(now clock.Instant, events ...Event) {
+// QueueEvents puts events in the outbox, for the next sync to publish.
+func (w *Worker) QueueEvents(now clock.Instant, events ...Event) {
 	if w.outbox == nil || len(events) == 0 {
 		return
 	}
@@ -119,7 +119,7 @@ func (l *learnedGate) publishPause(now clock.Instant, was, is limiter.Pause) {
 	default:
 		return
 	}
-	l.worker.Publish(now, event)
+	l.worker.QueueEvents(now, event)
 }
 
 // publishShift passes on that a target's breaker has just opened or closed.
@@ -128,5 +128,5 @@ func (w *Worker) publishShift(now clock.Instant, s *targetState) {
 	if b := &s.breaker.Value.State.Breaker; b.Open {
 		event.Kind, event.Cause, event.Until = BreakerOpened, b.Cause, b.ResetAt
 	}
-	w.Publish(now, event)
+	w.QueueEvents(now, event)
 }

@@ -55,7 +55,7 @@ func (p *Permit) ClassifyRefusal(now clock.Instant, certain bool) (c class.Class
 	})
 	mayAnswer := h.Breaker.History.Running > 1 && now.Sub(before.RefusedSince) < answerWait
 	repeated := before.RefusedSince > h.Hedge.AnsweredAt && !mayAnswer &&
-		(before.RefusedCaller != caller || !h.Breaker.History.ServesOthers(now, caller))
+		(before.RefusedCaller != caller || !h.Breaker.History.HasOtherCallers(now, caller))
 	switch {
 	case !before.Worked:
 		return class.Auth, !certain && !repeated

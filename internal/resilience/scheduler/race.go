@@ -43,7 +43,7 @@ func (p *Permit) checkOverdue(now clock.Instant) clock.Instant {
 	}
 	if due <= now {
 		p.delay = due.Sub(p.receipt.At)
-		p.updateHealth(now, func(h *health) { h.Hedge.Overdue++ })
+		p.updateHealth(now, func(h *health) { h.Hedge.PassedDelay() })
 	}
 	return due
 }

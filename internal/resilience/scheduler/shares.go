@@ -14,9 +14,9 @@ type ShareRequest struct {
 	limiter.ShareRequest
 }
 
-// ShareRequests returns what to ask of the fleet for each configured limit of the routes, which are those of one
-// plan, and of its clients.
-func (w *Worker) ShareRequests(now clock.Instant, routes []*Route) (requests []ShareRequest) {
+// RequestShares marks each configured limit of one plan's routes and clients as shared with the fleet, and returns
+// what to ask of the fleet for it.
+func (w *Worker) RequestShares(now clock.Instant, routes []*Route) (requests []ShareRequest) {
 	ask := func(q *configuredGate) {
 		if q != nil && !slices.ContainsFunc(requests, func(a ShareRequest) bool { return a.ID == q.id }) {
 			request := ShareRequest{ID: q.id}
