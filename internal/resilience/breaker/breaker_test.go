@@ -146,12 +146,11 @@ func TestAttemptsThatHaveEndedDoNotHoldARunBack(t *testing.T) {
 	b.wantOpen(true)
 }
 
-func TestAttemptsThatNeverEndHoldARunBackForTenMinutesAtMost(t *testing.T) {
+func TestAttemptsThatNeverEndDoNotHoldALaterRunBack(t *testing.T) {
 	b := newSubject(t)
-	b.play(0, alice, "x"+strings.Repeat("?", 100))
-	b.play(599, alice, "xxxxx")
-	b.wantOpen(false)
-	b.play(600, alice, "x")
+	b.play(0, alice, strings.Repeat("?", 100))
+	b.play(10, alice, "xxxx")
+	b.play(13, alice, "x") // past a burst
 	b.wantOpen(true)
 }
 

@@ -23,8 +23,6 @@ const (
 
 	// burst is how long a run must last on a target that may be serving other calls, so that ordinary calls get a chance to end it.
 	burst = 3 * time.Second
-	// slowestAnswer is how long a run waits for the attempts within it. Those of a worker that died never end.
-	slowestAnswer = 10 * time.Minute
 	// callerMemory is how long a caller counts as one that uses the target.
 	callerMemory = 30 * time.Second
 )
@@ -144,7 +142,7 @@ func (h *History) showsOutage(now clock.Instant, rules plan.Breaker) bool {
 	switch {
 	case r.Failures < int64(rules.Threshold):
 		return false
-	case h.runningUpTo(r.Last) > r.Failures/perRunning && now.Sub(r.Since) < slowestAnswer: // attempts between its failures may yet succeed
+	case h.runningUpTo(r.Last) > r.Failures/perRunning: // attempts between its failures may yet succeed
 		return false
 	case !r.Mixed && h.HasOtherCallers(now, r.Caller):
 		return false
