@@ -63,8 +63,9 @@ func (p *provider) locateInCloud() (bool, error) {
 	if cloud == nil {
 		return false, nil
 	}
-	location, err := p.url, error(nil)
+	location := p.url
 	if location == "" {
+		var err error
 		if location, err = cloud.URL(p.Place); err != nil {
 			return true, err
 		}

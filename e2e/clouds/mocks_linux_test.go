@@ -18,7 +18,7 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/aws/protocol/eventstream"
+	"github.com/aws/smithy-go/eventstream"
 	"github.com/elazarl/goproxy"
 	"github.com/tidwall/gjson"
 
@@ -41,7 +41,7 @@ func mount(t *testing.T, content string) mounted {
 func (m mounted) swap(t *testing.T, content string) {
 	t.Helper()
 	dir := filepath.Dir(string(m))
-	version := harness.Must(os.MkdirTemp(dir, ".."))
+	version := filepath.Join(dir, fmt.Sprint("..", time.Now().UnixNano()))
 	harness.WriteFile(t, filepath.Join(version, "key"), []byte(content))
 	harness.Check(t, os.Symlink(filepath.Base(version), filepath.Join(dir, "..next")))
 	harness.Check(t, os.Rename(filepath.Join(dir, "..next"), filepath.Join(dir, "..data")))

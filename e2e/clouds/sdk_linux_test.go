@@ -13,8 +13,8 @@ import (
 	"github.com/anthropics/anthropic-sdk-go/v2/option"
 	"github.com/anthropics/anthropic-sdk-go/v2/vertex"
 	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/aws/protocol/eventstream"
 	"github.com/aws/aws-sdk-go-v2/credentials"
+	"github.com/aws/smithy-go/eventstream"
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/google"
 
@@ -75,6 +75,8 @@ func (w *world) testBedrockClient(t *testing.T) {
 		t.Errorf("%v output tokens were counted, not 7", tokens)
 	}
 	client.want(t, "anthropic.claude-anywhere", true, fake.Greeting("last"), false)
+	guarded := sdk{anthropic.NewClient(append(client.Options, option.WithHeader("X-Amzn-Bedrock-GuardrailIdentifier", "strict"))...)}
+	guarded.want(t, "anthropic.claude-anywhere", true, "", true)
 	for _, tail := range []string{"", throttled[:20], frame("exception", "modelStreamErrorException", `{"message":"Broken."}`)} {
 		east(claude("half", 3, tail))
 		client.want(t, "anthropic.claude-regional-2", true, "half", true)

@@ -1,12 +1,13 @@
 package reply
 
 import (
+	"strings"
+
 	"github.com/outrigger-dev/outrigger/internal/core/class"
 	"github.com/outrigger-dev/outrigger/internal/llm"
 	"github.com/outrigger-dev/outrigger/internal/llm/frames"
 	"github.com/outrigger-dev/outrigger/internal/llm/relay"
 	"github.com/outrigger-dev/outrigger/internal/state/cache"
-	"strings"
 )
 
 // events reads a stream: it holds it up to its first token, or with hold: complete to its end, and then relays it.
@@ -22,7 +23,7 @@ type events struct {
 
 func (u undecided) readEvents() *events {
 	u.events = &events{reply: u.Reply, Relay: relay.Relay{
-		Stream: u.Classifier.Stream(), Client: u.Request.Endpoint.Protocol,
+		Stream: u.Stream(), Client: u.Request.Endpoint.Protocol,
 		Exchange: u.Outbound.Exchange, DropUsage: u.Outbound.AskedUsage, Now: u.Now,
 	}}
 	if strings.HasPrefix(u.contentType(), frames.ContentType) {

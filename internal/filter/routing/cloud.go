@@ -18,7 +18,8 @@ func (c *Candidates) server(target int) *plan.Provider {
 	e := &r.Endpoint
 	namesModel := t.Model != "" && !strings.Contains(t.Model, "*")
 	switch {
-	case e.Cloud != "" && t.Server.Vendor != "" && t.Server.Vendor != e.Cloud && (!e.Enveloped() || !namesModel || e.Guarded(r.Headers)):
+	case target > 0 && e.Guarded(r.Headers),
+		e.Cloud != "" && t.Server.Vendor != "" && t.Server.Vendor != e.Cloud && (!e.Enveloped() || !namesModel):
 		return &plan.Provider{}
 	case e.Translatable:
 		return t.Server.For(cmp.Or(t.ModelFor(r.Model), r.Model))

@@ -35,7 +35,7 @@ func (e *Endpoint) Home() plan.Vendor {
 	return e.Cloud
 }
 
-// Guarded reports whether the request's headers ask its cloud for a check that no other vendor would make.
+// Guarded reports whether the request's headers ask its cloud for a check that only one account and region can make.
 func (e *Endpoint) Guarded(h header.List) bool {
 	return e.Cloud != "" && h.Get("x-amzn-bedrock-guardrailidentifier") != ""
 }

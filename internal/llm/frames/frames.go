@@ -9,7 +9,7 @@ import (
 	"encoding/binary"
 	"strings"
 
-	"github.com/aws/aws-sdk-go-v2/aws/protocol/eventstream"
+	"github.com/aws/smithy-go/eventstream"
 	"github.com/tidwall/gjson"
 
 	"github.com/outrigger-dev/outrigger/internal/llm"
