@@ -11,6 +11,8 @@ const (
 	extensions = "type.googleapis.com/envoy.extensions."
 	// denyAllType is the filter that Istio's agent puts in the place of a module that it cannot pull.
 	denyAllType = extensions + "filters.http.rbac.v3.RBAC"
+	// newProxies matches Istio 1.31 and later. An older Envoy would refuse the patches, or lose the module under load.
+	newProxies = `^(1\.(3[1-9]|[4-9]\d|\d{3,})|[2-9]|[1-9]\d+)\b`
 )
 
 // context is the part of a proxy's configuration that a patch applies to.
@@ -22,7 +24,7 @@ const (
 )
 
 func (c context) patch(applyTo, operation string, match, value object) object {
-	match["context"] = c
+	match["context"], match["proxy"] = c, object{"proxyVersion": newProxies}
 	return object{"applyTo": applyTo, "match": match, "patch": object{"operation": operation, "value": value}}
 }
 

@@ -74,6 +74,6 @@ func (m *mesh) filterRoute(match object) object {
 	match["uri"] = object{"prefix": "/"}
 	return object{"name": m.name(), "match": []object{match}, "directResponse": object{
 		"status": http.StatusServiceUnavailable,
-		"body":   object{"string": "The EnvoyFilter " + m.name() + " has not reached this proxy.\n"},
+		"body":   object{"string": "The EnvoyFilter " + m.name() + " has not reached this proxy, or the proxy is older than Istio 1.31.\n"},
 	}}
 }
