@@ -1,8 +1,10 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -11,29 +13,29 @@ import (
 )
 
 func imageCommand() *cobra.Command {
-	var push, output string
+	var push, output, envoyPath string
 	cmd := &cobra.Command{
-		Use:   "image (--push REFERENCE | --output FILE)",
-		Short: "Push or save the Wasm module as the OCI image that Istio pulls",
+		Use:   "image [--with-envoy PATH] (--push REFERENCE | --output FILE)",
+		Short: "Push or save an image: the Wasm module for Istio, or the gateway as a container",
 		Long: `Pack the Wasm module as an OCI image. The same module always gives the same image.
-A push uses the credentials of docker login, and prints the image's name by digest, for render istio --image.
+With --with-envoy, pack a container instead: this program, that Envoy, and this machine's C library and root
+certificates. That needs Linux.
+
+A push uses the credentials of docker login, and prints the image's name by digest.
 A file is an archive for docker load, crane push or skopeo copy.`,
 		Example: `  outrigger image --push registry.example.com/outrigger:1
-  outrigger image --output outrigger-image.tar`,
+  outrigger image --with-envoy bin/envoy --output outrigger-image.tar`,
 		Args: cobra.NoArgs,
 	}
 	cmd.Flags().StringVar(&push, "push", "", "push to this `reference`, REGISTRY/REPOSITORY:TAG")
 	cmd.Flags().StringVarP(&output, "output", "o", "", "write to this `file`")
+	cmd.Flags().StringVar(&envoyPath, "with-envoy", "", "pack a container that runs the Envoy at this `path`")
 	cmd.MarkFlagsMutuallyExclusive("push", "output")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if push == "" && output == "" {
 			return errors.New("say where the image goes, with --push REGISTRY/REPOSITORY:TAG or --output FILE")
 		}
-		code, err := embedded.Bytes()
-		if err != nil {
-			return err
-		}
-		packed, err := image.New(code)
+		packed, err := pack(cmd.Context(), envoyPath)
 		if err != nil {
 			return err
 		}
@@ -48,4 +50,20 @@ A file is an archive for docker load, crane push or skopeo copy.`,
 		return err
 	}
 	return cmd
+}
+
+// pack returns the container if an Envoy is named, and else the module's image.
+func pack(ctx context.Context, envoyPath string) (image.Image, error) {
+	code, err := embedded.Bytes()
+	if err != nil {
+		return image.Image{}, err
+	}
+	if envoyPath == "" {
+		return image.New(code)
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return image.Image{}, err
+	}
+	return image.Container(ctx, self, envoyPath)
 }

@@ -56,6 +56,7 @@ It is a Wasm filter for Envoy. Applications keep their SDK and change only its b
 		checkCommand(),
 		renderCommand(),
 		statusCommand(),
+		healthCommand(),
 		imageCommand(),
 		schemaCommand(),
 		versionCommand(),

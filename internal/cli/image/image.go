@@ -1,4 +1,4 @@
-// Package image packs the Wasm module as the OCI image that Istio pulls.
+// Package image packs two images: the Wasm module as Istio pulls it, and the gateway as a container.
 package image
 
 import (
@@ -22,7 +22,7 @@ import (
 // moduleFile is the file that Istio looks for in an image's last layer.
 const moduleFile = "plugin.wasm"
 
-// Image is an image of one layer, which holds the module.
+// Image is ready to be saved or pushed.
 type Image struct{ oci v1.Image }
 
 // New packs a module. The image records no time and no owner, so the same module always gives the same digest.
@@ -30,8 +30,7 @@ func New(module []byte) (Image, error) {
 	if !bytes.HasPrefix(module, []byte("\x00asm")) {
 		return Image{}, errors.New("the module is not WebAssembly")
 	}
-	layer, err := tarball.LayerFromOpener(
-		func() (io.ReadCloser, error) { return archive(module) }, tarball.WithMediaType(types.OCILayer))
+	layer, err := newLayer(types.OCILayer, file{moduleFile, 0o644, module})
 	if err != nil {
 		return Image{}, err
 	}
@@ -45,16 +44,29 @@ func New(module []byte) (Image, error) {
 	return Image{oci}, err
 }
 
-func archive(module []byte) (io.ReadCloser, error) {
+// file is an entry of a layer. A path that ends in a slash is a folder.
+type file struct {
+	path    string
+	mode    int64
+	content []byte
+}
+
+func newLayer(kind types.MediaType, files ...file) (v1.Layer, error) {
 	var buffer bytes.Buffer
-	files := tar.NewWriter(&buffer)
-	if err := files.WriteHeader(&tar.Header{Name: moduleFile, Mode: 0o644, Size: int64(len(module))}); err != nil {
+	archive := tar.NewWriter(&buffer)
+	for _, f := range files {
+		if err := archive.WriteHeader(&tar.Header{Name: f.path, Mode: f.mode, Size: int64(len(f.content))}); err != nil {
+			return nil, err
+		}
+		if _, err := archive.Write(f.content); err != nil {
+			return nil, err
+		}
+	}
+	if err := archive.Close(); err != nil {
 		return nil, err
 	}
-	if _, err := files.Write(module); err != nil {
-		return nil, err
-	}
-	return io.NopCloser(&buffer), files.Close()
+	open := func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(buffer.Bytes())), nil }
+	return tarball.LayerFromOpener(open, tarball.WithMediaType(kind), tarball.WithCompressedCaching)
 }
 
 // Save writes the image to a file as outrigger:latest, in the archive that docker load, crane push and skopeo read.
