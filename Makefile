@@ -12,8 +12,7 @@ PLATFORMS := linux-amd64 linux-arm64 darwin-arm64
 # Istio tags no Go releases: this is a commit of 1.31. ISTIO_TOOLS keeps what test-istio builds and fetches.
 ISTIO_VERSION := v0.0.0-20260827124520-eed52ebb66ad
 ISTIO_TOOLS ?= .cache/istio-$(ISTIO_VERSION)
-# The agents that test-agents runs, and where npm puts them.
-AGENTS := @anthropic-ai/claude-code@2.1.358
+# Where test-agents installs what e2e/agents/testdata pins.
 AGENTS_DIR ?= .cache/agents
 # The programs that the tests run, each with the package of conda-forge to get it from if it is not on the PATH.
 TOOLS := redis-server promtool helm
@@ -63,9 +62,9 @@ test-istio: build $(MISSING_TOOLS) $(addprefix $(ISTIO_TOOLS)/,pilot-discovery p
 test-chart: $(MISSING_TOOLS) ## Check the chart and its examples against the API types of Kubernetes and others
 	go -C charts/apitypes test -count=1 .
 
-test-agents: build ## Run real coding agents through an outage, with no network; needs Linux and npm
-	npm install --silent --ignore-scripts --no-audit --no-fund --save-exact --prefix "$(AGENTS_DIR)" $(AGENTS)
-	ENVOY_PATH="$(ENVOY)" AGENTS_DIR="$(abspath $(AGENTS_DIR))" go test -count=1 -tags agents -v ./e2e/agents
+test-agents: build $(addprefix $(AGENTS_DIR)/,node_modules venv small.gguf llama/bin/llama-server) ## Run real agents through outages, with no network; needs Linux, npm and micromamba
+	cp e2e/agents/testdata/*.py e2e/agents/testdata/*.mjs "$(AGENTS_DIR)"
+	ENVOY_PATH="$(ENVOY)" AGENTS_DIR="$(abspath $(AGENTS_DIR))" go test -count=1 -timeout=40m -tags agents -v ./e2e/agents $(ARGS)
 
 lint: $(LINT) ## Run go vet and golangci-lint, for the host and for the module
 	go vet -tags '$(TAGS)' ./...
@@ -164,6 +163,18 @@ bin/envoy: always $(if $(ENVOY_PATH),,.cache/envoy-$(ENVOY_VERSION))
 
 $(LINT):
 	GOBIN="$(abspath $(@D))" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+
+$(AGENTS_DIR)/node_modules: e2e/agents/testdata/package.json
+	mkdir -p $(@D) && cp $< $(@D) && npm install --silent --ignore-scripts --no-audit --no-fund --prefix $(@D) && touch $@
+
+$(AGENTS_DIR)/venv: e2e/agents/testdata/requirements.txt
+	$(PYTHON) -m venv $@ && $@/bin/pip install --quiet -r $< && touch $@ || { rm -rf $@; exit 1; }
+
+$(AGENTS_DIR)/small.gguf: e2e/agents/testdata/small_model.py | $(AGENTS_DIR)/venv
+	$|/bin/python $< $@
+
+$(AGENTS_DIR)/llama/bin/llama-server:
+	micromamba create --yes --quiet --prefix "$(abspath $(AGENTS_DIR))/llama" --override-channels --channel conda-forge 'llama.cpp=9222=cpu*'
 
 $(ISTIO_TOOLS)/pilot-%:
 	CGO_ENABLED=0 GOBIN="$(abspath $(@D))" go install -tags vtprotobuf,disable_pgv istio.io/istio/pilot/cmd/$(@F)@$(ISTIO_VERSION)

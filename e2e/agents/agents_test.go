@@ -3,10 +3,9 @@
 package agents
 
 import (
-	"encoding/json"
-	"os"
-	"os/exec"
-	"path/filepath"
+	"net"
+	"net/http"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -16,70 +15,122 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/testkit/harness"
 )
 
-func TestMain(m *testing.M) { harness.Isolate(m) }
+const primary, backup = "primary", "backup"
 
-// agent is how one program is run without a terminal, and how a model has it write a file.
-type agent struct {
-	name    string
-	program string // a glob under node_modules
-	api     string // of its provider
-	args    func(task string) []string
-	env     func(gatewayURL string) []string
-	write   func(path, content string) (tool string, arguments harness.Map)
+var down = fake.Fail(class.Overloaded)
+
+// standIns are the other vendors. Between them they take Responses, Messages and Chat.
+var standIns = map[string]struct{ vendor, model string }{
+	"anthropic": {"openai", "gpt-6.1-sol"},
+	"openai":    {"anthropic", "claude-sonnet-5-5"},
+	"gemini":    {"openai", "gpt-4.1"},
 }
 
-var agents = []agent{{
-	name: "claude-code", program: "@anthropic-ai/claude-code-linux-*/claude", api: "anthropic",
-	args: func(task string) []string { return []string{"-p", task, "--allowedTools", "Write"} },
-	env: func(gatewayURL string) []string {
-		return []string{
-			"ANTHROPIC_BASE_URL=" + gatewayURL, "ANTHROPIC_API_KEY=sk-dummy",
-			"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "DISABLE_TELEMETRY=1", "DISABLE_AUTOUPDATER=1", "DISABLE_ERROR_REPORTING=1",
-		}
-	},
-	write: func(path, content string) (string, harness.Map) {
-		return "Write", harness.Map{"file_path": path, "content": content}
-	},
-}}
-
-// run has the agent do a task in a folder, and returns what it printed.
-func (a agent) run(t *testing.T, gateway *harness.Gateway, dir, task string) string {
-	t.Helper()
-	programs, _ := filepath.Glob(filepath.Join(os.Getenv("AGENTS_DIR"), "node_modules", a.program))
-	if len(programs) == 0 {
-		t.Fatalf("%s is not installed; run make test-agents", a.name)
+// outage sets up a primary that is down in the turns that fail picks, and a backup.
+func (k *task) outage(otherVendor bool, fail func(healthy fake.Step) fake.Step) (config harness.Map, providers []*fake.Provider) {
+	to := standIns[k.vendor]
+	if !otherVendor {
+		to.vendor, to.model = k.vendor, ""
 	}
-	cmd := exec.Command(programs[0], a.args(task)...)
-	cmd.Dir, cmd.Env = dir, append(a.env(gateway.URL()), "HOME="+t.TempDir(), "TMPDIR="+t.TempDir(), "PATH="+os.Getenv("PATH"))
-	running := harness.Run(t, cmd)
-	if status := running.Wait(); status != 0 {
-		t.Errorf("%s ended with status %d", a.name, status)
-	}
-	return running.Stdout()
+	a, aEntry := k.provider(primary, k.vendor, fail(k.model(primary, k.vendor)))
+	b, bEntry := k.provider(backup, to.vendor, k.model(backup, to.vendor))
+	return k.route(aEntry, bEntry, to.model), []*fake.Provider{a, b}
 }
 
-// The outage begins in the middle of the task, when the agent reports its tool's result. All settings are defaults.
-func TestAnAgentFinishesItsTaskThroughAnOutageOfItsOnlyProvider(t *testing.T) {
-	const outage, callID, content, lastWord = 40 * time.Second, "call_write_1", "Still afloat.\n", "The note is written."
+func fromTheStart(fake.Step) fake.Step       { return down }
+func forOneTurn(healthy fake.Step) fake.Step { return inTurn(1, down, healthy) }
+
+func TestAToolLoopSurvivesAnOutage(t *testing.T) {
 	for _, a := range agents {
-		t.Run(a.name, func(t *testing.T) {
-			dir := t.TempDir()
-			note := filepath.Join(dir, "note.txt")
-			tool, arguments := a.write(note, content)
-			provider := harness.Fake(t, fake.Options{Step: fake.When(callID,
-				fake.For(outage, fake.Fail(class.ServerError), fake.Answer{Text: lastWord}),
-				fake.Answer{Tools: []fake.ToolCall{{ID: callID, Name: tool, Arguments: string(harness.Must(json.Marshal(arguments)))}}})})
-			gateway := harness.Start(t, harness.Options{Config: harness.Map{"providers": harness.Map{
-				"only": harness.Map{"url": provider.URL(), "api": a.api, "key_env": harness.KeyEnv},
-			}}})
+		for _, c := range []struct {
+			name         string
+			otherVendor  bool
+			fail         func(fake.Step) fake.Step
+			servedBy     []string
+			mostRefusals int // one for each target that is shown the other's reasoning
+		}{
+			{"other_vendor/from_the_start", true, fromTheStart, []string{backup, backup, backup}, 0},
+			{"other_vendor/for_one_turn", true, forOneTurn, []string{primary, backup, primary}, 0},
+			{"second_account/from_the_start", false, fromTheStart, []string{backup, backup, backup}, 0},
+			{"second_account/for_one_turn", false, forOneTurn, []string{primary, backup, primary}, 2},
+		} {
+			t.Run(a.name+"/"+c.name, func(t *testing.T) {
+				k := newTask(t, a)
+				config, providers := k.outage(c.otherVendor, c.fail)
+				k.expectDone(k.run(config), c.servedBy...)
+				if n := refusals(providers...); n > c.mostRefusals {
+					t.Errorf("%d requests were refused, want at most %d", n, c.mostRefusals)
+				}
+			})
+		}
+	}
+}
 
-			began := time.Now()
-			said := a.run(t, gateway, dir, "Write note.txt.")
-			took := time.Since(began)
-			t.Logf("ended after %s and %d attempts", took.Round(time.Second), provider.Count())
-			if written, _ := os.ReadFile(note); string(written) != content || !strings.Contains(said, lastWord) || took < outage {
-				t.Errorf("it wrote %q and said %q", written, said)
+func TestExecPointsAnAgentAtTheGateway(t *testing.T) {
+	unpointed := codex
+	unpointed.home = map[string]string{".codex/config.toml": quietCodex}
+	unpointed.command = append(codex.command[:len(codex.command):len(codex.command)], "-c", "hide_agent_reasoning=true") // must not displace exec's own
+	for _, a := range []agent{claudeCode, unpointed} {
+		t.Run(a.name, func(t *testing.T) {
+			k := newTask(t, a)
+			config, _ := k.outage(true, forOneTurn)
+			p := k.exec(config)
+			k.expectDone(p, primary, backup, primary)
+			if _, receipt, _ := strings.Cut(p.Stderr(), "TARGET"); strings.Contains(receipt, "Calls served: 3 of 3") {
+				t.Log("\nTARGET" + receipt)
+			} else {
+				t.Error("the three calls are not on the receipt")
 			}
 		})
+	}
+}
+
+func TestASubscriptionAtItsLimitFallsBackToAKey(t *testing.T) {
+	const token = "sk-ant-oat01-dummy"
+	subscriber := claudeCode
+	subscriber.env = append([]string{"CLAUDE_CODE_OAUTH_TOKEN=" + token}, quietClaude...)
+	k := newTask(t, subscriber)
+	spent := fake.WithHeaders(fake.Fail(class.RateLimited), "retry-after", "7200", "anthropic-ratelimit-unified-status", "rejected",
+		"anthropic-ratelimit-unified-reset", strconv.FormatInt(time.Now().Add(2*time.Hour).Unix(), 10))
+	a, subscription := k.provider(primary, "anthropic", inTurn(0, k.model(primary, "anthropic"), spent))
+	delete(subscription, "key_env")
+	// One name, since the vendor's signatures hold for all of its accounts.
+	b, key := k.provider(primary, "anthropic", k.model(backup, "anthropic"))
+
+	k.expectDone(k.run(k.route(subscription, key, "")), primary, backup, backup)
+	if hits := a.Hits(); len(hits) != 2 || hits[0].Header.Get("Authorization") != "Bearer "+token {
+		t.Errorf("want two calls with the subscription's token, and none after its 429; got %d", len(hits))
+	}
+	for _, hit := range b.Hits() {
+		if hit.Header.Get("Authorization") != "" || hit.Header.Get("X-Api-Key") != "sk-gateway" || strings.Contains(hit.Header.Get("Anthropic-Beta"), "oauth") {
+			t.Errorf("the key's account was sent %v", hit.Header)
+		}
+	}
+}
+
+func TestClaudeCodeOutlastsAnOutageOfItsOnlyProvider(t *testing.T) {
+	const outage = 40 * time.Second
+	k := newTask(t, claudeCode)
+	healthy := k.model(primary, k.vendor)
+	p, entry := k.provider(primary, k.vendor, inTurn(1, fake.For(outage, fake.Fail(class.ServerError), healthy), healthy))
+	k.expectDone(k.run(k.route(entry, nil, "")), primary, primary, primary)
+	t.Logf("the provider saw %d attempts", p.Count())
+}
+
+// The model is too small to choose a tool, so it gets the last turn: a history with two calls and their results.
+func TestLlamaCppFinishesAToolLoop(t *testing.T) {
+	address := harness.FreeAddr()
+	host, port, _ := net.SplitHostPort(address)
+	server := harness.Run(t, harness.Command("", nil, installed("llama/bin/llama-server"), "--model", installed("small.gguf"),
+		"--host", host, "--port", port, "--threads", "1", "--ctx-size", "4096", "--temp", "0", "--n-predict", "40"))
+	harness.Await(t, "llama.cpp", func() bool { return server.Ended() || harness.Get("http://"+address+"/health").Status == http.StatusOK })
+
+	k := newTask(t, agentsSDK)
+	_, entry := k.provider(primary, k.vendor, inTurn(len(notes), down, k.model(primary, k.vendor)))
+	config := k.route(entry, harness.Map{"url": "http://" + address + "/v1", "speaks": []string{"chat"}}, "small")
+	said := strings.TrimSpace(k.run(config).Stdout())
+	t.Logf("llama.cpp said %q", said)
+	if !strings.Contains(said, "noon") && !strings.Contains(said, "west") {
+		t.Error("its answer has nothing from the notes")
 	}
 }

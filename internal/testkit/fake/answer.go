@@ -12,9 +12,12 @@ import (
 // Answer is the Step that replies 200: whole, or as a stream if the request asks. Its zero value succeeds at once.
 type Answer struct {
 	Text   string     // streamed a word to a token; empty, with no Tools: the provider's Greeting
-	Tools  []ToolCall // Chat and Messages only; each streams as three tokens
+	Tools  []ToolCall // each streams as three tokens, but as one from Gemini
 	Finish string     // Chat only: the finish reason, in place of the usual one
 	Usage  Usage      // a zero field is counted from the request or the text
+
+	// Reasons puts hidden reasoning first, in a form that only this provider can read back: see Strict. Chat has none.
+	Reasons bool
 
 	// Think is the time before the first token. A whole reply is silent for it. A stream sends keep-alives, inside
 	// an open thinking block or reasoning item where its API has them.
@@ -30,7 +33,8 @@ type Answer struct {
 // ToolCall is the model's wish to run a tool.
 type ToolCall struct {
 	ID, Name  string
-	Arguments string // a JSON object
+	Arguments string // a JSON object, or the text for a custom tool
+	Custom    bool   // Responses only
 }
 
 // Usage counts the tokens of a call.

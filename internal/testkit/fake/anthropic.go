@@ -15,6 +15,9 @@ var tokenCount = format{vendor: &anthropic, whole: func(_ Hit, a Answer) object 
 
 func wholeMessage(hit Hit, a Answer) object {
 	content := list{}
+	if a.Reasons {
+		content = append(content, object{"type": "thinking", "thinking": "", "signature": hit.seal()})
+	}
 	if a.Text != "" {
 		content = append(content, textBlock(a.Text))
 	}
@@ -41,9 +44,9 @@ func messageStream(hit Hit, a Answer) events {
 	}
 
 	opening := &e.preamble
-	if a.Think > 0 {
+	if a.Think > 0 || a.Reasons {
 		e.preamble += start(object{"type": "thinking", "thinking": "", "signature": ""})
-		e.afterThinking = delta(object{"type": "signature_delta", "signature": "c2lnbmVk"})
+		e.afterThinking = delta(object{"type": "signature_delta", "signature": hit.seal()})
 		closeBlock()
 		e.afterThinking, stop, opening = e.afterThinking+stop, "", &e.afterThinking
 	}

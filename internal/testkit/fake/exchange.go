@@ -1,6 +1,7 @@
 package fake
 
 import (
+	"encoding/base64"
 	"encoding/json"
 	"io"
 	"net"
@@ -24,6 +25,8 @@ type Hit struct {
 	// These are recorded when the step has ended.
 	Status  int  // zero: no headers were sent
 	Dropped bool // the caller hung up while the step was waiting
+
+	provider string
 }
 
 func newHit(r *http.Request, body []byte) *Hit {
@@ -40,6 +43,11 @@ func newHit(r *http.Request, body []byte) *Hit {
 // JSON returns the part of the body at a gjson path.
 func (h Hit) JSON(path string) gjson.Result { return gjson.GetBytes(h.Body, path) }
 
+// seal is the provider's signature, or its encrypted reasoning.
+func (h Hit) seal() string {
+	return base64.StdEncoding.EncodeToString([]byte("sealed by " + h.provider))
+}
+
 // streamed reports whether the request asks for a stream.
 func (h Hit) streamed() bool {
 	return strings.HasSuffix(h.Path, ":streamGenerateContent") || h.JSON("stream").Bool()
@@ -51,8 +59,7 @@ type Exchange struct {
 	Writer  http.ResponseWriter
 	Request *http.Request // its body has been read into Hit
 
-	provider string
-	format   format
+	format format
 }
 
 // Sleep waits for d. It returns false as soon as the caller hangs up.

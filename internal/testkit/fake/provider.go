@@ -131,11 +131,12 @@ func (p *Provider) serve(w http.ResponseWriter, r *http.Request) {
 		panic(http.ErrAbortHandler) // half a request is no hit
 	}
 	hit := newHit(r, body)
+	hit.provider = p.options.Name
 	if at := lastUse.Load(); at != nil {
 		hit.Idle = time.Since(*at)
 	}
 	step := p.begin(hit)
-	x := &Exchange{Hit: *hit, Writer: w, Request: r, provider: p.options.Name, format: formatOf(hit.Path)}
+	x := &Exchange{Hit: *hit, Writer: w, Request: r, format: formatOf(hit.Path)}
 	defer p.end(hit, x)
 	step.Play(x)
 }

@@ -11,17 +11,24 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// Strict answers 400 to the Chat and Messages requests that the real providers refuse: unknown or missing fields,
-// illegal tool ids, and turns in the wrong order. It plays the step for all others.
+// Strict refuses the requests that the real providers do: unknown or missing fields, illegal tool ids, turns in the
+// wrong order, and reasoning or stored items that a provider of another name issued. It plays the step for all others.
 func Strict(step Step) Step {
 	return Func(func(x *Exchange) {
-		if err := x.check(); err != nil {
+		var exact failure
+		switch err := x.check(); {
+		case err == nil:
+			step.Play(x)
+		case errors.As(err, &exact):
+			x.refuse(exact)
+		default:
 			Status(http.StatusBadRequest, err.Error()).Play(x)
-			return
 		}
-		step.Play(x)
 	})
 }
+
+// Error lets a check refuse with a vendor's own status, code and words.
+func (f failure) Error() string { return f.message }
 
 func (x *Exchange) check() error {
 	if x.format.check == nil {
@@ -54,6 +61,9 @@ func (s shape) check(value gjson.Result) error {
 	}
 	return nil
 }
+
+// with returns the shape with more optional fields.
+func (s shape) with(optional string) shape { return shape{s.required, s.optional + " " + optional} }
 
 // union describes objects whose shape depends on one of their fields.
 type union struct {

@@ -18,13 +18,14 @@ var (
 		"thinking":          {"thinking signature", ""},
 		"redacted_thinking": {"data", ""},
 		"tool_use":          {"id name input", "cache_control caller"},
-		"tool_result":       {"tool_use_id", "content is_error cache_control"},
+		"tool_result":       {"tool_use_id", "content is_error status cache_control"},
 	}}
-	messagesTool       = shape{"name input_schema", "type description strict cache_control"}
+	messagesTool       = shape{"name input_schema", "type description strict cache_control defer_loading eager_input_streaming"}
 	messagesToolChoice = union{"type", map[string]shape{
 		"auto": {"", "disable_parallel_tool_use"}, "any": {"", "disable_parallel_tool_use"},
 		"tool": {"name", "disable_parallel_tool_use"}, "none": {},
 	}}
+	betaTurn       = union{"role", map[string]shape{"system": {"", "content output_config clear_at"}}}
 	messagesToolID = regexp.MustCompile(`^[a-zA-Z0-9_-]+$`)
 )
 
@@ -38,10 +39,14 @@ func checkMessages(hit Hit) error {
 	if choice := body.Get("tool_choice"); choice.Exists() {
 		choiceErr = messagesToolChoice.check(choice)
 	}
+	request, beta := messagesRequest, hit.Header.Get("Anthropic-Beta") != ""
+	if beta {
+		request = request.with("context_management safeguards")
+	}
 	var ledger toolLedger
 	return cmp.Or(
 		must(version != "", "anthropic-version: header is required"),
-		messagesRequest.check(body),
+		request.check(body),
 		must(!samples || version == lastVersionWithSampling, "temperature, top_p and top_k: not allowed in this version"),
 		must(body.Get("temperature").Num <= 1, "temperature: at most 1"),
 		must(body.Get("max_tokens").Num >= 1, "max_tokens: at least 1"),
@@ -49,9 +54,18 @@ func checkMessages(hit Hit) error {
 		each(body, "system", messagesBlock.check),
 		each(body, "tools", messagesTool.check),
 		choiceErr,
-		each(body, "messages", ledger.checkTurn),
+		each(body, "messages", func(turn gjson.Result) error {
+			if beta && turn.Get("role").Str == "system" {
+				return betaTurn.check(turn)
+			}
+			return cmp.Or(ledger.checkTurn(turn), each(turn, "content", hit.checkSignature))
+		}),
 		ledger.settled(),
 	)
+}
+
+func (h Hit) checkSignature(block gjson.Result) error {
+	return must(block.Get("type").Str != "thinking" || block.Get("signature").Str == h.seal(), "Invalid `signature` in `thinking` block")
 }
 
 func (l *toolLedger) checkTurn(turn gjson.Result) error {

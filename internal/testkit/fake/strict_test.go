@@ -1,9 +1,12 @@
 package fake_test
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/outrigger-dev/outrigger/internal/testkit/fake"
 )
@@ -56,6 +59,47 @@ func TestStrict(t *testing.T) {
 		status, _, reply := post(t, p, test.path, body)
 		if (status == http.StatusOK) != (test.complaint == "") || !strings.Contains(reply, test.complaint) {
 			t.Errorf("%s: got %d %s, want the complaint %q", body, status, reply, test.complaint)
+		}
+	}
+}
+
+func TestStrictTakesBackOnlyItsOwnReasoning(t *testing.T) {
+	const call = `{"type":"function_call_output","call_id":"c","output":"1"}`
+	step := fake.Strict(fake.Answer{Reasons: true, Tools: []fake.ToolCall{{ID: "c", Name: "f", Arguments: "{}"}}})
+	issuer := start(t, step)
+	other, err := fake.Start(fake.Options{Name: "other", Step: step})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer other.Close()
+	for _, test := range []struct {
+		path, request, history, echo string // the history has a %s for each part of the reply that echo picks
+		fromIssuer, fromOther        string // the complaints
+	}{
+		{"/v1/responses", `{"model":"m","input":[%s]}`, "%s,%s," + call, "output", "", "not found"},
+		{"/v1/responses", `{"model":"m","input":[%s]}`, "%s," + call, "[output.1]", "required 'reasoning' item", ""},
+		{"/v1/responses", `{"model":"m","input":[%s]}`, `{"type":"item_reference","id":%s}`, "[output.0.id]", "", "not found"},
+		{"/v1/responses", `{"model":"m","store":false,"input":[%s]}`, "%s,%s," + call, "output", "not found", "not found"},
+		{"/v1/responses", `{"model":"m","store":false,"include":["reasoning.encrypted_content"],"input":[%s]}`, "%s,%s," + call, "output", "", "invalid_encrypted_content"},
+		{
+			"/v1/messages", `{"model":"m","max_tokens":1,"messages":[{"role":"user","content":"Hi."}%s]}`,
+			`,{"role":"assistant","content":%s},{"role":"user","content":[{"type":"tool_result","tool_use_id":"c"}]}`, "[content]", "", "Invalid `signature`",
+		},
+		{
+			"/v1beta/models/m:generateContent", `{"contents":[{"parts":[{"text":"Hi."}]}%s]}`,
+			`,%s,{"parts":[{"functionResponse":{"name":"f"}}]}`, "[candidates.0.content]", "", "Corrupted thought signature",
+		},
+	} {
+		_, _, first := post(t, issuer, test.path, fmt.Sprintf(test.request, ""))
+		var parts []any
+		for _, part := range gjson.Get(first, test.echo).Array() {
+			parts = append(parts, part.Raw)
+		}
+		body := fmt.Sprintf(test.request, fmt.Sprintf(test.history, parts...))
+		for p, complaint := range map[*fake.Provider]string{issuer: test.fromIssuer, other: test.fromOther} {
+			if status, _, reply := post(t, p, test.path, body); (status == http.StatusOK) != (complaint == "") || !strings.Contains(reply, complaint) {
+				t.Errorf("%s to %s: got %d %s, want the complaint %q", body, p.Name(), status, reply, complaint)
+			}
 		}
 	}
 }

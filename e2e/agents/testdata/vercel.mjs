@@ -1,0 +1,20 @@
+// An agent of the Vercel AI SDK with one tool. The arguments are the options for OpenAI, as JSON, and the task.
+import { readFileSync } from "node:fs";
+
+import { openai } from "@ai-sdk/openai";
+import { ToolLoopAgent, tool } from "ai";
+import { z } from "zod";
+
+const [options, prompt] = process.argv.slice(2);
+const agent = new ToolLoopAgent({
+  model: openai("gpt-6-sol"),
+  providerOptions: { openai: JSON.parse(options) },
+  tools: {
+    read_file: tool({
+      description: "Return the text of a file.",
+      inputSchema: z.object({ file_path: z.string() }),
+      execute: ({ file_path }) => readFileSync(file_path, "utf8"),
+    }),
+  },
+});
+console.log((await agent.generate({ prompt })).text);
