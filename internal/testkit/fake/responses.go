@@ -61,7 +61,7 @@ func outputItems(hit Hit, a Answer) (items []object) {
 
 func openResponse(hit Hit) object {
 	return object{
-		"id": "resp_fake", "object": "response", "created_at": created, "model": hit.JSON("model").Str,
+		"id": itemID(hit, Answer{}, "resp", 0), "object": "response", "created_at": created, "model": hit.JSON("model").Str,
 		"status": "in_progress", "error": nil, "output": list{},
 	}
 }

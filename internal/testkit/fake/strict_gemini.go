@@ -18,18 +18,22 @@ const unsigned = "skip_thought_signature_validator"
 
 func checkGemini(hit Hit) error {
 	body := gjson.ParseBytes(hit.Body)
-	asked := 0 // the calls of the last turn
-	return cmp.Or(geminiRequest.check(body), each(body, "contents", func(turn gjson.Result) error {
+	asked, signed := 0, true // the calls of the last turn; whether all since the user last spoke are signed
+	err := cmp.Or(geminiRequest.check(body), each(body, "contents", func(turn gjson.Result) error {
 		calls, results := turn.Get("parts.#(functionCall)#").Array(), turn.Get("parts.#(functionResponse)#").Array()
 		answered := len(results) == asked
-		asked = len(calls)
+		if asked = len(calls); asked > 0 {
+			signed = signed && calls[0].Get("thoughtSignature").Str != ""
+		} else if turn.Get("role").Str != "model" && len(results) == 0 {
+			signed = true
+		}
 		return cmp.Or(
 			geminiContent.check(turn),
 			must(answered, "a turn must have as many function responses as the last has calls"),
-			must(len(calls) == 0 || calls[0].Get("thoughtSignature").Str != "", "Function call is missing a thought_signature in functionCall parts."),
 			each(turn, "parts", hit.checkGeminiPart),
 		)
 	}))
+	return cmp.Or(err, must(signed, "Function call is missing a thought_signature in functionCall parts."))
 }
 
 func (h Hit) checkGeminiPart(part gjson.Result) error {

@@ -15,7 +15,7 @@ const anyItem = "id status internal_chat_message_metadata_passthrough "
 var (
 	responsesRequest = shape{"model input", `instructions stream stream_options store include tools tool_choice parallel_tool_calls
 		max_output_tokens temperature top_p reasoning text truncation metadata client_metadata user safety_identifier
-		service_tier prompt_cache_key prompt_cache_retention previous_response_id`}
+		service_tier prompt_cache_key prompt_cache_retention prompt_cache_options previous_response_id`}
 	responsesMessage = shape{"role content", anyItem + "type phase"}
 	responsesItem    = union{"type", map[string]shape{
 		"function_call":           {"call_id name arguments", anyItem + "namespace"},
@@ -28,7 +28,7 @@ var (
 		"configuration_update":    {"", anyItem + "reasoning"},
 	}}
 	responsesPart = union{"type", map[string]shape{
-		"input_text": {"text", ""}, "output_text": {"text", "annotations logprobs"}, "refusal": {"refusal", ""},
+		"input_text": {"text", "prompt_cache_breakpoint"}, "output_text": {"text", "annotations logprobs"}, "refusal": {"refusal", ""},
 		"input_image": {"image_url", "detail"}, "input_file": {"", "file_data file_id file_url filename"},
 	}}
 	responsesTool = union{"type", map[string]shape{
