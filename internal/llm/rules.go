@@ -195,6 +195,7 @@ var foreignSeals = plan.ErrorRule{
 	Says: []string{
 		"*invalid `signature` in `thinking`", "*invalid signature in thinking", "*invalid `data` in `redacted_thinking`", "*thinking.signature",
 		"*encrypted content*could not be", "item with id 'rs_*not found",
+		"*corrupted thought signature", "*invalid thought signature", "*thought signature is not valid",
 	},
 }
 
