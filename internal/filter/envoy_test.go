@@ -30,6 +30,8 @@ providers:
   gpt: {url: "http://gpt/v1", vendor: openai, key_env: KEY}
   deep: {url: "http://deep/v1", vendor: deepseek, key_env: KEY}
   rock: {url: "http://rock", api: anthropic, vendor: azure, key_env: KEY}
+  mine: {url: "http://mine", api: anthropic}
+  gem: {url: "http://gem", api: gemini, key_env: KEY}
   slow: {url: "http://slow/v1", key_env: KEY, max_concurrent: 1}
 routes:
   - {model: alone, targets: [a]}
@@ -47,6 +49,8 @@ routes:
   - {model: rock, targets: [rock]}
   - {model: changed, targets: [{provider: claude, drop: [x], set: {y: [1]}, drop_betas: [bad-*]}, {provider: a, model: z, drop: [novel]}], retry: {max_attempts: 2}}
   - {model: accounts, targets: [a, b], retry: {max_attempts: 2, patience: 0s}}
+  - {model: signed, targets: [gem]}
+  - {model: subscribed, targets: [mine, claude], retry: {max_attempts: 2}}
   - {model: slow, targets: [slow]}
   - {model: "m*", targets: [[{provider: b, model: m, max_tokens: 100, tpm: 1000000}, a], claude/other, cache, {reply: Later.}]}
 `

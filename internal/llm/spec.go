@@ -21,6 +21,7 @@ type Spec struct {
 	AccountHeaders []string // request headers that name an organisation, project or workspace
 	VaryHeaders    []string // request headers that change the answer
 	BetaHeader     string   // lists the beta features that a request asks for
+	LoginBeta      string   // a glob of the flags there that say that the client's credential is a login, not a key
 	UploadHeader   string   // marks a request as part of a resumable upload
 	ArrayKey       string   // shows that a stream sent as one JSON array has begun to answer
 	// LinkPath is followed by the id of a stored thing whose member LinkKey is a URL that SDKs follow with their key.

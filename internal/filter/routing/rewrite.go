@@ -88,23 +88,32 @@ func (p *preparer) overridden(body []byte, outgoing bool) []byte {
 	return []byte(object.String())
 }
 
-// dropBetas leaves out the beta flags that the target rejects, and their header if none is left.
+// dropBetas leaves out the beta flags that the target rejects or that go with a login that it is not sent, and their
+// header if none is left.
 func (p *preparer) dropBetas() {
 	o, h := p.overrides(), &p.out.Headers
-	if len(o[0].DropBetas)+len(o[1].DropBetas) == 0 {
+	name, login := p.out.Protocol.Spec().BetaHeader, p.out.Protocol.Spec().LoginBeta
+	dropsLogin := login != "" && !p.sendsClientKey
+	if len(o[0].DropBetas)+len(o[1].DropBetas) == 0 && !dropsLogin {
 		return
 	}
-	name := p.out.Protocol.Spec().BetaHeader
 	var kept []string
+	dropped := false
 	for _, field := range *h {
 		if field[0] != name {
 			continue
 		}
 		for flag := range strings.SplitSeq(field[1], ",") {
-			if flag = strings.TrimSpace(flag); flag != "" && !plan.MatchAny(o[0].DropBetas, flag) && !plan.MatchAny(o[1].DropBetas, flag) {
+			switch flag = strings.TrimSpace(flag); {
+			case plan.MatchAny(o[0].DropBetas, flag), plan.MatchAny(o[1].DropBetas, flag), dropsLogin && plan.Match(login, flag):
+				dropped = true
+			case flag != "":
 				kept = append(kept, flag)
 			}
 		}
+	}
+	if !dropped {
+		return
 	}
 	if h.Delete(name); len(kept) > 0 {
 		h.Add(name, strings.Join(kept, ","))

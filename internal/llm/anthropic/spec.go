@@ -9,7 +9,7 @@ import (
 
 var spec = llm.Spec{
 	API: plan.Anthropic, UsageKey: "usage", CapPath: []string{"max_tokens"}, Syntax: syntax,
-	Clues: []string{"/v1/messages/", "anthropic-version"}, KeyHeader: "x-api-key", BetaHeader: "anthropic-beta",
+	Clues: []string{"/v1/messages/", "anthropic-version"}, KeyHeader: "x-api-key", BetaHeader: "anthropic-beta", LoginBeta: "oauth-*",
 	AccountHeaders: []string{"anthropic-workspace-id"}, VaryHeaders: []string{"anthropic-version", "anthropic-beta"},
 	LinkPath: "/v1/messages/batches/", LinkKey: "results_url",
 	Paths: []llm.Path{
