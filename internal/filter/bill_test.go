@@ -101,3 +101,10 @@ func TestAFloodOfRefusalsIsLoggedAtABoundedRate(t *testing.T) {
 		t.Errorf("got %v", s.calls)
 	}
 }
+
+func TestAWebSocketThatIsSentToHTTPIsNoCall(t *testing.T) {
+	s := play(t, billedConfig, "header upgrade websocket", "header originator codex_cli_rs", "post /v1/responses {}")
+	if got := strings.Join(s.events, ", "); got != "client gets 426" || len(s.calls) > 0 {
+		t.Errorf("%s, with the lines %v", got, s.calls)
+	}
+}

@@ -283,6 +283,8 @@ func (c *call) finish(result metrics.Result) {
 		c.schedule.Leave(g.Now)
 		c.log.next(journal.Cancelled, "", nil) // writes a failure's line, if one still waits for its next step
 		c.candidates.Calls[result].Record(1)
+	case c.bill.status == 426: // the client makes the same call over HTTP, and that one counts
+		return
 	case result == metrics.Refused:
 		g.refused.Record(1)
 	}
