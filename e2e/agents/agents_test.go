@@ -67,9 +67,8 @@ func TestAToolLoopSurvivesAnOutage(t *testing.T) {
 }
 
 func TestExecPointsAnAgentAtTheGateway(t *testing.T) {
-	unpointed := codex
+	unpointed := codex.with("-c", "hide_agent_reasoning=true") // the user's setting must not displace exec's
 	unpointed.home = map[string]string{".codex/config.toml": quietCodex}
-	unpointed.command = append(codex.command[:len(codex.command):len(codex.command)], "-c", "hide_agent_reasoning=true") // must not displace exec's own
 	for _, a := range []agent{claudeCode, unpointed} {
 		t.Run(a.name, func(t *testing.T) {
 			k := newTask(t, a)
@@ -122,10 +121,10 @@ func TestLlamaCppFinishesAToolLoop(t *testing.T) {
 	address := harness.FreeAddr()
 	host, port, _ := net.SplitHostPort(address)
 	server := harness.Run(t, harness.Command("", nil, installed("llama/bin/llama-server"), "--model", installed("small.gguf"),
-		"--host", host, "--port", port, "--threads", "1", "--ctx-size", "4096", "--temp", "0", "--n-predict", "40"))
+		"--chat-template-file", "testdata/small.jinja", "--host", host, "--port", port, "--threads", "1", "--ctx-size", "4096", "--temp", "0", "--n-predict", "40"))
 	harness.Await(t, "llama.cpp", func() bool { return server.Ended() || harness.Get("http://"+address+"/health").Status == http.StatusOK })
 
-	k := newTask(t, agentsSDK)
+	k := newTask(t, agentsSDK.withNoTextBeforeCalls())
 	_, entry := k.provider(primary, k.vendor, inTurn(len(notes), down, k.model(primary, k.vendor)))
 	config := k.route(entry, harness.Map{"url": "http://" + address + "/v1", "speaks": []string{"chat"}}, "small")
 	said := strings.TrimSpace(k.run(config).Stdout())

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/outrigger-dev/outrigger/internal/testkit/fake"
 	"github.com/outrigger-dev/outrigger/internal/testkit/harness"
@@ -51,7 +52,7 @@ var (
 	agentsSDK = framework("agents-sdk", installed("venv/bin/python"), installed("agents_sdk.py"))
 
 	agents = []agent{
-		claudeCode, codex, geminiCLI, agentsSDK,
+		claudeCode, codex, olderCodex(), geminiCLI, agentsSDK,
 		framework("pydantic-ai", installed("venv/bin/python"), installed("pydantic_agent.py")),
 		framework("langgraph", installed("venv/bin/python"), installed("langgraph_agent.py")),
 		// By default this one sends the id of an earlier text in place of the text, which only its holder can read.
@@ -65,6 +66,20 @@ func framework(name string, command ...string) agent {
 		name: name, vendor: "openai", command: command, read: tool("read_file"),
 		env: []string{"OPENAI_API_KEY=sk-dummy", "OPENAI_AGENTS_DISABLE_TRACING=1", "PYDANTIC_AI_NO_BANNER=1"},
 	}
+}
+
+// olderCodex has a model for which Codex offers other tools: functions, tool_search and web_search.
+func olderCodex() agent {
+	a := codex.with("--model", "gpt-5.5")
+	a.name, a.read = "codex-gpt-5.5", func(path string, _ bool) fake.ToolCall {
+		return fake.ToolCall{Name: "exec_command", Arguments: jsonOf(harness.Map{"cmd": "cat " + path})}
+	}
+	return a
+}
+
+func (a agent) with(arguments ...string) agent {
+	a.command = slices.Concat(a.command, arguments)
+	return a
 }
 
 func (a agent) withNoTextBeforeCalls() agent {

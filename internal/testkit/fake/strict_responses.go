@@ -32,10 +32,11 @@ var (
 		"input_image": {"image_url", "detail"}, "input_file": {"", "file_data file_id file_url filename"},
 	}}
 	responsesTool = union{"type", map[string]shape{
-		"function":   {"name", "description parameters strict defer_loading"},
-		"custom":     {"name", "description format"},
-		"namespace":  {"name tools", "description"},
-		"web_search": {"", "external_web_access search_content_types"},
+		"function":    {"name", "description parameters strict defer_loading"},
+		"custom":      {"name", "description format"},
+		"namespace":   {"name tools", "description"},
+		"tool_search": {"", "execution description parameters"},
+		"web_search":  {"", "external_web_access search_content_types"},
 	}}
 	idPrefixes = map[string]string{"message": "msg", "function_call": "fc", "custom_tool_call": "ctc", "reasoning": "rs"}
 )
