@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"fmt"
 	"hash/crc32"
+	"log"
 	"net/http"
 	"os"
 	"os/exec"
@@ -19,12 +20,16 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/testkit/harness"
 )
 
-func TestMain(m *testing.M) { harness.Isolate(m) }
+// gateway is the one Envoy, which each test gives its own configuration. The first test that needs it starts it.
+var gateway *harness.Gateway
 
-// gateway is the one Envoy, which each test gives its own configuration. It ends with the namespace.
-var gateway = sync.OnceValue(func() *harness.Gateway {
-	return harness.Must(harness.Launch(harness.Options{Workers: 1, Config: harness.Map{"providers": harness.Map{"none": harness.Map{"url": "http://127.0.0.1:1"}}}}))
-})
+func TestMain(m *testing.M) {
+	if harness.Isolate(m); gateway != nil {
+		if err := gateway.Stop(); err != nil {
+			log.Fatal(err)
+		}
+	}
+}
 
 // notes are the files that the task reads, one in each turn. Only the agent's tool can bring one's text to the model.
 var notes = []string{"The tide turns at noon.", "The wind is from the west."}
@@ -135,8 +140,12 @@ func (k *task) route(primary, backup harness.Map, model string) harness.Map {
 // run has the agent do the task through the shared gateway.
 func (k *task) run(config harness.Map) *harness.Process {
 	k.Helper()
-	g := gateway()
-	harness.Check(k, g.Reload(config))
+	if gateway == nil {
+		gateway = harness.Must(harness.Launch(harness.Options{Workers: 1, Config: config}))
+	} else {
+		harness.Check(k, gateway.Reload(config))
+	}
+	g := gateway
 	before := len(g.Stderr())
 	k.Cleanup(func() {
 		if k.Failed() {
