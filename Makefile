@@ -174,7 +174,7 @@ $(AGENTS_DIR)/small.gguf: e2e/agents/testdata/small_model.py | $(AGENTS_DIR)/ven
 	$|/bin/python $< $@
 
 $(AGENTS_DIR)/llama/bin/llama-server:
-	micromamba create --yes --quiet --prefix "$(abspath $(AGENTS_DIR))/llama" --override-channels --channel conda-forge 'llama.cpp=9222=cpu*'
+	$(CONDA) create --yes --quiet --prefix "$(abspath $(AGENTS_DIR))/llama" --override-channels --channel conda-forge 'llama.cpp=9222=cpu*'
 
 $(ISTIO_TOOLS)/pilot-%:
 	CGO_ENABLED=0 GOBIN="$(abspath $(@D))" go install -tags vtprotobuf,disable_pgv istio.io/istio/pilot/cmd/$(@F)@$(ISTIO_VERSION)
