@@ -15,9 +15,8 @@ ISTIO_TOOLS ?= .cache/istio-$(ISTIO_VERSION)
 # Where test-agents installs what e2e/agents/testdata pins.
 AGENTS_DIR ?= .cache/agents
 # The programs that the tests run, each with the package of conda-forge to get it from if it is not on the PATH.
-TOOLS := redis-server promtool helm
+TOOLS := redis-server helm
 package.redis-server := redis-server=8.8.0
-package.promtool := prometheus=2.34.0
 package.helm := kubernetes-helm=4.2.0
 
 ENVOY := $(abspath $(or $(ENVOY_PATH),.cache/envoy-$(ENVOY_VERSION)))
@@ -53,6 +52,7 @@ demo: build ## Show an outage with and without Outrigger; needs no key
 	@ENVOY_PATH="$(ENVOY)" exec bin/outrigger demo
 
 test: build $(MISSING_TOOLS) ## Run the unit and end-to-end tests
+	@command -v promtool >/dev/null || echo 'The test of the alerts needs promtool, which comes with Prometheus. Outside CI it is skipped.' >&2
 	ENVOY_PATH="$(ENVOY)" go test -count=1 -timeout=20m ./...
 
 test-istio: build $(MISSING_TOOLS) $(addprefix $(ISTIO_TOOLS)/,pilot-discovery pilot-agent crd-all.gen.yaml kube/bin/etcd) ## Test on a real API server and istiod; needs Linux

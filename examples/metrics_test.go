@@ -2,6 +2,7 @@ package examples
 
 import (
 	"encoding/json"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -110,6 +111,9 @@ func TestAlertsFireWhenTheyShould(t *testing.T) {
 		if !strings.Contains(read(cases), `alertname="`+alert[1]+`"`) {
 			t.Errorf("%s has no case for %s", cases, alert[1])
 		}
+	}
+	if _, err := exec.LookPath("promtool"); err != nil && os.Getenv("CI") == "" {
+		t.Skip("promtool, which comes with Prometheus, is not on the PATH")
 	}
 	if out, err := exec.Command("promtool", "test", "rules", cases).CombinedOutput(); err != nil {
 		t.Errorf("promtool, which comes with Prometheus: %v\n%s", err, out)
