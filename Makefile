@@ -14,6 +14,7 @@ ISTIO_VERSION := v0.0.0-20260827124520-eed52ebb66ad
 ISTIO_TOOLS ?= .cache/istio-$(ISTIO_VERSION)
 # Where test-agents installs what e2e/agents/testdata pins.
 AGENTS_DIR ?= .cache/agents
+LLAMA_CPP := 'llama.cpp=9222=cpu*'
 # The programs that the tests run, each with the package of conda-forge to get it from if it is not on the PATH.
 TOOLS := redis-server helm
 package.redis-server := redis-server=8.8.0
@@ -174,7 +175,7 @@ $(AGENTS_DIR)/small.gguf: e2e/agents/testdata/small_model.py | $(AGENTS_DIR)/ven
 	$|/bin/python $< $@
 
 $(AGENTS_DIR)/llama/bin/llama-server:
-	$(CONDA) create --yes --quiet --prefix "$(abspath $(AGENTS_DIR))/llama" --override-channels --channel conda-forge 'llama.cpp=9222=cpu*'
+	$(call conda,$(AGENTS_DIR)/llama,$(LLAMA_CPP))
 
 $(ISTIO_TOOLS)/pilot-%:
 	CGO_ENABLED=0 GOBIN="$(abspath $(@D))" go install -tags vtprotobuf,disable_pgv istio.io/istio/pilot/cmd/$(@F)@$(ISTIO_VERSION)
