@@ -20,7 +20,7 @@ import (
 // project fills or changes a volume as the kubelet does: each file is a link through ..data, which is swapped.
 func project(t *testing.T, volume string, files map[string]string) {
 	t.Helper()
-	version := harness.Must(os.MkdirTemp(volume, "..version"))
+	version := harness.Must(os.MkdirTemp(volume, "..version")) //nolint:usetesting // it must lie inside the volume
 	for name, content := range files {
 		harness.WriteFile(t, filepath.Join(version, name), []byte(content))
 		_ = os.Symlink("..data/"+name, filepath.Join(volume, name)) // it is there after the first time
