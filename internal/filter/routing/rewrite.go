@@ -93,7 +93,7 @@ func (p *preparer) overridden(body []byte, outgoing bool) []byte {
 func (p *preparer) dropBetas() {
 	o, h := p.overrides(), &p.out.Headers
 	name, login := p.out.Protocol.Spec().BetaHeader, p.out.Protocol.Spec().LoginBeta
-	dropsLogin := login != "" && !p.sendsClientKey
+	dropsLogin := login != "" && !p.sendsClientKey && p.out.Target > 0 // the first target gets what the client sent
 	if len(o[0].DropBetas)+len(o[1].DropBetas) == 0 && !dropsLogin {
 		return
 	}
