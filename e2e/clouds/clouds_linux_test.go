@@ -270,9 +270,10 @@ func (w *world) testIssuerDown(t *testing.T) {
 		}
 		return strings.HasPrefix(reply.Header.Get(header.Target), "last")
 	})
-	if reply := ask(w.URL(), chat, "gpt-entra"); reply.Status != http.StatusServiceUnavailable || !strings.Contains(w.Stdout(), "the issuer answered 503") {
-		t.Errorf("with no fallback: %v\n%s", reply, w.Stdout())
-	}
+	// Each worker hears of a withdrawn token in its own time, and the token still works until then.
+	harness.Await(t, "a 503 where there is no fallback, with its cause in the log", func() bool {
+		return ask(w.URL(), chat, "gpt-entra").Status == http.StatusServiceUnavailable && strings.Contains(w.Stdout(), "the issuer answered 503")
+	})
 	wantFrom(t, "filed", ask(w.URL(), chat, "filed"))
 	w.issuer.down.Store(false)
 	harness.Await(t, "the primary's return", func() bool {
