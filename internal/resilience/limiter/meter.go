@@ -7,7 +7,7 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/core/clock"
 )
 
-// A meter leaves part of the provider'f bucket unspent. That delays a burst a little, and costs nothing in rate.
+// A meter leaves part of the provider's bucket unspent. That delays a burst a little, and costs nothing in rate.
 const (
 	jitter        = 0.03  // seconds of refill, since requests take uneven times to arrive
 	margin        = 0.005 // of a bucket of tokens
@@ -18,7 +18,7 @@ const (
 // longReset is the reset beyond which the window cannot be a minute.
 const longReset = 65 * time.Second
 
-// Meter follows one of the provider'f own buckets, from its headers.
+// Meter follows one of the provider's own buckets, from its headers.
 type Meter struct {
 	Bucket
 	Fit       bucketFit
@@ -27,12 +27,12 @@ type Meter struct {
 	AsOf      clock.Instant // when the attempt behind the latest reading was sent
 }
 
-// checkpoint is how a meter stood just after one attempt, which is the moment that the attempt'f reading describes.
+// checkpoint is how a meter stood just after one attempt, which is the moment that the attempt's reading describes.
 type checkpoint struct {
 	cost     float64
 	spent    float64
 	expected float64 // the level, less Corrected
-	pending  float64 // spent by then, but not yet taken from the provider'f bucket
+	pending  float64 // spent by then, but not yet taken from the provider's bucket
 }
 
 func (m *Meter) exceededBy(cost float64) bool { return m.Rate != 0 && cost > m.Fit.Limit }
@@ -46,11 +46,11 @@ func (m *Meter) spend(now clock.Instant, cost float64) checkpoint {
 	return checkpoint{cost: cost, spent: m.Spent, expected: m.Level - m.Corrected}
 }
 
-// observe corrects the meter by a reading from an attempt'f reply. The attempt may have overtaken some earlier ones,
+// observe corrects the meter by a reading from an attempt's reply. The attempt may have overtaken some earlier ones,
 // which the reading then does not count.
 func (m *Meter) observe(now clock.Instant, d Dimension, r Reading, receipt *Receipt, overtaken float64) {
 	at := receipt.checkpoints[d]
-	if receipt.At < m.AsOf { // a slow reply: its level is out of date, but it still shows the bucket'f size
+	if receipt.At < m.AsOf { // a slow reply: its level is out of date, but it still shows the bucket's size
 		if r.Limit == m.Fit.Limit {
 			m.Fit.update(r, at.cost)
 		}
@@ -95,12 +95,21 @@ func spareTokens(d Dimension, capacity, since, call float64) float64 {
 	return tokens
 }
 
-// bucketFit infers the rate and capacity of a provider'f bucket. Headers name no window, but a reset is the time to fill up.
+// bucketFit infers the rate and capacity of a provider's bucket. Headers name no window, but a reset is the time to fill up.
 type bucketFit struct {
 	Limit    float64
 	MaxLevel float64
 	MinLevel float64
 	MaxReset time.Duration
+}
+
+// rounding is how much of the levels' span may come from their being rounded down. That matters only in a bucket that
+// has stayed nearly full, where it would pass for a short window.
+func (f *bucketFit) rounding() float64 {
+	if f.MinLevel > 0.9*f.Limit {
+		return 1
+	}
+	return 0
 }
 
 // update records the reading after an attempt of the given cost, and returns the best estimate so far.
@@ -117,9 +126,9 @@ func (f *bucketFit) update(r Reading, cost float64) (rate, capacity float64) {
 	}
 	seconds := r.Reset.Seconds()
 	if r.Reset > longReset && r.Remaining < r.Limit {
-		rate = (r.Limit - r.Remaining) / seconds // an hour'f or a day'f allowance
-	} else if quick := (f.MaxLevel - f.MinLevel) / f.MaxReset.Seconds(); quick > 1.5*rate {
-		rate = quick // a window of a few seconds
+		rate = (r.Limit - r.Remaining) / seconds // an hour's or a day's allowance
+	} else if span := f.MaxLevel - f.MinLevel; (span-f.rounding())/f.MaxReset.Seconds() > 1.5*rate {
+		rate = span / f.MaxReset.Seconds() // a window of a few seconds
 	}
 	return rate, min(r.Limit, max(f.MaxLevel, r.Remaining+rate*seconds))
 }
