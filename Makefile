@@ -52,6 +52,14 @@ run: build ## Serve ./outrigger.yaml, or else the built-in default; ARGS='-c FIL
 demo: build ## Show an outage with and without Outrigger; needs no key
 	@ENVOY_PATH="$(ENVOY)" exec bin/outrigger demo
 
+# The picture starts at the line where the outage begins. Naming a font keeps freeze from embedding its own, and
+# freeze would draw a piped standard input in place of the demo.
+.PHONY: picture
+picture: build ## Record the demo in a terminal as docs/demo.svg, for the README
+	NO_COLOR= ENVOY_PATH="$(ENVOY)" go run github.com/charmbracelet/freeze@v0.2.2 --execute 'bin/outrigger demo' --execute.timeout 2m \
+		--lines 27 --font.family 'Menlo, Consolas, DejaVu Sans Mono, monospace' --font.size 12 --width 660 --padding 10,20 \
+		--border.radius 8 --output docs/demo.svg </dev/null
+
 test: build $(MISSING_TOOLS) ## Run the unit and end-to-end tests
 	@command -v promtool >/dev/null || echo 'The test of the alerts needs promtool, which comes with Prometheus. Outside CI it is skipped.' >&2
 	ENVOY_PATH="$(ENVOY)" go test -count=1 -timeout=20m ./...
