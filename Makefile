@@ -106,7 +106,7 @@ corpus: ## Check how each labelled provider reply in CORPUS=FILE is read
 	@go run ./internal/testkit/corpus $(if $(CORPUS),"$(CORPUS)")
 
 .PHONY: bench harm chaos soak
-bench: build ## Measure the cost of a call beside Envoy alone; needs Linux; ARGS='-column 1KB -time 30s -profile'
+bench: build ## Measure the cost of calls beside Envoy alone; needs Linux; ARGS='-part pause', or '-column 1KB -time 30s -profile'
 	@cd e2e/bench && ENVOY_PATH="$(ENVOY)" go test -count=1 -timeout=0 -tags bench -args $(ARGS)
 
 harm: build ## Count the calls served with and without Outrigger, in real time: seven minutes; ARGS='-only brownout'

@@ -28,13 +28,17 @@ type result struct {
 }
 
 func (s *stage) measure(c column) result {
-	for _, subject := range s.subjects {
-		s.round(subject, c, warmUp)
+	var present []int
+	for i, subject := range s.subjects {
+		if subject.client != nil {
+			present = append(present, i)
+			s.round(subject, c, warmUp)
+		}
 	}
-	r := result{c, make([][subjects]cost, max(1, *span/(subjects*turn)))}
+	r := result{c, make([][subjects]cost, max(1, int(*span/turn)/len(present)))}
 	for n := range r.rounds {
-		for place := range subjects {
-			i := (n + place) % subjects // no subject always goes first
+		for place := range present {
+			i := present[(n+place)%len(present)] // no subject always goes first
 			r.rounds[n][i] = s.round(s.subjects[i], c, turn)
 		}
 	}
@@ -43,9 +47,6 @@ func (s *stage) measure(c column) result {
 
 // round makes calls, one at a time, for as long as given.
 func (s *stage) round(subject subject, c column, length time.Duration) cost {
-	if subject.client == nil {
-		return cost{}
-	}
 	request := harness.NewConversation(harness.Chat, c.size).Ask(subject.model, "What next?", c.stream)
 	var latencies []time.Duration
 	before := subject.envoy.CPU()

@@ -6,84 +6,54 @@ import (
 	"fmt"
 	"io"
 	"text/tabwriter"
-	"time"
-
-	"github.com/outrigger-dev/outrigger/internal/cli/embedded"
-	"github.com/outrigger-dev/outrigger/internal/testkit/harness"
 )
 
-// The goals that are the same for every column.
-const (
-	skippingGoal = 1.3 // times a healthy call
-	latencyGoal  = 1.0 // ms
-	idleGoal     = 250 // MB
-)
-
-// row is one figure of each column.
+// row is one figure of each column, which compares a subject with a base.
 type row struct {
-	name, format string
-	figure       func([subjects]cost) float64
-	goal         func(column) float64 // nil: it has none
+	name, format  string
+	figure        func(subject, base cost) float64
+	subject, base int
 }
 
 var rows = []row{
-	{"Envoy alone, CPU a call", "%.0f µs", cpu(alone), nil},
-	{"Outrigger, CPU a call", "%.0f µs", cpu(outrigger), nil},
-	{"Two listeners, no filter / alone", "%.2f", ratio(floor, alone), nil},
-	{"Outrigger / alone", "%.2f", ratio(outrigger, alone), func(c column) float64 { return c.goal }},
-	{"Past an open breaker / healthy", "%.2f", ratio(skipping, outrigger), func(column) float64 { return skippingGoal }},
-	{"Latency added at the median", "%.2f ms", addedLatency, func(column) float64 { return latencyGoal }},
+	{"Envoy alone, CPU a call", "%.0f µs", cpu, alone, alone},
+	{"Outrigger, CPU a call", "%.0f µs", cpu, outrigger, alone},
+	{"Two listeners, no filter / alone", "%.2f", ratio, floor, alone},
+	{"Outrigger / alone", "%.2f", ratio, outrigger, alone},
+	{"Past an open breaker / healthy", "%.2f", ratio, skipping, outrigger},
+	{"Latency added at the median", "%.2f ms", addedLatency, outrigger, alone},
+	{"Outrigger / the other build", "%.2f", ratio, outrigger, other},
+	{"Translated to Messages / alone", "%.2f", ratio, translated, alone},
+	{"Translated, latency added", "%.2f ms", addedLatency, translated, alone},
+	{"Translated / the other build", "%.2f", ratio, translated, otherTranslated},
 }
 
-func cpu(subject int) func([subjects]cost) float64 {
-	return func(round [subjects]cost) float64 { return round[subject].cpu.Seconds() * 1e6 }
+func cpu(subject, _ cost) float64 { return subject.cpu.Seconds() * 1e6 }
+
+func ratio(subject, base cost) float64 { return float64(subject.cpu) / float64(base.cpu) }
+
+func addedLatency(subject, base cost) float64 {
+	return (subject.latency - base.latency).Seconds() * 1e3
 }
 
-func ratio(subject, base int) func([subjects]cost) float64 {
-	return func(round [subjects]cost) float64 { return float64(round[subject].cpu) / float64(round[base].cpu) }
-}
+func newTable(out io.Writer) *tabwriter.Writer { return tabwriter.NewWriter(out, 0, 0, 3, ' ', 0) }
 
-func addedLatency(round [subjects]cost) float64 {
-	return (round[outrigger].latency - round[alone].latency).Seconds() * 1e3
-}
-
-func printTable(out io.Writer, results []result) error {
-	fmt.Fprintf(out, "One worker, one call at a time, the median of %d rounds. Goals are in brackets.\n", len(results[0].rounds))
+func (s *stage) printTable(out io.Writer, results []result) error {
+	fmt.Fprintf(out, "One worker, one call at a time, the median of %d rounds.\n", len(results[0].rounds))
 	fmt.Fprintf(out, "Each of a stream's %d events is sent once the last has arrived; its latency is that of one event.\n\n", events)
-	if *against != "" {
-		rows = append(rows, row{"Outrigger / the other build", "%.2f", ratio(outrigger, other), nil})
-	}
-	table := tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)
+	table := newTable(out)
 	for _, r := range results {
 		fmt.Fprint(table, "\t", r.name)
 	}
 	for _, row := range rows {
+		if s.subjects[row.subject].client == nil || s.subjects[row.base].client == nil {
+			continue
+		}
 		fmt.Fprint(table, "\n", row.name)
 		for _, r := range results {
-			value := r.median(row.figure)
-			fmt.Fprintf(table, "\t"+row.format, value)
-			if row.goal != nil {
-				fmt.Fprint(table, beside(value, row.goal(r.column)))
-			}
+			fmt.Fprintf(table, "\t"+row.format, r.median(func(round [subjects]cost) float64 { return row.figure(round[row.subject], round[row.base]) }))
 		}
 	}
 	fmt.Fprintln(table)
 	return table.Flush()
-}
-
-func (s *stage) printFootprint(out io.Writer) {
-	began := time.Now()
-	g := harness.Start(s.t, harness.Options{Config: s.config})
-	fmt.Fprintf(out, "\nModule: %.2f MB\n", float64(len(harness.Must(embedded.Bytes())))/1e6)
-	fmt.Fprintf(out, "Start: %.1f s\n", time.Since(began).Seconds())
-	time.Sleep(3 * time.Second) // Envoy gives back what compiling took
-	idle := g.Envoy.Memory()
-	fmt.Fprintf(out, "Idle Envoy with two workers: %.0f MB%s\n", idle, beside(idle, idleGoal))
-}
-
-func beside(value, goal float64) string {
-	if value > goal {
-		return fmt.Sprintf(" [over %g]", goal)
-	}
-	return fmt.Sprintf(" [%g]", goal)
 }

@@ -4,6 +4,7 @@ package bench
 
 import (
 	"fmt"
+	"testing"
 
 	"github.com/outrigger-dev/outrigger/config"
 	"github.com/outrigger-dev/outrigger/envoy"
@@ -12,12 +13,13 @@ import (
 )
 
 // startStock starts the Envoy that has no Wasm in it, which serves both alone and floor.
-func (s *stage) startStock(provider *fake.Provider) {
+func startStock(t *testing.T, provider *fake.Provider) (ways [floor + 1]subject) {
 	addrs := map[int]string{alone: harness.FreeAddr(), floor: harness.FreeAddr()}
-	stock, _ := harness.Envoy(s.t, 1, stockBootstrap(addrs[alone], addrs[floor], provider))
+	stock, _ := harness.Envoy(t, 1, stockBootstrap(addrs[alone], addrs[floor], provider))
 	for i, addr := range addrs {
-		s.subjects[i] = subject{client: harness.NewClient("http://" + addr), envoy: stock.PID, model: "gpt-5"}
+		ways[i] = subject{client: harness.NewClient("http://" + addr), envoy: stock.PID, model: "gpt-5"}
 	}
+	return ways
 }
 
 // stockBootstrap takes the filter out of what Outrigger renders, and adds a plain listener.

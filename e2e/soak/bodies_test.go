@@ -46,7 +46,7 @@ func TestLargeBodiesPastMaxBuffered(t *testing.T) {
 	s := newScene(t, 2, only(provider))
 	request := largeRequest()
 	calls := s.send(bodies, request)
-	s.await("bodies are held or refused", bodies, func() int { return provider.Open() + len(calls.replies) })
+	s.await("bodies are held or refused", bodies, func() int { return provider.Open() + calls.Ended() })
 
 	held, fit := provider.Open(), room/len(request.Body)
 	t.Logf("%d of %d bodies are held, in %.0f MB", held, bodies, s.cost().memory)

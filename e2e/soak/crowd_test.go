@@ -57,7 +57,7 @@ func TestTimeoutsInOneInstant(t *testing.T) {
 		})
 		s.await("calls hang", n, provider.Open)
 		hanging := s.cost()
-		median, longest := calls.expect(n, http.StatusGatewayTimeout, "deadline")
+		median, longest := calls.Expect(n, http.StatusGatewayTimeout, "deadline")
 		t.Logf("their 504s came %s after the instant at the median, and %s at most", median, longest)
 		if median < 0 || longest > quick {
 			t.Errorf("want them within %s after it", quick)

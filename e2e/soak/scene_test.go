@@ -5,12 +5,8 @@ package soak
 import (
 	"context"
 	"strconv"
-	"strings"
-	"sync"
 	"testing"
 	"time"
-
-	"github.com/tidwall/gjson"
 
 	"github.com/outrigger-dev/outrigger/internal/testkit/fake"
 	"github.com/outrigger-dev/outrigger/internal/testkit/harness"
@@ -64,11 +60,9 @@ type cost struct {
 // cost returns what Envoy has spent since it began to serve.
 func (s *scene) cost() cost {
 	s.t.Helper()
-	cpu, memory := s.Envoy.CPU(), s.Envoy.Memory()
-	// Compiling the module leaves tens of MB resident and free, in which a small load would hide.
-	heap, err := s.Admin("/memory")
+	cpu := s.Envoy.CPU()
+	memory, err := s.MemoryInUse()
 	harness.Check(s.t, err)
-	memory -= (gjson.Get(heap, "pageheap_free").Float() + gjson.Get(heap, "total_thread_cache").Float()) / harness.MB
 	return cost{cpu - s.start.cpu, memory - s.start.memory}
 }
 
@@ -96,19 +90,13 @@ func tenfold(t *testing.T, size int, run func(t *testing.T, size int) cost) {
 
 // crowd is calls that are all made at once.
 type crowd struct {
-	t       *testing.T
-	replies chan harness.Reply // as they end
+	harness.Crowd
+	t *testing.T
 }
 
 // atOnce begins n calls. Those that are left when the test ends hang up.
 func (s *scene) atOnce(n int, call func(ctx context.Context) harness.Reply) crowd {
-	c := crowd{s.t, make(chan harness.Reply, n)}
-	var calls sync.WaitGroup
-	for range n {
-		calls.Go(func() { c.replies <- call(s.t.Context()) })
-	}
-	s.t.Cleanup(calls.Wait)
-	return c
+	return crowd{harness.AtOnce(s.t, n, call), s.t}
 }
 
 // send begins n calls with one request.
@@ -116,39 +104,16 @@ func (s *scene) send(n int, request harness.Request) crowd {
 	return s.atOnce(n, func(ctx context.Context) harness.Reply { return s.Client.Do(ctx, request, nil) })
 }
 
-// expect takes the next n replies, which must have the status and say the text. It returns how long they took.
-func (c crowd) expect(n, status int, text string) (median, longest time.Duration) {
-	c.t.Helper()
-	took, wrong := make([]time.Duration, n), 0
-	for i := range n {
-		reply := <-c.replies
-		took[i], longest = reply.Took, max(longest, reply.Took)
-		said := reply.Text
-		if reply.Err != nil {
-			said = reply.Err.Error()
-		}
-		if reply.Status != status || !strings.Contains(said, text) {
-			if wrong++; wrong <= 3 {
-				c.t.Errorf("after %s: status %d, %.300s", reply.Took, reply.Status, said)
-			}
-		}
-	}
-	if wrong > 0 {
-		c.t.Errorf("%d of %d calls did not get status %d and %q", wrong, n, status, text)
-	}
-	return harness.Median(took).Round(time.Millisecond), longest.Round(time.Millisecond)
-}
-
 // expectServed takes the next n replies, which must be whole answers.
 func (c crowd) expectServed(n int) {
 	c.t.Helper()
-	c.expect(n, 200, fake.Greeting("provider"))
+	c.Expect(n, 200, fake.Greeting("provider"))
 }
 
 // expectRefused takes the next n replies, which must be quick and name the limit.
 func (c crowd) expectRefused(n, status int, limit string) {
 	c.t.Helper()
-	median, longest := c.expect(n, status, limit)
+	median, longest := c.Expect(n, status, limit)
 	c.t.Logf("%d refused with %d: in %s at the median, and %s at most", n, status, median, longest)
 	if longest > quick {
 		c.t.Errorf("want each within %s", quick)

@@ -11,6 +11,7 @@ import (
 	dto "github.com/prometheus/client_model/go"
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
+	"github.com/tidwall/gjson"
 
 	"github.com/outrigger-dev/outrigger/internal/core/metrics"
 )
@@ -19,6 +20,14 @@ import (
 func (g *Gateway) Admin(path string) (string, error) {
 	reply := Get("http://" + g.AdminAddr + path)
 	return reply.Body, reply.Err
+}
+
+// MemoryInUse returns Envoy's resident memory in MB, less its heap's free pages. Compiling the module leaves tens of
+// MB of those, in which a small load would hide.
+func (g *Gateway) MemoryInUse() (float64, error) {
+	resident := g.Envoy.Memory()
+	heap, err := g.Admin("/memory")
+	return resident - (gjson.Get(heap, "pageheap_free").Float()+gjson.Get(heap, "total_thread_cache").Float())/MB, err
 }
 
 // Metrics is one scrape, by the name of each family.

@@ -14,6 +14,8 @@ type API struct {
 	// A body is opening, any number of rounds, and closing. A round takes a question, a tool call's id and the
 	// tool's result; closing takes the last question, the model, and whether to stream.
 	opening, round, closing string
+	// These may stand in for a round. A talk takes a question and its answer, and a picture a PNG in base64.
+	talk, picture string
 
 	toolResults, wholeText, tokenText string // gjson paths
 	isEnd                             func(event string) bool
@@ -25,6 +27,7 @@ const (
 	tool   = `"name":"read_file","description":"Read a file."`
 	input  = `{"path":"cmd/main.go"}`
 	quoted = `"{\"path\":\"cmd/main.go\"}"`
+	talk   = `{"role":"user","content":%s},{"role":"assistant","content":%s},`
 	ending = `"stream":%[3]t,"model":%[2]s}`
 )
 
@@ -39,6 +42,8 @@ var (
 			`{"role":"tool","tool_call_id":%[2]s,"content":%[3]s},{"role":"assistant","content":"I have read it."},`,
 		closing: `{"role":"user","content":%[1]s}],"max_completion_tokens":1024,` +
 			`"tools":[{"type":"function","function":{` + tool + `,"parameters":` + schema + `}}],` + ending,
+		talk:        talk,
+		picture:     `{"role":"user","content":[{"type":"image_url","image_url":{"url":"data:image/png;base64,%s"}}]},`,
 		toolResults: `messages.#(role=="tool")#.content`,
 		wholeText:   "choices.0.message.content",
 		tokenText:   "choices.0.delta.content",
@@ -52,6 +57,8 @@ var (
 			`{"role":"assistant","content":[{"type":"tool_use","id":%[2]s,"name":"read_file","input":` + input + `}]},` +
 			`{"role":"user","content":[{"type":"tool_result","tool_use_id":%[2]s,"content":%[3]s}]},{"role":"assistant","content":"I have read it."},`,
 		closing:     `{"role":"user","content":%[1]s}],"tools":[{` + tool + `,"input_schema":` + schema + `}],` + ending,
+		talk:        talk,
+		picture:     `{"role":"user","content":[{"type":"image","source":{"type":"base64","media_type":"image/png","data":"%s"}}]},`,
 		toolResults: "messages.#.content.0.content",
 		wholeText:   "content.0.text",
 		tokenText:   "delta.text",
@@ -64,6 +71,8 @@ var (
 		round: `{"role":"user","content":%[1]s},{"type":"function_call","call_id":%[2]s,"name":"read_file","arguments":` + quoted + `},` +
 			`{"type":"function_call_output","call_id":%[2]s,"output":%[3]s},`,
 		closing:     `{"role":"user","content":%[1]s}],"tools":[{"type":"function",` + tool + `,"parameters":` + schema + `}],` + ending,
+		talk:        talk,
+		picture:     `{"role":"user","content":[{"type":"input_image","image_url":"data:image/png;base64,%s"}]},`,
 		toolResults: "input.#.output",
 		wholeText:   "output.0.content.0.text",
 		tokenText:   "delta",
@@ -76,6 +85,8 @@ var (
 		round: `{"role":"user","parts":[{"text":%[1]s}]},{"role":"model","parts":[{"functionCall":{"id":%[2]s,"name":"read_file","args":` + input + `}}]},` +
 			`{"role":"user","parts":[{"functionResponse":{"id":%[2]s,"name":"read_file","response":{"output":%[3]s}}}]},`,
 		closing:     `{"role":"user","parts":[{"text":%[1]s}]}],"tools":[{"functionDeclarations":[{` + tool + `,"parameters":` + schema + `}]}]}`,
+		talk:        `{"role":"user","parts":[{"text":%s}]},{"role":"model","parts":[{"text":%s}]},`,
+		picture:     `{"role":"user","parts":[{"inlineData":{"mimeType":"image/png","data":"%s"}}]},`,
 		toolResults: "contents.#.parts.0.functionResponse.response.output",
 		wholeText:   "candidates.0.content.parts.0.text",
 		tokenText:   "candidates.0.content.parts.0.text",

@@ -34,6 +34,35 @@ func NewConversation(api *API, size int) Conversation {
 	}
 }
 
+// Shape is what a large request consists of.
+type Shape struct {
+	Name string
+	turn func(api *API, n, size int) string // the nth of a request of that size
+}
+
+// Shapes strain different parts of a translation: its longest strings, its escapes, and its count of values.
+var Shapes = []Shape{
+	{"images", func(api *API, _, size int) string {
+		const images, data = 3, "iVBORw0KGgo+AAAANSUh/UgAAAAEAAAA"
+		return fmt.Sprintf(api.picture, strings.Repeat(data, size/images/len(data)))
+	}},
+	{"text", func(api *API, n, _ int) string {
+		return fmt.Sprintf(api.talk, quote(fmt.Sprintf("What does part %d do?", n)), quote(sourceFile))
+	}},
+	{"tools", func(api *API, n, _ int) string {
+		return fmt.Sprintf(api.round, quote("Go on."), quote(fmt.Sprintf("call_%08d", n)), quote(sourceFile[:150]))
+	}},
+}
+
+// Conversation returns a conversation of this shape whose requests have about that many bytes.
+func (s Shape) Conversation(api *API, size int) Conversation {
+	history := []byte(api.opening)
+	for n := 1; len(history) < size; n++ {
+		history = append(history, s.turn(api, n, size)...)
+	}
+	return Conversation{api, history}
+}
+
 // sourceFile has the quotes, backslashes, brackets and line ends that make a tool's result slow to scan.
 var sourceFile = strings.Repeat(`// load reads the settings of a café and reports each line that it cannot use, with the reason.
 func load(path string) (map[string]string, error) {
