@@ -150,8 +150,11 @@ help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1:/p' Makefile | awk -F: '{ printf "%-12s %s\n", $$1, substr($$0, length($$1) + 2) }'
 
 # Go knows best what is out of date, so it is always asked.
-bin/outrigger.wasm: always
+.cache/plugin.wasm: always
 	@$(call replace,$(WASM) $(GO_BUILD) -ldflags='-s -w' -buildmode=c-shared -o $$new ./plugin)
+
+bin/outrigger.wasm: .cache/plugin.wasm $(wildcard internal/build/reloop/*.go)
+	@$(call replace,go run ./internal/build/reloop $< $$new)
 
 $(EMBEDDED): bin/outrigger.wasm
 	@$(call replace,cp $< $$new)

@@ -24,6 +24,7 @@ require (
 	github.com/shirou/gopsutil/v4 v4.26.3
 	github.com/spf13/cobra v1.10.2
 	github.com/tetratelabs/func-e v1.6.0
+	github.com/tetratelabs/wazero v1.12.0
 	github.com/tidwall/gjson v1.21.0
 	github.com/tidwall/match v1.1.1
 	github.com/tidwall/sjson v1.2.11
