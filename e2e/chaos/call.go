@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"math/rand/v2"
+	"net/http"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -30,6 +30,8 @@ type call struct {
 	number      int
 	lane        lane
 	policy      policy
+	team        team
+	revoked     bool // its key is one that the team has given up
 	size, words int
 	stream      bool
 	held        bool // it asks for hold: complete
@@ -40,7 +42,8 @@ type call struct {
 	received chan struct{}
 
 	primaryHits, backupHits atomic.Int32
-	retried                 atomic.Bool // by its client
+	retried                 atomic.Bool           // by its client
+	badKey                  atomic.Pointer[error] // why a provider refused one of its attempts
 }
 
 type timing struct {
@@ -52,33 +55,46 @@ type timing struct {
 // settledIn is the number of the call from which one caller misbehaves. By then the others have been served.
 const settledIn = 500
 
-func newCall(seed uint64, number int, slowest time.Duration) *call {
-	dice := rand.New(rand.NewPCG(seed, uint64(number)))
+// revokedEvery is how many calls there are to one with a revoked key.
+const revokedEvery = 200
+
+func newCall(o Options, number int) *call {
+	dice := rand.New(rand.NewPCG(o.Seed, uint64(number)))
 	oneIn := func(n int) bool { return dice.IntN(n) == 0 }
 	c := &call{
-		number: number, lane: lanes[dice.IntN(len(lanes))], size: sizes[0], words: 3 + dice.IntN(30),
+		number: number, lane: lanes[dice.IntN(len(lanes))], team: behaved[number%len(behaved)], size: sizes[0], words: 3 + dice.IntN(30),
 		stream: oneIn(2), held: oneIn(10), fault: healthy, once: oneIn(3),
 	}
-	for i := 1; i < len(sizes) && oneIn(6); i++ {
+	for i := 1; i < len(sizes) && oneIn(o.Rarity); i++ {
 		c.size = sizes[i]
 	}
-	if oneIn(100) {
+	if oneIn(o.Rarity * o.Rarity * o.Rarity) {
 		c.words = 1000
 	}
-	if oneIn(20) {
+	if c.team.hangsUp && oneIn(10) {
 		c.hangUp = time.Microsecond << dice.IntN(21)
+	}
+	switch {
+	case inRush(number):
+		c.lane, c.policy = lanes[0], scarce
+		return c
+	case number%revokedEvery == 0:
+		c.team, c.revoked = behaved[dice.IntN(len(behaved))], true
+		c.hangUp = 0
+		return c
 	}
 	if oneIn(10) {
 		c.lane, c.policy = lanes[0], defaultBreaker
 		if number >= settledIn && oneIn(4) {
-			c.fault, c.once = poison, false
+			c.team, c.fault, c.once, c.hangUp = rogue, poison, false, 0
 		}
 	} else if f := faults[dice.IntN(len(faults))]; !oneIn(3) && c.suits(f) {
 		c.fault = f
 	}
 	// A race would change the outcome of a fault that is final, so only calls that must be served are slow.
-	if c.fault.then == served && !c.fault.stalls && oneIn(8) {
-		c.takes, c.thinks = time.Duration(float64(time.Second)*math.Pow(slowest.Seconds(), dice.Float64())), oneIn(2)
+	if c.fault.then == served && !c.fault.stalls && oneIn(2*o.Rarity) {
+		// One in n takes over n seconds. Long ones must be few, since Envoy sends each a standby every second.
+		c.takes, c.thinks = time.Duration(min(float64(o.Slowest), float64(time.Second)/dice.Float64())), oneIn(2)
 	}
 	switch { // keep-alives may come too seldom for the short timeouts, so a call that thinks keeps the usual ones
 	case c.policy == usual && (c.takes > 0 && !c.thinks || c.fault.stalls && c.expected() == served) && oneIn(2):
@@ -94,9 +110,9 @@ func newCall(seed uint64, number int, slowest time.Duration) *call {
 }
 
 // lingers reports whether the call takes seconds. Its client begins the next one meanwhile.
-func (c *call) lingers() bool { return c.takes > 0 || c.fault.stalls }
+func (c *call) lingers() bool { return c.takes > 0 || c.fault.stalls || c.policy == scarce }
 
-// sizes are those of the requests. Each is six times rarer than the last.
+// sizes are those of the requests.
 var sizes = []int{harness.KB, 10 * harness.KB, 100 * harness.KB, 1500 * harness.KB}
 
 func (c *call) suits(f fault) bool {
@@ -107,6 +123,9 @@ func (c *call) suits(f fault) bool {
 }
 
 func (c *call) expected() outcome {
+	if c.revoked {
+		return refused
+	}
 	if c.fault.then == broken && (!c.stream || c.held) {
 		return served // nothing reaches the client before the end
 	}
@@ -114,18 +133,14 @@ func (c *call) expected() outcome {
 }
 
 func (c *call) String() string {
-	return fmt.Sprintf("call %d (%s, %d KB, stream %t, held %t, paced %t, fault %s, once %t, takes %s, hang-up %s)",
-		c.number, c.lane.model(c.policy), c.size/harness.KB, c.stream, c.held, c.received != nil, c.fault.name, c.once, c.takes, c.hangUp)
+	return fmt.Sprintf("call %d (%s, team %s, %d KB, stream %t, held %t, paced %t, fault %s, once %t, takes %s, hang-up %s)",
+		c.number, c.lane.model(c.policy), c.team.name, c.size/harness.KB, c.stream, c.held, c.received != nil, c.fault.name, c.once, c.takes, c.hangUp)
 }
 
 // make sends the call as the next turn of a conversation. Like an SDK, it tries again after an outage if it may.
-func (c *call) make(client *harness.Client, conversation harness.Conversation) harness.Reply {
+func (c *call) make(client *harness.Client, conversation harness.Conversation, keys *keyring) harness.Reply {
 	request := conversation.Ask(c.lane.model(c.policy), fmt.Sprint(ticket, c.number), c.stream)
-	if c.fault.pauses {
-		request.Header.Set("Authorization", fmt.Sprint("Bearer sk-", c.number))
-	} else if c.fault.name == poison.name {
-		request.Header.Set("Authorization", "Bearer sk-misbehaving")
-	}
+	c.authorize(request.Header, keys)
 	if c.held {
 		request.Header.Set(header.Hold, "complete")
 	}
@@ -144,10 +159,33 @@ func (c *call) make(client *harness.Client, conversation harness.Conversation) h
 	reply := client.Do(ctx, request, onToken)
 	if c.fault.spreads && reply.Status >= 500 && reply.Header.Get("X-Should-Retry") != "false" {
 		c.retried.Store(true)
+		c.authorize(request.Header, keys)
 		request.Header.Set("X-Stainless-Retry-Count", "1")
 		reply = client.Do(ctx, request, onToken)
 	}
 	return reply
+}
+
+// authorize sets the team's key and, for a primary that takes one, the call's own key to that provider.
+func (c *call) authorize(h http.Header, keys *keyring) {
+	vendor, key := vendors[c.lane.client], keys.current(c.team.name)
+	if c.revoked {
+		key = keys.revoked(c.team.name)
+	}
+	if c.lane.takesClientKey() {
+		h.Set("Api-Key", key)
+		key = c.ownKey()
+	}
+	h.Del("Authorization")
+	h.Set(vendor.keyHeader, vendor.keyPrefix+key)
+}
+
+// ownKey is the call's alone if it will be paused.
+func (c *call) ownKey() string {
+	if c.fault.pauses {
+		return fmt.Sprint(keyStart, "own-", c.number)
+	}
+	return keyStart + "own"
 }
 
 // answer returns the text that a provider owes this call, given the checksum of the request that it got.
@@ -196,10 +234,14 @@ func (c *call) judge(reply harness.Reply, checksum uint32) error {
 	provider, _, _ := strings.Cut(reply.Header.Get(header.Target), "-")
 	answer, hits := c.answer(provider, checksum), c.primaryHits.Load()+c.backupHits.Load()
 	want := c.expected()
-	if c.primaryHits.Load() == 0 {
+	if c.primaryHits.Load() == 0 && want != refused {
 		want = served
 	}
 	switch {
+	case c.badKey.Load() != nil:
+		return *c.badKey.Load()
+	case want == refused && (reply.Status != http.StatusUnauthorized || hits > 0):
+		return fmt.Errorf("its key was revoked, and it made %d attempts", hits)
 	case !strings.HasPrefix(answer, reply.Text) || reply.Err == nil && reply.Text != answer:
 		return fmt.Errorf("it got %.200q in place of %.200q", reply.Text, answer)
 	case hits > c.mostAttempts():

@@ -10,11 +10,13 @@ import (
 
 var seed = flag.Uint64("seed", 1, "decides what befalls each call")
 
-func TestShortStorm(t *testing.T) { weather(t, 3000, 3*time.Second) }
+func TestShortStorm(t *testing.T) {
+	weather(t, chaos.Start(t, chaos.Options{Seed: *seed, Slowest: 3 * time.Second, Rarity: 6}), 3000)
+}
 
-func weather(t *testing.T, calls int, slowest time.Duration) {
+func weather(t *testing.T, storm *chaos.Storm, calls int) {
 	t.Helper()
-	tally, err := chaos.Start(t, *seed, slowest).Run(t.Context(), calls)
+	tally, err := storm.Run(t.Context(), calls)
 	t.Logf("seed %d: %s", *seed, tally)
 	if err != nil {
 		t.Error(err)

@@ -15,6 +15,7 @@ const (
 	served   outcome = iota // the whole answer
 	broken                  // the start of the answer, and then an error
 	rejected                // the primary's own 4xx
+	refused                 // the gateway's 401
 
 	outcomes = iota
 )

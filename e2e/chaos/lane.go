@@ -1,34 +1,46 @@
 package chaos
 
-import (
-	"fmt"
-	"maps"
-	"slices"
-	"time"
-
-	"github.com/outrigger-dev/outrigger/internal/testkit/harness"
-)
+import "github.com/outrigger-dev/outrigger/internal/testkit/harness"
 
 // lane is a kind of route: the APIs that the client and its two providers speak.
 type lane struct{ client, primary, backup *harness.API }
 
+// Gemini's API is never a translated target.
 var lanes = []lane{
 	{harness.Chat, harness.Chat, harness.Chat},
 	{harness.Chat, harness.Chat, harness.Messages},
 	{harness.Chat, harness.Messages, harness.Chat},
+	{harness.Chat, harness.Responses, harness.Messages},
 	{harness.Messages, harness.Messages, harness.Messages},
 	{harness.Messages, harness.Messages, harness.Chat},
-	{harness.Messages, harness.Chat, harness.Messages},
+	{harness.Messages, harness.Chat, harness.Responses},
 	{harness.Responses, harness.Responses, harness.Responses},
+	{harness.Responses, harness.Messages, harness.Chat},
 	{harness.Gemini, harness.Gemini, harness.Gemini},
+	{harness.Gemini, harness.Gemini, harness.Responses},
+	{harness.Gemini, harness.Chat, harness.Messages},
 }
 
-// vendors gives each API's name in the configuration, and the path of its base URL.
-var vendors = map[*harness.API]struct{ api, path string }{
-	harness.Chat: {"openai", "/v1"}, harness.Responses: {"openai", "/v1"}, harness.Messages: {"anthropic", ""}, harness.Gemini: {"gemini", ""},
+// vendors says how a provider of each API is configured, and where it looks for a key.
+var vendors = map[*harness.API]struct{ api, path, speaks, keyHeader, keyPrefix string }{
+	harness.Chat:      {"openai", "/v1", "chat", "Authorization", "Bearer "},
+	harness.Responses: {"openai", "/v1", "responses", "Authorization", "Bearer "},
+	harness.Messages:  {api: "anthropic", keyHeader: "X-Api-Key"},
+	harness.Gemini:    {api: "gemini", keyHeader: "X-Goog-Api-Key"},
 }
 
 func (l lane) String() string { return l.client.Name + "-" + l.primary.Name + "-" + l.backup.Name }
+
+// provider returns the name in the configuration of the lane's primary or backup.
+func (l lane) provider(which string) string { return which + "-" + l.String() }
+
+// api returns what one of the providers speaks.
+func (l lane) api(provider string) *harness.API {
+	if provider == backup {
+		return l.backup
+	}
+	return l.primary
+}
 
 // takesClientKey reports whether the primary does, so that a call can bring a key of its own to be paused.
 func (l lane) takesClientKey() bool { return l.primary == l.client }
@@ -43,49 +55,8 @@ const (
 	quickRaces    policy = "-races"
 	// Only one caller's requests fail here, and the breaker is as by default. It must divert nobody else.
 	defaultBreaker policy = "-breaker"
+	// The primary has a low limit here, for which calls queue.
+	scarce policy = "-scarce"
 )
 
-// The attempt outlasts the other two together: at its end, a held stream with a token commits.
-var timeouts = harness.Map{"first_token": "3s", "idle": "2s", "attempt": "5s"}
-
-var policies = map[policy]harness.Map{
-	usual:          {},
-	shortTimeouts:  {"timeouts": timeouts},
-	quickRaces:     {"timeouts": timeouts, "hedge": "500ms"},
-	defaultBreaker: {"breaker": harness.Map{"threshold": 5}, "hedge": "off"},
-}
-
 func (l lane) model(p policy) string { return l.String() + string(p) }
-
-const maxAttempts = 4
-
-// config returns the gateway's file. Each version differs from the one before.
-func (s *Storm) config(version int) harness.Map {
-	providers, routes := harness.Map{}, []harness.Map{}
-	provider := func(name, url string, api *harness.API, keyed bool) string {
-		p := harness.Map{"url": url + vendors[api].path, "api": vendors[api].api, "rpm": 6_000_000 + version%2}
-		if keyed {
-			p["key_env"], p["tpm"] = harness.KeyEnv, 2_000_000_000
-		}
-		providers[name] = p
-		return name
-	}
-	for _, l := range lanes {
-		targets := []string{
-			provider(fmt.Sprint(primary, "-", l), s.primary.URL(), l.primary, !l.takesClientKey()),
-			provider(fmt.Sprint(backup, "-", l), s.backup.URL(), l.backup, true) + "/spare",
-		}
-		for _, p := range slices.Sorted(maps.Keys(policies)) {
-			route := harness.Map{"model": l.model(p), "targets": targets}
-			maps.Copy(route, policies[p])
-			routes = append(routes, route)
-		}
-	}
-	return harness.Map{
-		"providers": providers,
-		"routes":    routes,
-		"redis":     harness.Map{"url": s.redis.URL()},
-		"breaker":   harness.Map{"threshold": 10_000}, // it never opens, so the primary is always tried
-		"retry":     harness.Map{"max_attempts": maxAttempts, "patience": "500ms", "base": (time.Duration(10+version%10) * time.Millisecond).String()},
-	}
-}

@@ -1,6 +1,6 @@
 // Package chaos makes calls of every kind through a real Envoy while all but the fallback goes wrong: the primary
-// fails in every way or takes its time, clients hang up or try again, one of them misbehaves, the configuration is
-// reloaded and Redis restarts. It judges every reply.
+// fails in every way or takes its time, clients hang up or try again, one team misbehaves and the others rush at a
+// limit, all keys are rotated, the configuration is reloaded and Redis restarts. It judges every reply.
 package chaos
 
 import (
@@ -16,6 +16,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/outrigger-dev/outrigger/internal/core/class"
 	"github.com/outrigger-dev/outrigger/internal/core/journal"
 	"github.com/outrigger-dev/outrigger/internal/core/metrics"
 	"github.com/outrigger-dev/outrigger/internal/testkit/fake"
@@ -24,16 +25,32 @@ import (
 
 const (
 	clients = 64
-	// calm is the time between two reloads, and for which Redis is up or down.
+	// calm is the time between two reloads or rotations, and for which Redis is up or down.
 	calm = 2 * time.Second
+	// shortest is the time over which calls are spread if they are few, so that the last meet only rotated keys.
+	shortest = (overlap + 3) * calm
 )
+
+// Options describe the calls of a Storm.
+type Options struct {
+	Seed    uint64        // decides what befalls each call
+	Slowest time.Duration // slow answers take from a second to this
+	// Rarity makes costly calls rare. Each size of request is this many times rarer than the last, and slow
+	// answers and long ones follow suit.
+	Rarity int
+}
+
+// Long returns the options of a storm of many calls, where even rare ones come by the hundred.
+func Long(seed uint64, slowest time.Duration) Options {
+	return Options{Seed: seed, Slowest: slowest, Rarity: 10}
+}
 
 // Storm is a gateway with two workers, its providers and its Redis.
 type Storm struct {
 	Gateway *harness.Gateway
 
-	seed            uint64
-	slowest         time.Duration
+	options         Options
+	keys            *keyring
 	primary, backup *fake.Provider
 	redis           *harness.Redis
 	conversations   map[topic]conversation
@@ -50,11 +67,11 @@ type conversation struct {
 	checksum uint32
 }
 
-// Start runs them for the length of the test. The seed decides what befalls each call.
-// Slow answers take from a second to slowest.
-func Start(t testing.TB, seed uint64, slowest time.Duration) *Storm {
+// Start runs them for the length of the test.
+func Start(t testing.TB, options Options) *Storm {
 	t.Helper()
-	s := &Storm{seed: seed, slowest: slowest, conversations: map[topic]conversation{}}
+	s := &Storm{options: options, keys: &keyring{dir: t.TempDir()}, conversations: map[topic]conversation{}}
+	harness.Check(t, s.keys.write())
 	for api := range vendors {
 		for _, size := range sizes {
 			c := harness.NewConversation(api, size)
@@ -74,11 +91,24 @@ func (s *Storm) startProvider(t testing.TB, name string) *fake.Provider {
 		if c, underWay := s.calls.Load(number); err != nil {
 			fake.Status(http.StatusBadRequest, "the request has lost its last question").Play(x)
 		} else if underWay {
-			c.(*call).step(name, x.Body).Play(x)
+			s.meet(name, c.(*call), x).Play(x)
 		} else {
 			fake.Hang.Play(x) // its client has left, so the gateway must too
 		}
 	})})
+}
+
+// meet returns how a provider answers an attempt. It refuses any key but the right one.
+func (s *Storm) meet(provider string, c *call, x *fake.Exchange) fake.Step {
+	accepted := s.keys.accepted(provider)
+	if provider == primary && c.lane.takesClientKey() {
+		accepted = []string{c.ownKey()}
+	}
+	if err := checkKey(x.Hit, c.lane.api(provider), accepted); err != nil {
+		c.badKey.Store(new(fmt.Errorf("the %s %w", provider, err)))
+		return fake.Fail(class.Auth)
+	}
+	return c.step(provider, x.Body)
 }
 
 // Run makes that many calls, or fewer if the context ends first, and waits for the gateway to come to rest.
@@ -91,9 +121,11 @@ func (s *Storm) Run(ctx context.Context, calls int) (*Tally, error) {
 		return repeat(raging, &tally.reloads, func() error { return s.Gateway.Reload(s.config(tally.reloads + 1)) })
 	})
 	upheavals.Go(func() error { return repeat(raging, &tally.restarts, s.crashRedis) })
+	upheavals.Go(func() error { return repeat(raging, &tally.rotations, s.keys.rotate) })
 	var lingering sync.WaitGroup
 	harness.Loop(ctx, clients, calls, func(number int) {
-		if c := newCall(s.seed, number, s.slowest); c.lingers() {
+		time.Sleep(time.Until(began.Add(shortest / time.Duration(calls) * time.Duration(number))))
+		if c := newCall(s.options, number); c.lingers() {
 			lingering.Go(func() { s.play(c, tally) })
 		} else {
 			s.play(c, tally)
@@ -108,21 +140,21 @@ func (s *Storm) Run(ctx context.Context, calls int) (*Tally, error) {
 			tally.rejoined++
 		}
 	}
-	if scrape, err := s.Gateway.Metrics(metrics.Races); err == nil {
-		tally.races = int(scrape.Sum(metrics.Races))
-	}
+	scrape, scrapeErr := s.Gateway.Metrics(metrics.Races, metrics.ClientCalls)
+	tally.races = int(scrape.Sum(metrics.Races))
 	if open := s.primary.Open() + s.backup.Open(); open > 0 {
 		err = errors.Join(err, fmt.Errorf("the providers are still answering %d attempts", open))
 	}
-	return tally, errors.Join(tally.verdict(), err)
+	return tally, errors.Join(tally.verdict(scrape), scrapeErr, err)
 }
 
 func (s *Storm) play(c *call, tally *Tally) {
 	s.calls.Store(c.number, c)
 	defer s.calls.Delete(c.number)
 	conversation := s.conversations[topic{c.lane.client, c.size}]
-	reply := c.make(s.Gateway.Client, conversation.Conversation)
-	tally.add(c, reply, c.judge(reply, conversation.checksum))
+	renewed := s.keys.renewed()
+	reply := c.make(s.Gateway.Client, conversation.Conversation, s.keys)
+	tally.add(c, reply, renewed, c.judge(reply, conversation.checksum))
 }
 
 func (s *Storm) crashRedis() error {

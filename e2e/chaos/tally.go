@@ -16,24 +16,33 @@ const examples = 3
 
 // Tally counts what happened in a run.
 type Tally struct {
-	reloads, restarts int
-	rejoined          int // how often the gateway said that Redis was back
-	races             int
-	took              time.Duration
+	reloads, restarts, rotations int
+	rejoined                     int // how often the gateway said that Redis was back
+	races                        int
+	took                         time.Duration
 
 	mu                          sync.Mutex
 	calls, attempts, translated int
 	spared                      int // went to the backup with no attempt on the primary
 	byBackup, hungUp, wrong     int
 	slow, retried               int
+	lateRefusals, lateAttempts  int            // of revoked client keys, and on the backup, once the first keys were all revoked
 	ended                       [outcomes]int  // as they should
+	answered                    map[string]int // by the provider's name in the configuration
+	accounts                    map[team]*account
 	played                      map[string]int // by fault
 	complaints                  map[string][]error
 }
 
-func newTally() *Tally { return &Tally{played: map[string]int{}, complaints: map[string][]error{}} }
+func newTally() *Tally {
+	t := &Tally{answered: map[string]int{}, accounts: map[team]*account{}, played: map[string]int{}, complaints: map[string][]error{}}
+	for _, team := range teams {
+		t.accounts[team] = &account{}
+	}
+	return t
+}
 
-func (t *Tally) add(c *call, reply harness.Reply, wrong error) {
+func (t *Tally) add(c *call, reply harness.Reply, renewed bool, wrong error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	onPrimary, onBackup := int(c.primaryHits.Load()), int(c.backupHits.Load())
@@ -53,6 +62,7 @@ func (t *Tally) add(c *call, reply harness.Reply, wrong error) {
 	if onPrimary > 0 && c.lane.primary != c.lane.client || onBackup > 0 && c.lane.backup != c.lane.client {
 		t.translated++
 	}
+	t.book(c, reply)
 	switch {
 	case wrong != nil:
 		t.complain(c, reply, wrong)
@@ -65,6 +75,34 @@ func (t *Tally) add(c *call, reply harness.Reply, wrong error) {
 	default:
 		t.ended[c.expected()]++
 	}
+	if reply.Err == nil {
+		provider, _, _ := strings.Cut(reply.Header.Get(header.Target), "/")
+		t.answered[provider]++
+	}
+	if renewed && c.revoked {
+		t.lateRefusals++
+	} else if renewed && onBackup > 0 {
+		t.lateAttempts++
+	}
+}
+
+// book enters a call in the account of the team that the gateway should take it for.
+func (t *Tally) book(c *call, reply harness.Reply) {
+	a := t.accounts[c.team]
+	if c.revoked {
+		a = t.accounts[unnamed]
+	}
+	if a.requests++; c.retried.Load() {
+		a.requests++
+	}
+	switch {
+	case c.hungUp(reply):
+		a.hungUp++
+	case reply.Err == nil:
+		if a.served++; c.policy == scarce && c.backupHits.Load() == 0 {
+			a.queued, a.waited = a.queued+1, a.waited+reply.Took
+		}
+	}
 }
 
 func (t *Tally) complain(c *call, reply harness.Reply, wrong error) {
@@ -75,14 +113,30 @@ func (t *Tally) complain(c *call, reply harness.Reply, wrong error) {
 	}
 }
 
-// verdict returns the wrong replies. A run that was too mild to prove anything fails too.
-func (t *Tally) verdict() error {
+// verdict returns the wrong replies and metrics. A run that was too mild to prove anything fails too.
+func (t *Tally) verdict(scrape harness.Metrics) error {
 	var errs []error
 	for _, f := range append([]fault{healthy, poison}, faults...) {
 		errs = append(errs, t.complaints[f.name]...)
 		if t.played[f.name] == 0 {
 			errs = append(errs, fmt.Errorf("no call met the fault %s", f.name))
 		}
+	}
+	for _, l := range lanes {
+		for _, provider := range []string{primary, backup} {
+			if t.answered[l.provider(provider)] == 0 {
+				errs = append(errs, fmt.Errorf("%s served no call", l.provider(provider)))
+			}
+		}
+	}
+	for _, team := range teams {
+		errs = append(errs, t.accounts[team].audit(team, scrape))
+	}
+	if h, l := t.accounts[heavy], t.accounts[light]; h.queued == 0 || l.meanWait()-h.meanWait() < leastLead {
+		errs = append(errs, fmt.Errorf("at the scarce limit, team heavy waited %s and light %s; want it %s ahead", h.meanWait(), l.meanWait(), leastLead))
+	}
+	if t.lateRefusals == 0 || t.lateAttempts == 0 {
+		errs = append(errs, fmt.Errorf("after the first keys were revoked, %d calls tried one and %d went to the backup; want some of each", t.lateRefusals, t.lateAttempts))
 	}
 	if t.spared > t.calls/10 {
 		errs = append(errs, fmt.Errorf("%d of %d calls went past the primary without trying it", t.spared, t.calls))
@@ -97,17 +151,27 @@ func (t *Tally) verdict() error {
 }
 
 func (t *Tally) String() string {
-	return fmt.Sprintf(`%d calls and %d attempts in %s, with %d reloads and %d restarts of Redis (rejoined %d times)
+	return fmt.Sprintf(`%d calls and %d attempts in %s, with %d reloads, %d rotations and %d restarts of Redis (rejoined %d times)
 %8d served by the primary
 %8d served by the backup (%d without trying the primary)
 %8d ended in an error, after a fault that followed their first token
 %8d got the primary's 4xx
+%8d were refused for a revoked key
 %8d hung up
 %8d wrong
-%d calls were translated, %d slow, %d raced and %d retried by their clients, and %d met one of %d faults`,
-		t.calls, t.attempts, t.took.Round(time.Second), t.reloads, t.restarts, t.rejoined,
-		t.ended[served], t.byBackup, t.spared, t.ended[broken], t.ended[rejected], t.hungUp, t.wrong,
-		t.translated, t.slow, t.races, t.retried, t.faulted(), len(faults))
+%d calls were translated, %d slow, %d raced and %d retried by their clients, and %d met one of %d faults
+%d queued for the scarce limit, where weight %d waited %s and weight %d %s`,
+		t.calls, t.attempts, t.took.Round(time.Second), t.reloads, t.rotations, t.restarts, t.rejoined,
+		t.ended[served], t.byBackup, t.spared, t.ended[broken], t.ended[rejected], t.ended[refused], t.hungUp, t.wrong,
+		t.translated, t.slow, t.races, t.retried, t.faulted(), len(faults),
+		t.queued(), heavy.weight, t.accounts[heavy].meanWait().Round(time.Millisecond), light.weight, t.accounts[light].meanWait().Round(time.Millisecond))
+}
+
+func (t *Tally) queued() (calls int) {
+	for _, a := range t.accounts {
+		calls += a.queued
+	}
+	return calls
 }
 
 func (t *Tally) faulted() (calls int) {

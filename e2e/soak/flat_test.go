@@ -22,7 +22,7 @@ func TestFlatMemory(t *testing.T) {
 		warmParts  = 4    // heaps and tables take these to reach their size
 		mostGrowth = 0.05 // from the part after those to the last
 	)
-	storm := chaos.Start(t, 1, *span/parts)
+	storm := chaos.Start(t, chaos.Long(1, *span/parts))
 
 	ctx, cancel := context.WithTimeout(t.Context(), *span)
 	defer cancel()
