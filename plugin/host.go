@@ -24,6 +24,7 @@ type host struct {
 	nudged  bool
 	values  lender
 	bodies  lender
+	series  map[string]uint32 // the ids of metrics, by name
 }
 
 // absent is a version that no key has. It creates a key only if there is none, where 0 would overwrite.
@@ -43,7 +44,17 @@ func (*host) Set(key string, value []byte, version uint32) bool {
 	return proxywasm.SetSharedData(key, value, version) == nil
 }
 
-func (*host) Define(t metrics.Type, name string) uint32 {
+// Define asks Envoy once for each name. Envoy would make a new id at each reload, and keep them all.
+func (h *host) Define(t metrics.Type, name string) uint32 {
+	id, known := h.series[name]
+	if !known {
+		id = defineMetric(t, name)
+		h.series[name] = id
+	}
+	return id
+}
+
+func defineMetric(t metrics.Type, name string) uint32 {
 	switch t {
 	case metrics.Counter:
 		return uint32(proxywasm.DefineCounterMetric(name))

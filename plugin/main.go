@@ -19,7 +19,7 @@ import (
 
 func main() {}
 
-func init() { proxywasm.SetVMContext(&vm{}) }
+func init() { proxywasm.SetVMContext(&vm{host: host{series: map[string]uint32{}}}) }
 
 // vm is one worker's instance of the module. It outlives reloads, each of which adds a root.
 type vm struct {
