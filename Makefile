@@ -112,7 +112,7 @@ bench: build ## Measure the cost of calls beside Envoy alone; needs Linux; ARGS=
 harm: build ## Count the calls served with and without Outrigger, in real time: seven minutes; ARGS='-only brownout'
 	@cd e2e/harm && ENVOY_PATH="$(ENVOY)" go test -count=1 -timeout=20m -tags harm -args $(ARGS)
 
-chaos: build $(if $(ENVOY_PATH),,$(CHAOS_ENVOYS)) ## Make 100,000 calls while all goes wrong, on each pinned Envoy; ARGS='-calls N -seed N'
+chaos: build $(if $(ENVOY_PATH),,$(CHAOS_ENVOYS)) ## Make a million calls while all goes wrong, 500,000 on each pinned Envoy: half an hour; ARGS='-calls N -seed N'
 	@set -e; for envoy in $(abspath $(or $(ENVOY_PATH),$(CHAOS_ENVOYS))); do echo "$$envoy"; \
 		ENVOY_PATH=$$envoy go test -count=1 -timeout=2h -tags chaos -v -run LongStorm ./e2e/chaos $(ARGS); \
 	done

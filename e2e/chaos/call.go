@@ -2,7 +2,6 @@ package chaos
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net/http"
@@ -58,7 +57,8 @@ const settledIn = 500
 // revokedEvery is how many calls there are to one with a revoked key.
 const revokedEvery = 200
 
-func newCall(o Options, number int) *call {
+// newCall returns the call with that number, which takes no longer than slowest.
+func newCall(o Options, number int, slowest time.Duration) *call {
 	dice := rand.New(rand.NewPCG(o.Seed, uint64(number)))
 	oneIn := func(n int) bool { return dice.IntN(n) == 0 }
 	c := &call{
@@ -94,7 +94,7 @@ func newCall(o Options, number int) *call {
 	// A race would change the outcome of a fault that is final, so only calls that must be served are slow.
 	if c.fault.then == served && !c.fault.stalls && oneIn(2*o.Rarity) {
 		// One in n takes over n seconds. Long ones must be few, since Envoy sends each a standby every second.
-		c.takes, c.thinks = time.Duration(min(float64(o.Slowest), float64(time.Second)/dice.Float64())), oneIn(2)
+		c.takes, c.thinks = time.Duration(min(float64(slowest), float64(time.Second)/dice.Float64())), oneIn(2)
 	}
 	switch { // keep-alives may come too seldom for the short timeouts, so a call that thinks keeps the usual ones
 	case c.policy == usual && (c.takes > 0 && !c.thinks || c.fault.stalls && c.expected() == served) && oneIn(2):
@@ -219,52 +219,4 @@ func (c *call) step(provider string, body []byte) fake.Step {
 		return good
 	}
 	return fake.Delay(c.takes, good)
-}
-
-// mostAttempts allows one more on each target for a client's own retry.
-func (c *call) mostAttempts() int32 {
-	if c.retried.Load() {
-		return maxAttempts + 2
-	}
-	return maxAttempts
-}
-
-// judge returns what is wrong with the reply, if anything is. The checksum is that of the request as it was sent.
-func (c *call) judge(reply harness.Reply, checksum uint32) error {
-	provider, _, _ := strings.Cut(reply.Header.Get(header.Target), "-")
-	answer, hits := c.answer(provider, checksum), c.primaryHits.Load()+c.backupHits.Load()
-	want := c.expected()
-	if c.primaryHits.Load() == 0 && want != refused {
-		want = served
-	}
-	switch {
-	case c.badKey.Load() != nil:
-		return *c.badKey.Load()
-	case want == refused && (reply.Status != http.StatusUnauthorized || hits > 0):
-		return fmt.Errorf("its key was revoked, and it made %d attempts", hits)
-	case !strings.HasPrefix(answer, reply.Text) || reply.Err == nil && reply.Text != answer:
-		return fmt.Errorf("it got %.200q in place of %.200q", reply.Text, answer)
-	case hits > c.mostAttempts():
-		return fmt.Errorf("it made %d attempts", hits)
-	case c.hungUp(reply):
-		return nil
-	case c.policy == defaultBreaker && c.fault.name == healthy.name && provider == backup:
-		return errors.New("another caller's failures diverted it")
-	case errors.Is(reply.Err, harness.ErrUnfinished), errors.Is(reply.Err, harness.ErrNotJSON),
-		errors.Is(reply.Err, context.DeadlineExceeded), want == served:
-		return reply.Err
-	case reply.Err == nil:
-		return errors.New("it succeeded, after a fault that is final")
-	case hits > 1:
-		return fmt.Errorf("it was sent again after a fault that is final: %w", reply.Err)
-	case want == broken && reply.Text == "",
-		want == rejected && reply.Status/100 != 4:
-		return fmt.Errorf("it failed in the wrong way: %w", reply.Err)
-	}
-	return nil
-}
-
-// hungUp reports whether the client left before the call had ended.
-func (c *call) hungUp(reply harness.Reply) bool {
-	return c.hangUp > 0 && errors.Is(reply.Err, context.DeadlineExceeded)
 }

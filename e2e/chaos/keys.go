@@ -31,22 +31,27 @@ type keyring struct {
 
 func (k *keyring) file(owner string) string { return filepath.Join(k.dir, owner) }
 
-// between returns an owner's keys, counted in rotations from the current one.
+// key returns an owner's key, counted in rotations from the current one.
+func (k *keyring) key(owner string, offset int64) string { return nthKey(owner, k.turn.Load()+offset) }
+
+// between returns an owner's keys from one such offset to another.
 func (k *keyring) between(owner string, first, last int64) (keys []string) {
 	turn := k.turn.Load()
-	for n := first; n <= last; n++ {
-		keys = append(keys, fmt.Sprintf("%s%s(%d)", keyStart, owner, turn+n))
+	for offset := first; offset <= last; offset++ {
+		keys = append(keys, nthKey(owner, turn+offset))
 	}
 	return keys
 }
 
-func (k *keyring) current(owner string) string { return k.between(owner, 0, 0)[0] }
+func nthKey(owner string, n int64) string { return fmt.Sprintf("%s%s(%d)", keyStart, owner, n) }
+
+func (k *keyring) current(owner string) string { return k.key(owner, 0) }
 
 // accepted returns the keys that a provider takes from the gateway.
 func (k *keyring) accepted(provider string) []string { return k.between(provider, -overlap, 0) }
 
 // revoked returns the latest of a team's keys that the gateway must have forgotten.
-func (k *keyring) revoked(team string) string { return k.between(team, -2*overlap-1, 0)[0] }
+func (k *keyring) revoked(team string) string { return k.key(team, -2*overlap-1) }
 
 // renewed reports whether a gateway that still had its first keys would now be found out.
 func (k *keyring) renewed() bool { return k.turn.Load() > overlap }

@@ -45,6 +45,13 @@ func Long(seed uint64, slowest time.Duration) Options {
 	return Options{Seed: seed, Slowest: slowest, Rarity: 10}
 }
 
+// slowestBefore returns how long an answer may take with that many calls to go, so that a run does not end in
+// minutes of waiting for its last few.
+func (o Options) slowestBefore(calls int) time.Duration {
+	const least, perCall = 3 * time.Second, 2 * time.Millisecond
+	return time.Duration(min(float64(o.Slowest), float64(least)+float64(calls)*float64(perCall)))
+}
+
 // Storm is a gateway with two workers, its providers and its Redis.
 type Storm struct {
 	Gateway *harness.Gateway
@@ -125,7 +132,7 @@ func (s *Storm) Run(ctx context.Context, calls int) (*Tally, error) {
 	var lingering sync.WaitGroup
 	harness.Loop(ctx, clients, calls, func(number int) {
 		time.Sleep(time.Until(began.Add(shortest / time.Duration(calls) * time.Duration(number))))
-		if c := newCall(s.options, number); c.lingers() {
+		if c := newCall(s.options, number, s.options.slowestBefore(calls-number)); c.lingers() {
 			lingering.Go(func() { s.play(c, tally) })
 		} else {
 			s.play(c, tally)

@@ -1,7 +1,6 @@
 package chaos
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 	"sync"
@@ -26,7 +25,7 @@ type Tally struct {
 	spared                      int // went to the backup with no attempt on the primary
 	byBackup, hungUp, wrong     int
 	slow, retried               int
-	lateRefusals, lateAttempts  int            // of revoked client keys, and on the backup, once the first keys were all revoked
+	lateRefusals, lateAttempts  int            // of revoked keys, and on the backup, once the keyring was renewed
 	ended                       [outcomes]int  // as they should
 	answered                    map[string]int // by the provider's name in the configuration
 	accounts                    map[team]*account
@@ -68,7 +67,7 @@ func (t *Tally) add(c *call, reply harness.Reply, renewed bool, wrong error) {
 		t.complain(c, reply, wrong)
 	case c.hungUp(reply):
 		t.hungUp++
-	case reply.Err == nil && onBackup > 0:
+	case reply.Err == nil && answeredBy(reply) == backup:
 		t.byBackup++
 	case reply.Err == nil:
 		t.ended[served]++
@@ -113,45 +112,8 @@ func (t *Tally) complain(c *call, reply harness.Reply, wrong error) {
 	}
 }
 
-// verdict returns the wrong replies and metrics. A run that was too mild to prove anything fails too.
-func (t *Tally) verdict(scrape harness.Metrics) error {
-	var errs []error
-	for _, f := range append([]fault{healthy, poison}, faults...) {
-		errs = append(errs, t.complaints[f.name]...)
-		if t.played[f.name] == 0 {
-			errs = append(errs, fmt.Errorf("no call met the fault %s", f.name))
-		}
-	}
-	for _, l := range lanes {
-		for _, provider := range []string{primary, backup} {
-			if t.answered[l.provider(provider)] == 0 {
-				errs = append(errs, fmt.Errorf("%s served no call", l.provider(provider)))
-			}
-		}
-	}
-	for _, team := range teams {
-		errs = append(errs, t.accounts[team].audit(team, scrape))
-	}
-	if h, l := t.accounts[heavy], t.accounts[light]; h.queued == 0 || l.meanWait()-h.meanWait() < leastLead {
-		errs = append(errs, fmt.Errorf("at the scarce limit, team heavy waited %s and light %s; want it %s ahead", h.meanWait(), l.meanWait(), leastLead))
-	}
-	if t.lateRefusals == 0 || t.lateAttempts == 0 {
-		errs = append(errs, fmt.Errorf("after the first keys were revoked, %d calls tried one and %d went to the backup; want some of each", t.lateRefusals, t.lateAttempts))
-	}
-	if t.spared > t.calls/10 {
-		errs = append(errs, fmt.Errorf("%d of %d calls went past the primary without trying it", t.spared, t.calls))
-	}
-	if t.races == 0 || t.retried == 0 {
-		errs = append(errs, fmt.Errorf("%d calls were raced and %d retried by their clients; want some of each", t.races, t.retried))
-	}
-	if t.restarts > 2 && t.rejoined == 0 {
-		errs = append(errs, errors.New("the gateway never went back to Redis"))
-	}
-	return errors.Join(errs...)
-}
-
 func (t *Tally) String() string {
-	return fmt.Sprintf(`%d calls and %d attempts in %s, with %d reloads, %d rotations and %d restarts of Redis (rejoined %d times)
+	return fmt.Sprintf(`%d calls and %d attempts in %s (%.0f calls a second), with %d reloads, %d rotations and %d restarts of Redis (rejoined %d times)
 %8d served by the primary
 %8d served by the backup (%d without trying the primary)
 %8d ended in an error, after a fault that followed their first token
@@ -161,7 +123,7 @@ func (t *Tally) String() string {
 %8d wrong
 %d calls were translated, %d slow, %d raced and %d retried by their clients, and %d met one of %d faults
 %d queued for the scarce limit, where weight %d waited %s and weight %d %s`,
-		t.calls, t.attempts, t.took.Round(time.Second), t.reloads, t.rotations, t.restarts, t.rejoined,
+		t.calls, t.attempts, t.took.Round(time.Second), float64(t.calls)/t.took.Seconds(), t.reloads, t.rotations, t.restarts, t.rejoined,
 		t.ended[served], t.byBackup, t.spared, t.ended[broken], t.ended[rejected], t.ended[refused], t.hungUp, t.wrong,
 		t.translated, t.slow, t.races, t.retried, t.faulted(), len(faults),
 		t.queued(), heavy.weight, t.accounts[heavy].meanWait().Round(time.Millisecond), light.weight, t.accounts[light].meanWait().Round(time.Millisecond))
