@@ -117,7 +117,7 @@ chaos: build $(if $(ENVOY_PATH),,$(CHAOS_ENVOYS)) ## Make a million calls while 
 		ENVOY_PATH=$$envoy go test -count=1 -timeout=2h -tags chaos -v -run LongStorm ./e2e/chaos $(ARGS); \
 	done
 
-soak: build ## Check memory over 20 minutes, and cost at the limits; needs Linux; ARGS='-time 2m', or '-run Streams' for one part
+soak: build ## Check memory over a 20-minute storm and over reloads, and cost at the limits; needs Linux; ARGS='-time 2m', or '-run Streams' for one part
 	ENVOY_PATH="$(ENVOY)" go test -count=1 -timeout=0 -tags soak -v ./e2e/soak $(ARGS)
 
 install: bin/outrigger ## Install outrigger in PREFIX/bin, by default ~/.local/bin

@@ -62,6 +62,7 @@ type Storm struct {
 	redis           *harness.Redis
 	conversations   map[topic]conversation
 	calls           sync.Map // of those under way, by number
+	tally           *Tally
 }
 
 type topic struct {
@@ -77,7 +78,7 @@ type conversation struct {
 // Start runs them for the length of the test.
 func Start(t testing.TB, options Options) *Storm {
 	t.Helper()
-	s := &Storm{options: options, keys: &keyring{dir: t.TempDir()}, conversations: map[topic]conversation{}}
+	s := &Storm{options: options, keys: &keyring{dir: t.TempDir()}, conversations: map[topic]conversation{}, tally: newTally()}
 	harness.Check(t, s.keys.write())
 	for api := range vendors {
 		for _, size := range sizes {
@@ -119,9 +120,9 @@ func (s *Storm) meet(provider string, c *call, x *fake.Exchange) fake.Step {
 }
 
 // Run makes that many calls, or fewer if the context ends first, and waits for the gateway to come to rest.
-// The error holds every broken promise.
+// A later run goes on from there. The tally is that of all runs, and the error holds every broken promise.
 func (s *Storm) Run(ctx context.Context, calls int) (*Tally, error) {
-	tally, began := newTally(), time.Now()
+	tally, first, began := s.tally, s.tally.calls, time.Now()
 	raging, stop := context.WithCancel(ctx)
 	var upheavals errgroup.Group
 	upheavals.Go(func() error {
@@ -130,18 +131,19 @@ func (s *Storm) Run(ctx context.Context, calls int) (*Tally, error) {
 	upheavals.Go(func() error { return repeat(raging, &tally.restarts, s.crashRedis) })
 	upheavals.Go(func() error { return repeat(raging, &tally.rotations, s.keys.rotate) })
 	var lingering sync.WaitGroup
-	harness.Loop(ctx, clients, calls, func(number int) {
-		time.Sleep(time.Until(began.Add(shortest / time.Duration(calls) * time.Duration(number))))
-		if c := newCall(s.options, number, s.options.slowestBefore(calls-number)); c.lingers() {
-			lingering.Go(func() { s.play(c, tally) })
+	harness.Loop(ctx, clients, calls, func(n int) {
+		time.Sleep(time.Until(began.Add(shortest / time.Duration(calls) * time.Duration(n))))
+		if c := newCall(s.options, first+n, s.options.slowestBefore(calls-n)); c.lingers() {
+			lingering.Go(func() { s.play(c) })
 		} else {
-			s.play(c, tally)
+			s.play(c)
 		}
 	})
 	lingering.Wait()
-	tally.took = time.Since(began)
+	tally.took += time.Since(began)
 	stop()
 	err := errors.Join(upheavals.Wait(), s.Gateway.Settle())
+	tally.rejoined = 0
 	for _, line := range s.Gateway.Journal() {
 		if line.Event == journal.RedisBack {
 			tally.rejoined++
@@ -155,13 +157,13 @@ func (s *Storm) Run(ctx context.Context, calls int) (*Tally, error) {
 	return tally, errors.Join(tally.verdict(scrape), scrapeErr, err)
 }
 
-func (s *Storm) play(c *call, tally *Tally) {
+func (s *Storm) play(c *call) {
 	s.calls.Store(c.number, c)
 	defer s.calls.Delete(c.number)
 	conversation := s.conversations[topic{c.lane.client, c.size}]
 	renewed := s.keys.renewed()
 	reply := c.make(s.Gateway.Client, conversation.Conversation, s.keys)
-	tally.add(c, reply, renewed, c.judge(reply, conversation.checksum))
+	s.tally.add(c, reply, renewed, c.judge(reply, conversation.checksum))
 }
 
 func (s *Storm) crashRedis() error {

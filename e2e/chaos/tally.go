@@ -13,7 +13,7 @@ import (
 // examples is how many wrong replies are described for each fault.
 const examples = 3
 
-// Tally counts what happened in a run.
+// Tally counts what happened in a storm.
 type Tally struct {
 	reloads, restarts, rotations int
 	rejoined                     int // how often the gateway said that Redis was back

@@ -4,9 +4,7 @@ package soak
 
 import (
 	"fmt"
-	"math"
 	"testing"
-	"time"
 
 	"github.com/outrigger-dev/outrigger/internal/testkit/fake"
 	"github.com/outrigger-dev/outrigger/internal/testkit/harness"
@@ -34,12 +32,7 @@ func TestReloadsLeaveNothingBehind(t *testing.T) {
 		for range reloads {
 			harness.Check(t, s.Reload(nextConfig()))
 		}
-		least := math.Inf(1) // Envoy frees the old configuration a moment later
-		for range 10 {
-			time.Sleep(200 * time.Millisecond)
-			least = min(least, memoryOf(t, s.Gateway).heap)
-		}
-		return least
+		return settledMemory(t, s.Gateway).heap
 	}
 	warm := heapAfter(3)
 	growth := heapAfter(reloads) - warm
