@@ -16,6 +16,24 @@ type Dialect struct {
 	Need          Additions `json:"need,omitzero"`
 }
 
+// TurnRules are all of a Dialect that bears on a conversation's messages. Models that have the same share a translation.
+type TurnRules struct {
+	CallIDLength                                       int
+	PDFPart                                            string
+	LateSystem                                         bool
+	NoPDFs, NoImages, NoImageURLs                      bool
+	ReasoningContent, ThoughtSignature, ReplyAfterTool bool
+}
+
+// Turns returns the dialect's rules for messages.
+func (d *Dialect) Turns() TurnRules {
+	return TurnRules{
+		CallIDLength: d.CallIDLength, PDFPart: d.PDFPart, LateSystem: d.LateSystem,
+		NoPDFs: d.Refuse.PDFs, NoImages: d.Refuse.Images, NoImageURLs: d.Refuse.ImageURLs,
+		ReasoningContent: d.Need.ReasoningContent, ThoughtSignature: d.Need.ThoughtSignature, ReplyAfterTool: d.Need.ReplyAfterTool,
+	}
+}
+
 // Efforts is the range of reasoning efforts that a model takes, where that is not "low" to "high".
 type Efforts struct {
 	Least string `json:"least,omitzero"`

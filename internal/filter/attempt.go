@@ -17,7 +17,7 @@ type phase uint8
 const (
 	receiving phase = iota // the request is coming in
 	draining               // it is refused, and the rest of it is being thrown away
-	standby                // it keeps the request ready, for a race or a retry, while another attempt is under way
+	standby                // it keeps the request ready, for a race or a retry, while another attempt or a task is under way
 	waiting                // for a backoff, a pause or a permit
 	sent                   // the provider has the request
 	holding                // the reply's headers are held back while its body is read

@@ -20,16 +20,19 @@ import (
 
 // call is one client request, through all of its attempts. errors.go has what it tells the client when it fails.
 type call struct {
-	gateway     *Gateway
-	id          string // header.Call
-	began       clock.Instant
-	request     routing.Request
-	reservation worker.Reservation // of the request's body
-	log         callLog
-	bill        bill // its tokens and their cost
+	gateway      *Gateway
+	id           string // header.Call
+	began        clock.Instant
+	request      routing.Request
+	reservation  worker.Reservation // of the request's body
+	translations worker.Cache       // room for those that request keeps
+	job          worker.Job         // the work on a large request
+	log          callLog
+	bill         bill // its tokens and their cost
 	streams
 
 	// These are set once the request is routed.
+	refusal    *llm.Problem // why it has no route
 	candidates *routing.Candidates
 	resorts    routing.Resorts // the cache and the fixed reply
 	schedule   *scheduler.Call
@@ -56,6 +59,7 @@ type streams struct {
 func (g *Gateway) newCall(h header.List, orphan bool) (*call, *llm.Problem) {
 	c := &call{gateway: g, id: h.Get(header.Call), began: g.Now, reservation: g.Reserve(g.table.Plan.MaxBuffered)}
 	c.log, c.orphan, c.expiry.Handler = callLog{worker: g.Worker, requestID: header.Text(h.Get("x-request-id"), 128)}, orphan, c
+	c.translations = g.ReserveCache(g.table.Plan.MaxBuffered)
 	g.calls[c.id] = c
 	g.Calls++
 	return c, c.request.Open(g.table, h)
@@ -89,9 +93,6 @@ func (c *call) remove(a *Attempt) {
 // any, went through a VM that is gone.
 func (c *call) route(passes int) (refusal *llm.Problem) {
 	r := &c.request
-	if c.schedule != nil {
-		return nil
-	}
 	if c.candidates, refusal = r.Route(); refusal != nil {
 		return refusal
 	}
@@ -139,27 +140,26 @@ func (c *call) sdkDeadline() clock.Instant {
 	return c.began.Add(timeout - min(timeout/20, 250*time.Millisecond))
 }
 
-// next returns the call's next decision. A Wait for no target means that the spare stands by.
-func (c *call) next() (policy.Decision, *scheduler.Permit) {
+// scheduleNext asks the scheduler what is next, unless the call must leave that to another VM.
+func (c *call) scheduleNext() (policy.Decision, *scheduler.Permit) {
 	now := c.gateway.Now
 	if c.orphan && now < c.schedule.Deadline() && !c.request.Repeatable() { // an error now would cut the other VM's attempt
 		return policy.Decision{Action: policy.Wait, Target: policy.NoTarget, Review: c.schedule.Deadline()}, nil
 	}
-	d, permit := c.schedule.Next(now)
+	return c.schedule.Next(now)
+}
+
+// next returns the call's next decision. A Wait for no target means that the spare stands by.
+func (c *call) next() (policy.Decision, *scheduler.Permit) {
+	d, permit := c.askScheduler()
 	if d.Action != policy.GiveUp && d.Target != policy.NoTarget {
 		c.reservation.MoveTo(c.candidates.Targets[d.Target].Room)
 		if d.Action == policy.Send {
 			c.noteSkipped(c.candidates.Targets[d.Target].Stage)
 		}
-		c.log.decided(c.candidates.Label(d.Target), d.At.Sub(now), d.Action == policy.Wait)
+		c.log.decided(c.candidates.Label(d.Target), d.At.Sub(c.gateway.Now), d.Action == policy.Wait)
 	}
 	return d, permit
-}
-
-// detachBody ends a callback in which the request's body could be read.
-func (c *call) detachBody() {
-	c.request.Body.Detach()
-	c.prepared = nil
 }
 
 // send starts the attempt that the permit is for, on the spare.
@@ -248,6 +248,7 @@ func (c *call) OnTimer(now clock.Instant) {
 func (c *call) decideFor(winner *Attempt) {
 	c.decided, c.failure = true, nil
 	c.reservation.Release()
+	c.stopWork()
 	if c.spare != nil {
 		c.spare.abandon()
 	}
@@ -304,16 +305,27 @@ func (s schedulerRequest) HasRoom(target int) bool {
 }
 func (s schedulerRequest) Wake() { s.call.gateway.ScheduleNow(&s.call.spare.timer) }
 
-// Prepare fits the request to the target, or passes the target over and says why.
+// Prepare fits the request to the target, or begins to. A target that was picked on a guess has to wait for the truth.
 func (s schedulerRequest) Prepare(target int) bool {
 	c := s.call
-	if c.prepared != nil && c.prepared.Target == target {
-		return true
+	isPrepared := func() bool { return c.prepared != nil && c.prepared.Target == target }
+	switch {
+	case c.request.Guessed():
+		return false
+	case isPrepared():
+	case c.needsTask():
+		c.startTask(func() { c.prepare(target) })
+	default:
+		c.prepare(target)
 	}
-	out, err := routing.Prepare(s.Candidates, target)
+	return isPrepared()
+}
+
+// prepare fits the request to the target, or passes the target over and says why.
+func (c *call) prepare(target int) {
+	out, err := routing.Prepare(c.candidates, target)
 	if c.prepared = out; err != nil {
-		s.Exclude(target)
-		c.log.passedOver(target, s.Label(target), err.Error())
+		c.candidates.Exclude(target)
+		c.log.passedOver(target, c.candidates.Label(target), err.Error())
 	}
-	return err == nil
 }

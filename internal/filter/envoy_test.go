@@ -15,6 +15,7 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/core/header"
 	"github.com/outrigger-dev/outrigger/internal/core/journal"
 	"github.com/outrigger-dev/outrigger/internal/core/metrics"
+	"github.com/outrigger-dev/outrigger/internal/core/task"
 	"github.com/outrigger-dev/outrigger/internal/state/store"
 )
 
@@ -51,6 +52,7 @@ routes:
   - {model: accounts, targets: [a, b], retry: {max_attempts: 2, patience: 0s}}
   - {model: signed, targets: [gem]}
   - {model: subscribed, targets: [mine, claude], retry: {max_attempts: 2}}
+  - {model: abroad, targets: [a/first, {provider: b, model: second, max_tokens: 7, set: {seed: 1}, drop: [novel]}], retry: {patience: 1m}}
   - {model: slow, targets: [slow]}
   - {model: "m*", targets: [[{provider: b, model: m, max_tokens: 100, tpm: 1000000}, a], claude/other, cache, {reply: Later.}]}
 `
@@ -81,7 +83,14 @@ func newEnvoy(t *testing.T, configuration string) *fakeEnvoy {
 	return e
 }
 
-func (e *fakeEnvoy) Now() clock.Instant                          { return e.now }
+// Now lets only the work of a task take time.
+func (e *fakeEnvoy) Now() clock.Instant {
+	if task.Running() {
+		e.now = e.now.Add(time.Millisecond)
+	}
+	return e.now
+}
+
 func (e *fakeEnvoy) Date() time.Time                             { return time.Unix(1_800_000_000, int64(e.now)) }
 func (e *fakeEnvoy) Record(id uint32, value uint64)              { e.values[e.series[id]] += value }
 func (*fakeEnvoy) TickEvery(time.Duration)                       {}
@@ -119,7 +128,7 @@ func (e *fakeEnvoy) pass(d time.Duration) {
 			next = min(next, c.route())
 		}
 		if next = min(next, e.gateway.Next()); next > end {
-			e.now = end
+			e.now = max(e.now, end)
 			return
 		}
 		if e.now = max(e.now, next); e.gateway.Next() <= e.now {
@@ -136,8 +145,8 @@ func (e *fakeEnvoy) wantIdle(t *testing.T) {
 	}
 	e.pass(lingerTime)
 	g := e.gateway
-	if left := [...]int64{g.Streams, g.Waiting, g.Calls, int64(len(g.calls) + g.Memory.Kept), g.Memory.Buffered.Held(), g.Memory.Draining.Held()}; left != [6]int64{} {
-		t.Errorf("streams, waiters, calls, and kept, buffered and draining bytes are %v, want none", left)
+	if left := [...]int64{g.Streams, g.Waiting, g.Calls, int64(len(g.calls) + g.Lane.Len() + g.Memory.Kept), g.Memory.Buffered.Held(), g.Memory.Draining.Held()}; left != [6]int64{} {
+		t.Errorf("streams, waiters, calls, jobs, and kept, buffered and draining bytes are %v, want none", left)
 	}
 }
 
@@ -150,6 +159,7 @@ type client struct {
 
 	streams   []*fakeStream // open, oldest first
 	passes    int
+	copied    int // bytes of its body, into the VM
 	nextPass  clock.Instant
 	isStandby bool // the next pass is one
 
@@ -292,6 +302,9 @@ func (s *fakeStream) Reply(status int, h header.List, body []byte) {
 func (s *fakeStream) Body(side Side, from, size int) []byte {
 	if s.panics {
 		panic("a secret prompt")
+	}
+	if side == Request {
+		s.client.copied += size
 	}
 	return slices.Clone(s.bodies[side][from : from+size])
 }

@@ -59,8 +59,8 @@ func newIntake(stream Stream, h header.List, end bool, now clock.Instant) intake
 // Len implements routing.Buffer.
 func (in *intake) Len() int { return in.size }
 
-// Bytes implements routing.Buffer.
-func (in *intake) Bytes() []byte { return in.stream.Body(Request, 0, in.size) }
+// Read implements routing.Buffer.
+func (in *intake) Read(from, size int) []byte { return in.stream.Body(Request, from, size) }
 
 // admit takes room for what has arrived of a call's body. It reports whether the call can go on without the rest, or
 // why it is refused.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"compress/gzip"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,6 +18,9 @@ import (
 )
 
 const chat = "/v1/chat/completions"
+
+// large is a text that makes a request take several slices.
+var large = strings.Repeat("y", 2<<20)
 
 // pieces are the words for parts of a reply.
 var pieces = map[string]string{
@@ -67,6 +71,13 @@ type script struct {
 func (s *script) do(words []string) string {
 	s.events = nil
 	switch verb, rest := words[0], words[1:]; verb {
+	case "limits":
+		s.fakeEnvoy = newEnvoy(s.t, strings.NewReplacer("4KiB", rest[0], "8KiB", rest[1]).Replace(testConfig))
+	case "copies":
+		return strconv.Itoa(s.client().copied / len(s.client().body))
+	case "held":
+		g, size := s.gateway, len(s.client().body)
+		return fmt.Sprintf("jobs %d, buffered %d, kept %d", g.Lane.Len(), int(g.Memory.Buffered.Held())/size, g.Memory.Kept/size)
 	case "header":
 		s.headers.Add(rest[0], rest[1])
 	case "post", "begin", "lost", "gzip":
@@ -111,7 +122,7 @@ func (s *script) post(verb string, words []string) {
 		standby, words = words[1] == "standby", words[2:]
 	}
 	path, body := strings.Replace(words[0], "chat/", "/v1/chat/completions", 1), strings.Join(words[1:], " ")
-	body = strings.NewReplacer(`\r\n`, "\r\n", "3KB", strings.Repeat("x", 3000)).Replace(body)
+	body = strings.NewReplacer(`\r\n`, "\r\n", "3KB", strings.Repeat("x", 3000), "2MB", large).Replace(body)
 	if verb == "gzip" {
 		var packed bytes.Buffer
 		w := gzip.NewWriter(&packed)
@@ -139,7 +150,7 @@ func (s *script) provider(name string, words []string) (text string, isQuestion 
 	switch verb {
 	case "got":
 		if len(words) == 0 {
-			return strings.ReplaceAll(string(stream.bodies[Request]), "\r\n", `\r\n`), true
+			return strings.NewReplacer("\r\n", `\r\n`, large, "2MB").Replace(string(stream.bodies[Request])), true
 		}
 		return cmp.Or(stream.headers[Request].Get(words[0]), "none"), true
 	case "cuts":

@@ -57,15 +57,20 @@ func (a *Attempt) refuse(p *llm.Problem) Flow {
 func (a *Attempt) decide() Flow {
 	g, c := a.gateway, a.call
 	c.request.Body.Attach(&a.intake)
-	defer c.detachBody()
-	if refusal := c.route(a.intake.pass); refusal != nil {
-		return a.refuse(refusal)
+	defer c.endCallback()
+	if !c.catchUp(a.intake.pass) {
+		return a.awaitWork()
+	}
+	if c.refusal != nil {
+		return a.refuse(c.refusal)
 	}
 	if c.finalError != nil {
 		return a.end(*c.finalError, metrics.Rejected)
 	}
 	d, permit := c.next()
 	switch {
+	case c.job.Pending():
+		return a.awaitWork()
 	case d.Action == policy.Send:
 		a.upstream = c.send(a, permit)
 		a.setPhase(sent)
@@ -215,6 +220,8 @@ func (a *Attempt) interrupt(cut bool) {
 		u.cancel()
 		if a.setPhase(done); c != nil && len(c.running) == 0 && c.spare == nil {
 			c.finish(metrics.Cancelled)
+		} else if c != nil && c.spare == nil {
+			c.stopWork()
 		}
 	}
 }

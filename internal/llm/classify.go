@@ -13,6 +13,7 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/core/class"
 	"github.com/outrigger-dev/outrigger/internal/core/header"
 	"github.com/outrigger-dev/outrigger/internal/llm/jsonscan"
+	"github.com/outrigger-dev/outrigger/internal/llm/jsontree"
 )
 
 // Classifier says what one reply means. It holds what is known before the body comes.
@@ -39,7 +40,7 @@ func (c Classifier) Classify(status int, body []byte) (Classification, Usage) {
 		return c.classifyEmpty(len(body) > 0), Usage{}
 	}
 	answer := c.Protocol.ReadAnswer(Parse(text))
-	if answer.Fault.Class != class.OK && valid(View(text)) {
+	if answer.Fault.Class != class.OK && jsontree.Valid(View(text)) {
 		result := c.classifyFault(answer.Fault, unexplained)
 		result.SDKReadable = c.Protocol.SDKReadable(Parse(text))
 		return result, answer.Usage
@@ -132,7 +133,7 @@ func scanAnswer(text []byte) (closed, answers bool) {
 // classifyError classifies a reply with an error status.
 func (c Classifier) classifyError(status int, body string) Classification {
 	var doc gjson.Result
-	if valid(body) {
+	if jsontree.Valid(body) {
 		doc = gjson.Parse(body)
 	}
 	e := readErrorBody(doc)
@@ -159,7 +160,7 @@ const unexplained = "The provider failed without saying why."
 // classifyFault classifies a failure inside a 200. The message is for one that brings none.
 func (c Classifier) classifyFault(fault Fault, message string) Classification {
 	doc := gjson.Result{Type: gjson.String, Str: fault.Error}
-	if valid(fault.Error) {
+	if jsontree.Valid(fault.Error) {
 		doc = gjson.Parse(fault.Error)
 	}
 	result := c.apply(readErrorBody(doc), fault.Class)

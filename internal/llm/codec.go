@@ -5,25 +5,34 @@ import (
 
 	"github.com/outrigger-dev/outrigger/config/plan"
 	"github.com/outrigger-dev/outrigger/internal/core/header"
+	"github.com/outrigger-dev/outrigger/internal/llm/jsontree"
 )
 
 // ClientCodec is implemented by a Protocol whose clients can be served by another API.
 type ClientCodec interface {
 	// DecodeRequest fills in d.Request from a JSON object. It drops hints, and refuses whatever else it cannot express.
-	DecodeRequest(d *Decoder, body gjson.Result)
-	// NewReplyEncoder returns an encoder that reads reply as it is filled in. It must keep nothing of request.
+	DecodeRequest(d *Decoder, body jsontree.Value)
+	// NewReplyEncoder returns an encoder that reads reply as it is filled in. It must keep nothing of request,
+	// whose Messages are gone by then.
 	NewReplyEncoder(request *Request, reply *Reply) ReplyEncoder
 }
 
 // TargetCodec is implemented by a Protocol whose servers can serve the clients of another API.
 type TargetCodec interface {
-	// EncodeRequest writes a request that package translate has fitted to the Syntax and the dialect.
+	// EncodeTurns writes the list of messages that package translate has fitted to the Syntax and the dialect. If the API
+	// has a member of its own for the opening instructions, it returns those.
+	EncodeTurns(b *Buffer, messages []Message, to plan.TurnRules) (instructions []Part)
+	// EncodeRequest writes the rest of such a request, with TurnsMark in the place of that list.
 	EncodeRequest(b *Buffer, r *Request, to *plan.Dialect) error
 	// DecodeReply reads a whole reply, which is a JSON object. Each Delta is a whole part.
 	DecodeReply(e *Event, body gjson.Result) error
 	// DecodeEvent reads one event, whose data is a JSON object or "[DONE]". It sets e.Signal even if it fails.
 	DecodeEvent(e *Event, name, data string) error
 }
+
+// TurnsMark stands for a conversation's turns, which are nearly all of a request, while the rest is worked on. No valid
+// JSON holds it.
+const TurnsMark = "[\x00]"
 
 // Syntax is what translation must know of an API, whichever vendor serves it.
 type Syntax struct {

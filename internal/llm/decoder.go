@@ -4,9 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/outrigger-dev/outrigger/internal/llm/jsontree"
 )
 
 // maxItems bounds the messages, blocks and tools of one request, each of which takes more memory than its JSON.
@@ -15,6 +18,7 @@ const maxItems = 200_000
 // Decoder builds a Request. It keeps the first refusal in Err and carries on, so that its callers need no error checks.
 type Decoder struct {
 	Request
+	Drop  []string // the top-level members to pass over
 	Err   error
 	items int
 }
@@ -40,65 +44,84 @@ func (d *Decoder) Expect(wellFormed bool, name string) {
 	}
 }
 
-// List yields the elements of an array that may be absent, until something is refused.
-func (d *Decoder) List(name string, v gjson.Result) iter.Seq[gjson.Result] {
-	return func(yield func(gjson.Result) bool) {
-		d.Expect(v.IsArray() || !Given(v), name)
-		Any(v, func(element gjson.Result) bool {
-			if d.items++; d.items > maxItems {
-				d.Refuse("more than %d messages, blocks and tools", maxItems)
+// count counts an item, and reports whether decoding goes on.
+func (d *Decoder) count() bool {
+	if d.items++; d.items > maxItems {
+		d.Refuse("more than %d messages, blocks and tools", maxItems)
+	}
+	return d.Err == nil
+}
+
+// Fields yields the top-level members of a request that are not dropped, until something is refused.
+func (d *Decoder) Fields(body jsontree.Value) iter.Seq2[string, jsontree.Value] {
+	return func(yield func(string, jsontree.Value) bool) {
+		for name, v := range body.Members() {
+			if !slices.Contains(d.Drop, name) && (!d.count() || !yield(name, v)) {
+				return
 			}
-			return d.Err != nil || !yield(element)
-		})
+		}
+	}
+}
+
+// List yields the elements of an array that may be absent, until something is refused.
+func (d *Decoder) List(name string, v jsontree.Value) iter.Seq[jsontree.Value] {
+	return func(yield func(jsontree.Value) bool) {
+		d.Expect(v.IsArray() || !v.Given(), name)
+		for element := range v.Elements() {
+			if !d.count() || !yield(element) {
+				return
+			}
+		}
 	}
 }
 
 // Text returns v, which must be a string.
-func (d *Decoder) Text(name string, v gjson.Result) Text {
-	d.Expect(v.Type == gjson.String, name)
-	return TextOf(v)
+func (d *Decoder) Text(name string, v jsontree.Value) Text {
+	d.Expect(v.IsString(), name)
+	return TextIn(v)
 }
 
 // Object returns v, which must be an object.
-func (d *Decoder) Object(name string, v gjson.Result) gjson.Result {
+func (d *Decoder) Object(name string, v jsontree.Value) jsontree.Value {
 	d.Expect(v.IsObject(), name)
 	return v
 }
 
 // Number returns v, which must be a number.
-func (d *Decoder) Number(name string, v gjson.Result) gjson.Result {
-	d.Expect(v.Type == gjson.Number, name)
-	return v
+func (d *Decoder) Number(name string, v jsontree.Value) gjson.Result {
+	number := v.Result()
+	d.Expect(number.Type == gjson.Number, name)
+	return number
 }
 
 // Bool returns v, which must be true or false.
-func (d *Decoder) Bool(name string, v gjson.Result) bool {
-	d.Expect(v.IsBool(), name)
+func (d *Decoder) Bool(name string, v jsontree.Value) bool {
+	d.Expect(v.Result().IsBool(), name)
 	return v.Bool()
 }
 
 // SetMaxTokens reads the output cap.
-func (d *Decoder) SetMaxTokens(name string, v gjson.Result) {
+func (d *Decoder) SetMaxTokens(name string, v jsontree.Value) {
 	if d.MaxTokens = Count(d.Number(name, v)); d.MaxTokens < 1 {
 		d.Refuse("%s below 1 has no equivalent", name)
 	}
 }
 
 // AddTool reads a function's definition, in which APIs differ only by the key of the schema.
-func (d *Decoder) AddTool(definition gjson.Result, schemaKey string) {
-	t := Tool{Description: TextOf(definition.Get("description")), Schema: definition.Get(schemaKey), Strict: definition.Get("strict").Bool()}
-	t.Name = definition.Get("name").Str
+func (d *Decoder) AddTool(definition jsontree.Value, schemaKey string) {
+	t := Tool{Description: TextIn(definition.Get("description")), Schema: definition.Get(schemaKey).Result(), Strict: definition.Get("strict").Bool()}
+	t.Name = definition.Get("name").Str()
 	d.Expect(t.Schema.IsObject() || !Given(t.Schema), "tool schema")
 	d.Tools = append(d.Tools, t)
 }
 
 // Content reads a string, or an array of typed blocks that add appends to the parts.
-func (d *Decoder) Content(v gjson.Result, add func(parts []Part, kind string, block gjson.Result) []Part) (parts []Part) {
-	if v.Type == gjson.String {
-		return AppendText(nil, TextOf(v))
+func (d *Decoder) Content(v jsontree.Value, add func(parts []Part, kind string, block jsontree.Value) []Part) (parts []Part) {
+	if v.IsString() {
+		return AppendText(nil, TextIn(v))
 	}
 	for block := range d.List("content", v) {
-		parts = add(parts, block.Get("type").Str, block)
+		parts = add(parts, block.Get("type").Str(), block)
 	}
 	return parts
 }
@@ -137,7 +160,9 @@ func IsIdentifier(s string, longest int) bool {
 func Given(v gjson.Result) bool { return v.Type != gjson.Null }
 
 // IsObject reports whether text is one whole JSON object, of any depth.
-func IsObject(text string) bool { return strings.HasPrefix(skipSpace(text), "{") && valid(text) }
+func IsObject(text string) bool {
+	return strings.HasPrefix(skipSpace(text), "{") && jsontree.Valid(text)
+}
 
 // ErrArguments is the error of ToolInput.
 var ErrArguments = errors.New("tool arguments are not a JSON object")

@@ -1,15 +1,20 @@
 package llm
 
 import (
-	"encoding/json"
 	"strings"
 	"unsafe"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/outrigger-dev/outrigger/internal/core/task"
+	"github.com/outrigger-dev/outrigger/internal/llm/jsonscan"
 )
 
 // maxCount bounds a reported token count, so that sums of them cannot overflow.
 const maxCount = 1 << 28
+
+// longPass is the length from which a pass over a value needs checkpoints, which gjson has none of.
+const longPass = 64 << 10
 
 // View returns b as a string without copying it. Nothing cut from the string may outlive b's contents.
 func View(b []byte) string {
@@ -38,6 +43,7 @@ func Present(v gjson.Result) bool {
 func Any(list gjson.Result, test func(gjson.Result) bool) (found bool) {
 	if list.IsArray() {
 		list.ForEach(func(_, element gjson.Result) bool {
+			task.Checkpoint(len(element.Raw))
 			found = test(element)
 			return !found
 		})
@@ -60,7 +66,12 @@ func Each(list gjson.Result, visit func(gjson.Result)) {
 
 // Members visits the members of an object in one pass. Any other value has none.
 func Members(object gjson.Result, visit func(key string, value gjson.Result)) {
-	if object.IsObject() {
+	switch {
+	case !object.IsObject():
+	case len(object.Raw) > longPass && task.Running(): // only a request is read in a task, and its depth has been checked
+		text := unsafe.Slice(unsafe.StringData(object.Raw), len(object.Raw))
+		jsonscan.Scan(text, func(m jsonscan.Member) { visit(Text(View(m.Key)).Decode(), Parse(text[m.Start:m.End])) })
+	default:
 		object.ForEach(func(key, value gjson.Result) bool {
 			visit(key.Str, value)
 			return true
@@ -127,9 +138,6 @@ func lastValue(text, quotedKey string) (string, bool) {
 		}
 	}
 }
-
-// valid reports whether text is one whole JSON value. Unlike gjson.Valid it does not recurse.
-func valid(text string) bool { return json.Valid([]byte(text)) }
 
 func skipSpace(s string) string {
 	for s != "" && s[0] <= ' ' {

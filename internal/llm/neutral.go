@@ -1,6 +1,11 @@
 package llm
 
-import "github.com/tidwall/gjson"
+import (
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
 
 // Request is a request in no particular API. Its texts point into the body that it was decoded from.
 type Request struct {
@@ -18,7 +23,29 @@ type Request struct {
 	User        string // the end user's id
 	Stream      bool
 	StreamUsage bool // the client asked for usage at the end of its stream
+
+	// These stand in for Messages once those are encoded.
+	Length       int    // how many the client sent
+	Instructions string // what EncodeTurns left out, as a JSON string; empty if nothing
 }
+
+// WithoutMessages returns a copy of the rest of the request, which does not point into the body.
+func (r *Request) WithoutMessages() Request {
+	c := *r
+	c.Messages, c.Tools, c.Stops = nil, slices.Clone(r.Tools), slices.Clone(r.Stops)
+	c.Effort, c.User, c.ToolChoice.Tool = strings.Clone(r.Effort), strings.Clone(r.User), r.ToolChoice.Tool.clone()
+	c.Schema, c.Temperature, c.TopP = cloneJSON(r.Schema), cloneJSON(r.Temperature), cloneJSON(r.TopP)
+	for i, stop := range c.Stops {
+		c.Stops[i] = Text(strings.Clone(string(stop)))
+	}
+	for i := range c.Tools {
+		t := &c.Tools[i]
+		t.ToolName, t.Description, t.Schema = t.clone(), Text(strings.Clone(string(t.Description))), cloneJSON(t.Schema)
+	}
+	return c
+}
+
+func cloneJSON(v gjson.Result) gjson.Result { return gjson.Parse(strings.Clone(v.Raw)) }
 
 // Role is the speaker of a message. Tool results belong to the user.
 type Role uint8
@@ -100,6 +127,10 @@ const DefaultNamespace = "functions"
 type ToolName struct {
 	Namespace, Name string
 	Custom          bool // its input is free text, not a JSON object
+}
+
+func (t ToolName) clone() ToolName {
+	return ToolName{Namespace: strings.Clone(t.Namespace), Name: strings.Clone(t.Name), Custom: t.Custom}
 }
 
 // Tool is a tool that the model may call.

@@ -6,6 +6,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/outrigger-dev/outrigger/internal/core/class"
+	"github.com/outrigger-dev/outrigger/internal/llm/jsontree"
 	"github.com/outrigger-dev/outrigger/internal/llm/sse"
 )
 
@@ -109,7 +110,7 @@ func (s *Stream) read(ev sse.Event, decoded *Signal) (signal Signal) {
 		return s.readPiece(ev)
 	case len(ev.Data) == 0 && string(ev.Name) != "error":
 		return readStray(View(ev.Raw))
-	case ev.Unfinished && !valid(data) && !strings.HasPrefix(data, "[DONE]"):
+	case ev.Unfinished && !jsontree.Valid(data) && !strings.HasPrefix(data, "[DONE]"):
 		return Signal{} // cut short, so what it seems to say cannot be trusted
 	case decoded != nil:
 		signal = *decoded
@@ -146,7 +147,7 @@ func isEventField(name string) bool {
 }
 
 func bareError(text string) Fault {
-	if !valid(text) {
+	if !jsontree.Valid(text) {
 		return Fault{}
 	}
 	doc := gjson.Parse(text)

@@ -6,6 +6,9 @@ import (
 	"unicode"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/outrigger-dev/outrigger/internal/core/task"
+	"github.com/outrigger-dev/outrigger/internal/llm/jsontree"
 )
 
 // Text is the inside of a JSON string, still escaped, so that it passes from one API to another without being decoded.
@@ -20,15 +23,20 @@ func TextOf(v gjson.Result) Text {
 	return Text(v.Raw[1 : len(v.Raw)-1])
 }
 
+// TextIn is TextOf for a value of a request.
+func TextIn(v jsontree.Value) Text { return Text(v.Escaped()) }
+
 // Escape returns s as a Text.
 func Escape(s string) Text { return Text(View(*new(Buffer).escape(s))) }
 
 // Decode returns the text without its escapes.
 func (t Text) Decode() string {
-	if !strings.Contains(string(t), `\`) {
-		return string(t)
+	for chunk := range task.Chunks(string(t)) {
+		if strings.Contains(chunk, `\`) {
+			return gjson.Parse(`"` + string(t) + `"`).Str
+		}
 	}
-	return gjson.Parse(`"` + string(t) + `"`).Str
+	return string(t)
 }
 
 // Blank reports whether the text is only white space. It decodes only a text that could be.
@@ -48,6 +56,14 @@ func (b *Buffer) Raw(s string) *Buffer {
 	return b
 }
 
+// Long is Raw with checkpoints, for what may be much of a request.
+func (b *Buffer) Long(s string) *Buffer {
+	for chunk := range task.Chunks(s) {
+		b.Raw(chunk)
+	}
+	return b
+}
+
 // Next begins an element or member: it appends a comma, unless this is the first, and then s.
 func (b *Buffer) Next(s string) *Buffer {
 	if last := (*b)[len(*b)-1]; last != '[' && last != '{' {
@@ -61,7 +77,7 @@ func (b *Buffer) Member(key, json string) *Buffer {
 	if json == "" {
 		return b
 	}
-	return b.Next(`"`).Raw(key).Raw(`":`).Raw(json)
+	return b.Next(`"`).Raw(key).Raw(`":`).Long(json)
 }
 
 // TextMember appends a member, unless its text is empty.
@@ -88,7 +104,7 @@ func (b *Buffer) ListMember(key string, texts []Text) *Buffer {
 func (b *Buffer) Text(pieces ...Text) *Buffer {
 	b.Raw(`"`)
 	for _, piece := range pieces {
-		b.Raw(string(piece))
+		b.Long(string(piece))
 	}
 	return b.Raw(`"`)
 }
@@ -102,7 +118,7 @@ func (b *Buffer) Paragraphs(prefix Text, parts []Part) *Buffer {
 			gap = ""
 		}
 		if p.IsText() {
-			b.Raw(gap).Raw(string(p.Text))
+			b.Raw(gap).Long(string(p.Text))
 			gap = `\n\n`
 		}
 	}
@@ -120,6 +136,13 @@ func (b *Buffer) Int(n int) *Buffer {
 
 // escape appends s as the inside of a string. Unlike gjson's encoder, it does not expand <, > and &, which fill source code.
 func (b *Buffer) escape(s string) *Buffer {
+	for chunk := range task.Chunks(s) {
+		b.escapeChunk(chunk)
+	}
+	return b
+}
+
+func (b *Buffer) escapeChunk(s string) {
 	const hex = "0123456789abcdef"
 	from := 0
 	for i := range len(s) {
@@ -135,5 +158,5 @@ func (b *Buffer) escape(s string) *Buffer {
 		}
 		from = i + 1
 	}
-	return b.Raw(s[from:])
+	b.Raw(s[from:])
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/outrigger-dev/outrigger/config/plan"
 	"github.com/outrigger-dev/outrigger/internal/llm/endpoint"
+	"github.com/outrigger-dev/outrigger/internal/llm/translate"
 )
 
 // server returns a target's provider with only the APIs through which it could take the request. On a cloud that
@@ -45,13 +46,16 @@ func (p *preparer) fitToCloud(way endpoint.Way) error {
 	}
 	format, model := cmp.Or(way.Translated, &p.Endpoint), p.candidates.Model(p.out.Target)
 	if body := format.Address(way.Base, &p.out.Headers, p.preparedBody, model, p.Streams, p.out.Exchange != nil); body != nil {
-		p.replaceBody(body)
+		p.replaceBody(translate.Body{Rest: body, Turns: p.translated.Turns}.Pieces()...)
 	}
 	return nil
 }
 
-// preparedBody returns the body as it would be sent so far.
+// preparedBody returns the body as it would be sent so far, less the turns of a translation.
 func (p *preparer) preparedBody() []byte {
+	if p.out.Exchange != nil {
+		return p.translated.Rest
+	}
 	switch body := p.Body.bytes(); {
 	case len(p.out.Pieces) == 0:
 		return body

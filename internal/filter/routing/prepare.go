@@ -41,7 +41,7 @@ func Prepare(c *Candidates, target int) (*Outbound, error) {
 	way, _ := c.way(target)
 	var err error
 	if way.Translated != nil {
-		err = p.translate(way.Base, way.Translated, p.Body.bytes())
+		err = p.translate(way.Base, way.Translated)
 	} else {
 		err = p.edit(way.Base)
 	}
@@ -63,6 +63,7 @@ type preparer struct {
 	target         *Target
 	sendsClientKey bool
 	out            *Outbound
+	translated     translate.Body // if out has an Exchange
 }
 
 // forwardedHeaders returns the client's headers less what the target must not see, addressed to the target.
@@ -151,20 +152,30 @@ func (p *preparer) edits() (edits request.Edits) {
 	return edits
 }
 
-func (p *preparer) translate(base plan.Base, to *endpoint.Endpoint, body []byte) error {
-	if p.Endpoint.Enveloped() {
-		body = p.Endpoint.Unwrap(&p.out.Headers, body, p.Model)
-	}
-	target := translationTarget(p.candidates, p.out.Target, to)
-	body, exchange, err := translate.Request(p.overridden(body, false), target)
+func (p *preparer) translate(base plan.Base, to *endpoint.Endpoint) error {
+	target, o := translationTarget(p.candidates, p.out.Target, to), p.overrides()
+	drop := slices.Concat(o[0].Drop, o[1].Drop) // it applies to the fields of both formats
+	body, exchange, err := p.Translations.Request(p.plainBody, target, drop...)
 	if err != nil {
 		return err
 	}
 	p.out.Protocol, p.out.Exchange, p.out.AskedUsage = target.To, exchange, false
 	p.out.Headers.Set(":path", to.PathOn(base, target.Model, false))
 	translate.Headers(&p.out.Headers, base.API)
-	p.replaceBody(p.overridden(body, true))
+	if p.Endpoint.Enveloped() {
+		p.out.Headers.Delete("accept") // it may ask for frames
+	}
+	p.translated = translate.Body{Rest: p.overridden(body.Rest), Turns: body.Turns}
+	p.replaceBody(p.translated.Pieces()...)
 	return nil
+}
+
+// plainBody returns the body out of a cloud's envelope, whose headers would mean nothing in another format.
+func (p *preparer) plainBody() []byte {
+	if p.Endpoint.Enveloped() {
+		return p.Endpoint.Unwrap(new(header.List), p.Body.bytes(), p.Model)
+	}
+	return p.Body.bytes()
 }
 
 func (p *preparer) replaceBody(pieces ...[]byte) {

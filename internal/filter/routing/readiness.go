@@ -36,6 +36,7 @@ func CheckReadiness(c *Candidates) {
 		return
 	}
 	c.nextSample = w.Now.Add(sampleEvery + time.Duration(size)*samplePerByte)
+	defer r.ForgetTranslations() // a healthy call has no use for them
 	for target := len(c.Stages[0]); target < len(c.Targets); target++ {
 		reason := c.WhyNot(target)
 		if reason == "" {

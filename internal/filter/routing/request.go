@@ -12,6 +12,7 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/llm"
 	"github.com/outrigger-dev/outrigger/internal/llm/endpoint"
 	"github.com/outrigger-dev/outrigger/internal/llm/request"
+	"github.com/outrigger-dev/outrigger/internal/llm/translate"
 	"github.com/outrigger-dev/outrigger/internal/resilience/breaker"
 	"github.com/outrigger-dev/outrigger/internal/state/store"
 )
@@ -28,10 +29,14 @@ type Request struct {
 	Streams bool
 	Summary request.Summary
 
-	table       *Table
-	caller      access.Caller
-	credentials request.Credentials
-	traits      *llm.Traits // nil until they are needed, which on a healthy call is never
+	// Translations are kept from one attempt to the next, for as long as the call has room for them.
+	Translations translate.Memo
+
+	table             *Table
+	caller            access.Caller
+	credentials       request.Credentials
+	traits            *llm.Traits // nil until they are needed, which on a healthy call is never
+	guessing, guessed bool
 }
 
 // Open reads a request's headers, and returns why it is refused, if it is.
@@ -128,18 +133,45 @@ func (r *Request) Caller() breaker.Caller {
 
 // inspect returns what the attached body says about repeating the request, moving it, or answering it with prose.
 func (r *Request) inspect() *llm.Traits {
-	if r.traits == nil {
-		r.traits = &llm.Traits{}
-		if r.Summary.Readable() {
-			*r.traits = r.Summary.Inspect(r.Body.bytes(), &r.Endpoint)
-		} else if !r.Body.Form { // nothing shows that it may move, or that it is no background job
-			r.traits.AccountState, r.traits.HasSideEffects = true, r.Body.encoding != "" && r.Endpoint.Background
-		}
-		r.traits.AccountState = r.traits.AccountState || r.Endpoint.OwnModel
-		r.traits.HasSideEffects = r.traits.HasSideEffects || r.Endpoint.Kind == llm.Create
+	switch {
+	case r.Inspected():
+	case r.guessing:
+		r.guessed = true
+		return &llm.Traits{AccountState: true, HasSideEffects: true, NeedsStructure: true}
+	default:
+		r.Inspect()
 	}
 	return r.traits
 }
+
+// Inspect reads the traits of the attached body.
+func (r *Request) Inspect() {
+	var traits llm.Traits
+	if r.Summary.Readable() {
+		traits = r.Summary.Inspect(r.Body.bytes(), &r.Endpoint)
+	} else if !r.Body.Form { // nothing shows that it may move, or that it is no background job
+		traits.AccountState, traits.HasSideEffects = true, r.Body.encoding != "" && r.Endpoint.Background
+	}
+	traits.AccountState = traits.AccountState || r.Endpoint.OwnModel
+	traits.HasSideEffects = traits.HasSideEffects || r.Endpoint.Kind == llm.Create
+	r.traits = &traits
+}
+
+// Inspected reports whether the request's traits are known.
+func (r *Request) Inspected() bool { return r.traits != nil }
+
+// Guess sets whether a question that needs an inspection gets the most cautious answer in its place. It reports whether
+// one has since the last Guess.
+func (r *Request) Guess(on bool) (guessed bool) {
+	guessed, r.guessing, r.guessed = r.guessed, on, false
+	return guessed
+}
+
+// Guessed reports whether an answer has been guessed since the last Guess.
+func (r *Request) Guessed() bool { return r.guessed }
+
+// ForgetTranslations frees them.
+func (r *Request) ForgetTranslations() { r.Translations = translate.Memo{} }
 
 // Repeatable reports whether the attached request may be sent again although it may have run.
 func (r *Request) Repeatable() bool { return !r.Body.Upload && !r.inspect().HasSideEffects }

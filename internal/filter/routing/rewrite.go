@@ -1,13 +1,13 @@
 package routing
 
 import (
-	"bytes"
 	"slices"
 	"strings"
 
 	"github.com/outrigger-dev/outrigger/config/plan"
 	"github.com/outrigger-dev/outrigger/internal/llm"
 	"github.com/outrigger-dev/outrigger/internal/llm/request"
+	"github.com/outrigger-dev/outrigger/internal/llm/translate"
 	"github.com/outrigger-dev/outrigger/internal/state/store"
 )
 
@@ -42,17 +42,12 @@ func (p *preparer) rewrite(base plan.Base, edits request.Edits) error {
 			return err
 		}
 	}
-	if fits && fitter.Fit(object, &from, &to) && p.translate(base, e, body) == nil {
+	if fits && fitter.Fit(object, &from, &to) && p.translate(base, e) == nil {
 		return nil
 	}
-	if p.override(object, true); !object.Changed {
-		return nil
+	if p.override(object); object.Changed {
+		p.replaceBody(translate.Body{Rest: []byte(object.String()), Turns: turns}.Pieces()...)
 	}
-	before, after, found := bytes.Cut([]byte(object.String()), []byte(request.TurnsMark))
-	if !found {
-		turns = nil
-	}
-	p.replaceBody(before, turns, after)
 	return nil
 }
 
@@ -65,10 +60,10 @@ func (p *preparer) hasOverrides() bool {
 	return len(o[0].Drop)+len(o[0].Set)+len(o[1].Drop)+len(o[1].Set) > 0
 }
 
-// override applies drop, and to what is about to be sent also set. The values of set are meant for a model's answers.
-func (p *preparer) override(object *llm.Object, outgoing bool) {
+// override applies drop and set to what is about to be sent. The values of set are meant for a model's answers.
+func (p *preparer) override(object *llm.Object) {
 	for _, o := range p.overrides() {
-		if object.Delete(o.Drop...); outgoing && p.Endpoint.Kind == llm.Generate {
+		if object.Delete(o.Drop...); p.Endpoint.Kind == llm.Generate {
 			for _, member := range o.Set {
 				object.Set(member[0], member[1])
 			}
@@ -76,13 +71,13 @@ func (p *preparer) override(object *llm.Object, outgoing bool) {
 	}
 }
 
-// overridden is override for a body that is translated, where drop applies to the fields of both formats.
-func (p *preparer) overridden(body []byte, outgoing bool) []byte {
-	if !p.hasOverrides() || !p.Summary.Readable() {
+// overridden is override for a body that has been translated.
+func (p *preparer) overridden(body []byte) []byte {
+	if !p.hasOverrides() {
 		return body
 	}
 	object := llm.ParseObject(llm.Parse(body))
-	if p.override(object, outgoing); !object.Changed {
+	if p.override(object); !object.Changed {
 		return body
 	}
 	return []byte(object.String())

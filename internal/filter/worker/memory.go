@@ -99,3 +99,25 @@ func (r *Reservation) Release() {
 		r.size = 0
 	}
 }
+
+// Cache is room for bytes in the VM that only save work. They count against max_buffered and the VM's own bound, and
+// get room only in the first half of each, so that the rest is left for what calls cannot do without.
+type Cache struct {
+	reservation Reservation
+	kept        int
+}
+
+// ReserveCache returns an empty one under the given max_buffered.
+func (w *Worker) ReserveCache(limit int64) Cache { return Cache{reservation: w.Reserve(limit / 2)} }
+
+// Grow makes the room cover size bytes, and reports whether they fit.
+func (c *Cache) Grow(size int) bool {
+	memory := c.reservation.worker.Memory
+	return size <= c.kept || (memory.Kept+size-c.kept <= maxKept/2 && c.reservation.Grow(int64(size)) && memory.Keep(&c.kept, size))
+}
+
+// Release gives everything back. It may be called again.
+func (c *Cache) Release() {
+	c.reservation.Release()
+	c.reservation.worker.Memory.Keep(&c.kept, 0)
+}

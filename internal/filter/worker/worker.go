@@ -37,6 +37,7 @@ type Worker struct {
 	Rand      *rand.Rand
 	Scheduler *scheduler.Worker
 	Memory    *Memory
+	Lane      Lane
 	Gauges    *Gauges
 	Secrets   *Secrets
 
@@ -52,7 +53,7 @@ func New(host Host, rng *rand.Rand) *Worker {
 	w := &Worker{Timers: Timers{host: host, nextTick: clock.Never}, Host: host, Rand: rng, Scheduler: scheduler.NewWorker(host, rng)}
 	w.Memory, w.Gauges = newMemory(host, w.Scheduler.ID()), newGauges(host, w.Scheduler.ID())
 	w.Secrets = &Secrets{Store: secret.NewStore(host), timers: &w.Timers}
-	w.maintenance.Handler = w
+	w.Lane.timers, w.maintenance.Handler = &w.Timers, w
 	return w
 }
 

@@ -4,9 +4,8 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/outrigger-dev/outrigger/internal/llm"
+	"github.com/outrigger-dev/outrigger/internal/llm/jsontree"
 )
 
 var (
@@ -22,15 +21,15 @@ type decoder struct {
 }
 
 // DecodeRequest refuses a field that it does not know, since that may change what a right answer is.
-func (protocol) DecodeRequest(into *llm.Decoder, body gjson.Result) {
+func (protocol) DecodeRequest(into *llm.Decoder, body jsontree.Value) {
 	d := &decoder{Decoder: into, tools: toolChanges{removed: map[string]bool{}, used: map[string]bool{}}}
-	var tools, thinking gjson.Result
+	var tools, thinking jsontree.Value
 	d.Messages = []llm.Message{{Role: llm.System}} // first, wherever "system" stands in the body
-	for key, v := range body.All() {
-		if !llm.Given(v) {
+	for name, v := range d.Fields(body) {
+		if !v.Given() {
 			continue
 		}
-		switch name := key.Str; name {
+		switch name {
 		case "messages":
 			for message := range d.List(name, v) {
 				d.message(message)
@@ -42,7 +41,7 @@ func (protocol) DecodeRequest(into *llm.Decoder, body gjson.Result) {
 		case "thinking":
 			thinking = v
 		case "tool_choice":
-			kind := v.Get("type").Str
+			kind := v.Get("type").Str()
 			d.ToolChoice = llm.ToolChoice{Mode: toolModes[kind], Tool: nameIn(v, "name"), Serial: v.Get("disable_parallel_tool_use").Bool()}
 			d.Allow(toolModes[kind] != 0, name, kind)
 		case "max_tokens":
@@ -58,9 +57,9 @@ func (protocol) DecodeRequest(into *llm.Decoder, body gjson.Result) {
 		case "stream":
 			d.Stream = d.Bool(name, v)
 		case "metadata":
-			d.User = v.Get("user_id").Str
+			d.User = v.Get("user_id").Str()
 		case "output_config":
-			d.Effort = d.Object(name, v).Get("effort").Str
+			d.Effort = d.Object(name, v).Get("effort").Str()
 			d.outputFormat(v.Get("format"))
 		case "output_format":
 			d.outputFormat(v)
@@ -73,7 +72,7 @@ func (protocol) DecodeRequest(into *llm.Decoder, body gjson.Result) {
 }
 
 // droppable reports whether a field is a hint, or an option that is switched off.
-func droppable(name string, v gjson.Result) bool {
+func droppable(name string, v jsontree.Value) bool {
 	switch name {
 	case "model", "top_k", "cache_control", "context_management", "service_tier", "speed", "diagnostics", "fallbacks",
 		"fallback_credit_token", "server_timeout_minutes":
@@ -81,30 +80,30 @@ func droppable(name string, v gjson.Result) bool {
 	case "safeguards": // the reply then has no verdicts, and Claude Code refuses each command that needs one
 		return true
 	case "inference_geo", "mcp_servers":
-		return v.Str == "global" || !llm.Present(v)
+		return v.Str() == "global" || !v.Present()
 	case "thread": // one that goes on has its earlier turns at Anthropic
-		return v.Get("type").Str == "create"
+		return v.Get("type").Str() == "create"
 	case "resumption":
-		return !llm.Present(v.Get("token"))
+		return !v.Get("token").Present()
 	case "billing_policy": // the operator would pay for a call that was meant to be billed to a customer
-		return v.Get("bill_to").Str != "user_profile"
+		return v.Get("bill_to").Str() != "user_profile"
 	}
 	return false
 }
 
-func effortOf(thinking gjson.Result) string {
-	if budget := thinking.Get("budget_tokens"); llm.Given(budget) || thinking.Get("type").Str == "disabled" {
-		return llm.EffortOfBudget(budget.Int())
+func effortOf(thinking jsontree.Value) string {
+	if budget := thinking.Get("budget_tokens"); budget.Given() || thinking.Get("type").Str() == "disabled" {
+		return llm.EffortOfBudget(budget.Result().Int())
 	}
 	return ""
 }
 
-func nameIn(object gjson.Result, key string) llm.ToolName {
-	return llm.ToolName{Name: object.Get(key).Str}
+func nameIn(object jsontree.Value, key string) llm.ToolName {
+	return llm.ToolName{Name: object.Get(key).Str()}
 }
 
 // system drops the billing header, which would keep the target from ever finding the prompt in its cache.
-func (d *decoder) system(instructions gjson.Result) {
+func (d *decoder) system(instructions jsontree.Value) {
 	for _, p := range d.Content(instructions, d.part) {
 		if p.Text = llm.Text(llm.TrimBillingHeader(string(p.Text))); !p.IsText() || !p.Text.Blank() {
 			d.Messages[0].Parts = append(d.Messages[0].Parts, p)
@@ -112,13 +111,13 @@ func (d *decoder) system(instructions gjson.Result) {
 	}
 }
 
-func (d *decoder) message(message gjson.Result) {
-	name, content := message.Get("role").Str, message.Get("content")
+func (d *decoder) message(message jsontree.Value) {
+	name, content := message.Get("role").Str(), message.Get("content")
 	role, known := roles[name]
 	d.Allow(known, "role", name)
-	d.Expect(llm.Given(content) || role == llm.System, "content")
+	d.Expect(content.Given() || role == llm.System, "content")
 	inText := false
-	parts := d.Content(content, func(parts []llm.Part, kind string, block gjson.Result) []llm.Part {
+	parts := d.Content(content, func(parts []llm.Part, kind string, block jsontree.Value) []llm.Part {
 		inText = inText && kind == "text"
 		switch {
 		case kind == "text" && role == llm.Assistant: // citations split one text into blocks, even within a sentence
@@ -126,16 +125,16 @@ func (d *decoder) message(message gjson.Result) {
 				parts, inText = append(parts, llm.Part{Text: text, Continues: inText}), true
 			}
 		case kind == "thinking" || kind == "redacted_thinking":
-			parts = append(parts, llm.Part{Kind: llm.ReasoningPart, Reasoning: &llm.Reasoning{Issuer: Protocol, JSON: block.Raw}})
+			parts = append(parts, llm.Part{Kind: llm.ReasoningPart, Reasoning: &llm.Reasoning{Issuer: Protocol, JSON: block.Raw()}})
 		case kind == "compaction":
 			parts = d.compaction(parts, block)
 		case kind == "tool_addition" || kind == "tool_removal":
 			d.toolChange(block)
 		case kind == "fallback", kind == toolSearch+"_result",
-			kind == "server_tool_use" && strings.HasPrefix(block.Get("name").Str, toolSearch):
+			kind == "server_tool_use" && strings.HasPrefix(block.Get("name").Str(), toolSearch):
 		case kind == "tool_use" && role == llm.Assistant:
 			call := llm.Call{ToolName: nameIn(block, "name"), ID: d.Text("tool call id", block.Get("id")).Decode()}
-			call.Input = d.Object("tool_use input", block.Get("input")).Raw
+			call.Input = d.Object("tool_use input", block.Get("input")).Raw()
 			parts, d.tools.used[call.Name] = append(parts, llm.Part{Kind: llm.CallPart, Call: &call}), true
 		case kind == "tool_result" && role == llm.User:
 			parts = append(parts, d.result(block))
@@ -146,8 +145,8 @@ func (d *decoder) message(message gjson.Result) {
 	})
 	switch role {
 	case llm.System:
-		d.effort = cmp.Or(message.Get("output_config.effort").Str, d.effort)
-		if message.Get("clear_at").Str == "next_user_message" {
+		d.effort = cmp.Or(message.Get("output_config").Get("effort").Str(), d.effort)
+		if message.Get("clear_at").Str() == "next_user_message" {
 			d.lapsing = append(d.lapsing, len(d.Messages))
 		}
 	case llm.User:
@@ -160,8 +159,8 @@ func (d *decoder) message(message gjson.Result) {
 }
 
 // compaction puts a summary in the place of all that came before it, as Anthropic does. One that failed has no text.
-func (d *decoder) compaction(parts []llm.Part, block gjson.Result) []llm.Part {
-	summary := llm.TextOf(block.Get("content"))
+func (d *decoder) compaction(parts []llm.Part, block jsontree.Value) []llm.Part {
+	summary := llm.TextIn(block.Get("content"))
 	if summary.Blank() {
 		return parts
 	}
@@ -174,24 +173,24 @@ func (d *decoder) compaction(parts []llm.Part, block gjson.Result) []llm.Part {
 }
 
 // result refuses one that is still running, since other APIs have one result for each call.
-func (d *decoder) result(block gjson.Result) llm.Part {
-	status := block.Get("status").Str
+func (d *decoder) result(block jsontree.Value) llm.Part {
+	status := block.Get("status").Str()
 	d.Allow(status == "" || status == "completed" || status == "failed", "tool result status", status)
 	return llm.Part{
-		Kind: llm.ResultPart, Call: &llm.Call{ID: block.Get("tool_use_id").Str}, Content: d.Content(block.Get("content"), d.part),
+		Kind: llm.ResultPart, Call: &llm.Call{ID: block.Get("tool_use_id").Str()}, Content: d.Content(block.Get("content"), d.part),
 		Failed: status == "failed" || block.Get("is_error").Bool(),
 	}
 }
 
 // marked notes the block's cache marker, if it has one, on the last part.
-func marked(parts []llm.Part, block gjson.Result) []llm.Part {
-	if len(parts) > 0 && strings.Contains(block.Raw, `"cache_control"`) && llm.Given(block.Get("cache_control")) {
+func marked(parts []llm.Part, block jsontree.Value) []llm.Part {
+	if len(parts) > 0 && block.Get("cache_control").Given() {
 		parts[len(parts)-1].Cached = true
 	}
 	return parts
 }
 
-func (d *decoder) part(parts []llm.Part, kind string, block gjson.Result) []llm.Part {
+func (d *decoder) part(parts []llm.Part, kind string, block jsontree.Value) []llm.Part {
 	switch kind {
 	case "text":
 		return llm.AppendText(parts, d.Text("text", block.Get("text")))
@@ -200,22 +199,22 @@ func (d *decoder) part(parts []llm.Part, kind string, block gjson.Result) []llm.
 	case "document":
 		return d.document(parts, block)
 	case "search_result":
-		d.Allow(!block.Get("citations.enabled").Bool(), "field", "citations")
-		parts = llm.AppendText(parts, llm.TextOf(block.Get("title")), llm.TextOf(block.Get("source")))
+		d.Allow(!block.Get("citations").Get("enabled").Bool(), "field", "citations")
+		parts = llm.AppendText(parts, llm.TextIn(block.Get("title")), llm.TextIn(block.Get("source")))
 		for text := range d.List("content", block.Get("content")) {
 			parts = llm.AppendText(parts, d.Text("text", text.Get("text")))
 		}
 		return parts
 	case "tool_reference":
-		d.tools.used[block.Get("tool_name").Str] = true
+		d.tools.used[block.Get("tool_name").Str()] = true
 		return append(parts, llm.Part{Kind: llm.ToolNamePart, Call: &llm.Call{ToolName: nameIn(block, "tool_name")}})
 	}
 	d.Allow(false, "block", kind)
 	return parts
 }
 
-func (d *decoder) image(source gjson.Result) llm.Part {
-	kind := source.Get("type").Str
+func (d *decoder) image(source jsontree.Value) llm.Part {
+	kind := source.Get("type").Str()
 	if kind == "url" {
 		return llm.Part{Kind: llm.ImageURLPart, Text: d.Text("image url", source.Get("url"))}
 	}
@@ -223,10 +222,10 @@ func (d *decoder) image(source gjson.Result) llm.Part {
 	return llm.Part{Kind: llm.ImagePart, MediaType: d.Text("media_type", source.Get("media_type")), Text: d.Text("image data", source.Get("data"))}
 }
 
-func (d *decoder) document(parts []llm.Part, block gjson.Result) []llm.Part {
-	title, context, source := llm.TextOf(block.Get("title")), llm.TextOf(block.Get("context")), block.Get("source")
-	kind := source.Get("type").Str
-	d.Allow(!block.Get("citations.enabled").Bool(), "field", "citations")
+func (d *decoder) document(parts []llm.Part, block jsontree.Value) []llm.Part {
+	title, context, source := llm.TextIn(block.Get("title")), llm.TextIn(block.Get("context")), block.Get("source")
+	kind := source.Get("type").Str()
+	d.Allow(!block.Get("citations").Get("enabled").Bool(), "field", "citations")
 	d.Allow(kind == "base64" || kind == "text", "document source", kind)
 	data := d.Text("document data", source.Get("data"))
 	if kind == "text" {
@@ -235,9 +234,9 @@ func (d *decoder) document(parts []llm.Part, block gjson.Result) []llm.Part {
 	return append(llm.AppendText(parts, context), llm.Part{Kind: llm.PDFPart, MediaType: llm.PDF, Title: title, Text: data})
 }
 
-func (d *decoder) outputFormat(v gjson.Result) {
-	if kind := v.Get("type").Str; llm.Given(v) {
+func (d *decoder) outputFormat(v jsontree.Value) {
+	if kind := v.Get("type").Str(); v.Given() {
 		d.Allow(kind == "json_schema", "output format", kind)
-		d.Schema = d.Object("output schema", v.Get("schema"))
+		d.Schema = d.Object("output schema", v.Get("schema")).Result()
 	}
 }

@@ -2,7 +2,6 @@ package anthropic
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/outrigger-dev/outrigger/config/plan"
 	"github.com/outrigger-dev/outrigger/internal/llm"
@@ -16,21 +15,26 @@ var syntax = llm.Syntax{
 	RequiredHeaders: [][2]string{{"anthropic-version", "2023-06-01"}}, // the version that still takes sampling parameters
 }
 
-func (protocol) EncodeRequest(b *llm.Buffer, r *llm.Request, _ *plan.Dialect) error {
-	b.Raw(`{"model":`).Quote(r.Model).Raw(`,"max_tokens":`).Int(r.MaxTokens)
-	messages := r.Messages
+func (protocol) EncodeTurns(b *llm.Buffer, messages []llm.Message, _ plan.TurnRules) (instructions []llm.Part) {
 	if messages[0].Role == llm.System {
-		b.Raw(`,"system":`).Paragraphs("", messages[0].Parts)
-		messages = messages[1:]
+		instructions, messages = messages[0].Parts, messages[1:]
 	}
-	if len(messages) == 0 || messages[0].Role != llm.User { // the user must speak first, and say something
-		messages = slices.Insert(messages, 0, llm.Message{Role: llm.User})
+	if b.Raw("["); len(messages) == 0 || messages[0].Role != llm.User { // the user must speak first, and say something
+		writeMessage(b, llm.Message{Role: llm.User})
 	}
-	b.Raw(`,"messages":[`)
 	for _, m := range messages {
-		writeContent(b.Next(`{"role":`).Quote(m.Role.String()).Raw(`,"content":`), m.Parts, "(no message)").Raw("}")
+		writeMessage(b, m)
 	}
 	b.Raw("]")
+	return instructions
+}
+
+func writeMessage(b *llm.Buffer, m llm.Message) {
+	writeContent(b.Next(`{"role":`).Quote(m.Role.String()).Raw(`,"content":`), m.Parts, "(no message)").Raw("}")
+}
+
+func (protocol) EncodeRequest(b *llm.Buffer, r *llm.Request, _ *plan.Dialect) error {
+	b.Raw(`{"model":`).Quote(r.Model).Raw(`,"max_tokens":`).Int(r.MaxTokens).Member("system", r.Instructions).Member("messages", llm.TurnsMark)
 	if len(r.Tools) > 0 {
 		writeTools(b, r.Tools)
 		writeToolChoice(b, r.ToolChoice)

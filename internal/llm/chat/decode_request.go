@@ -4,9 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/outrigger-dev/outrigger/internal/llm"
+	"github.com/outrigger-dev/outrigger/internal/llm/jsontree"
 )
 
 // toolModes has Mistral's "any" as well.
@@ -15,14 +14,14 @@ var toolModes = map[string]llm.ToolMode{"auto": llm.AutoTool, "none": llm.NoTool
 type decoder struct{ *llm.Decoder }
 
 // DecodeRequest refuses a field that it does not know, since that may change what a right answer is.
-func (protocol) DecodeRequest(into *llm.Decoder, body gjson.Result) {
+func (protocol) DecodeRequest(into *llm.Decoder, body jsontree.Value) {
 	d := decoder{into}
-	var choice gjson.Result
-	for key, v := range body.All() {
-		if !llm.Given(v) {
+	var choice jsontree.Value
+	for name, v := range d.Fields(body) {
+		if !v.Given() {
 			continue
 		}
-		switch name := key.Str; name {
+		switch name {
 		case "messages":
 			for message := range d.List(name, v) {
 				d.Messages = append(d.Messages, d.message(message))
@@ -44,8 +43,9 @@ func (protocol) DecodeRequest(into *llm.Decoder, body gjson.Result) {
 		case "top_p":
 			d.TopP = d.Number(name, v)
 		case "stop":
-			if v.Type == gjson.String {
-				v = gjson.Parse("[" + v.Raw + "]")
+			if v.IsString() {
+				d.Stops = append(d.Stops, llm.TextIn(v))
+				continue
 			}
 			for stop := range d.List(name, v) {
 				d.Stops = append(d.Stops, d.Text("stop sequence", stop))
@@ -56,45 +56,45 @@ func (protocol) DecodeRequest(into *llm.Decoder, body gjson.Result) {
 			d.StreamUsage = v.Get("include_usage").Bool()
 		case "user", "safety_identifier":
 			if d.User == "" || name == "safety_identifier" {
-				d.User = v.Str
+				d.User = v.Str()
 			}
 		case "reasoning_effort":
-			d.Effort = v.Str
+			d.Effort = v.Str()
 		case "response_format":
-			if kind := v.Get("type").Str; kind != "text" {
+			if kind := v.Get("type").Str(); kind != "text" {
 				d.Allow(kind == "json_schema", name, kind)
-				d.Schema = d.Object("response_format schema", v.Get("json_schema.schema"))
+				d.Schema = d.Object("response_format schema", v.Get("json_schema").Get("schema")).Result()
 			}
 		default:
 			d.Allow(droppable(name, v), "field", name)
 		}
 	}
-	if llm.Given(choice) {
+	if choice.Given() {
 		d.toolChoice(choice)
 	}
 }
 
 // droppable reports whether a field is a hint, or an option that is switched off.
-func droppable(name string, v gjson.Result) bool {
+func droppable(name string, v jsontree.Value) bool {
 	switch name {
 	case "model", "seed", "frequency_penalty", "presence_penalty", "prediction", "verbosity", "store", "metadata",
 		"service_tier", "prompt_cache_key", "prompt_cache_retention", "prompt_cache_options",
 		"top_k", "min_p", "repetition_penalty", "random_seed", "reasoning", "thinking":
 		return true
 	case "n":
-		return v.Num == 1
+		return v.Result().Num == 1
 	case "logprobs", "top_logprobs":
 		return !v.Bool()
 	case "logit_bias", "functions":
-		return !llm.Present(v)
+		return !v.Present()
 	case "modalities":
-		return !v.Get(`#(!="text")`).Exists()
+		return !v.Result().Get(`#(!="text")`).Exists()
 	}
 	return false
 }
 
-func (d decoder) message(message gjson.Result) llm.Message {
-	role, content := message.Get("role").Str, message.Get("content")
+func (d decoder) message(message jsontree.Value) llm.Message {
+	role, content := message.Get("role").Str(), message.Get("content")
 	parts := d.Content(content, d.part)
 	switch role {
 	case "system", "developer":
@@ -102,20 +102,20 @@ func (d decoder) message(message gjson.Result) llm.Message {
 	case "assistant":
 		return llm.Message{Role: llm.Assistant, Parts: d.assistant(parts, message)}
 	case "tool":
-		parts = []llm.Part{{Kind: llm.ResultPart, Call: &llm.Call{ID: message.Get("tool_call_id").Str}, Content: parts}}
+		parts = []llm.Part{{Kind: llm.ResultPart, Call: &llm.Call{ID: message.Get("tool_call_id").Str()}, Content: parts}}
 	default:
 		d.Allow(role == "user", "role", role)
-		d.Expect(llm.Given(content), "content")
+		d.Expect(content.Given(), "content")
 	}
 	return llm.Message{Role: llm.User, Parts: parts}
 }
 
 // assistant appends what an assistant message has besides content.
-func (d decoder) assistant(parts []llm.Part, message gjson.Result) []llm.Part {
-	for key, v := range message.All() {
-		switch name := key.Str; name {
+func (d decoder) assistant(parts []llm.Part, message jsontree.Value) []llm.Part {
+	for name, v := range message.Members() {
+		switch name {
 		case "refusal":
-			parts = llm.AppendText(parts, llm.TextOf(v))
+			parts = llm.AppendText(parts, llm.TextIn(v))
 		case "tool_calls":
 			for call := range d.List(name, v) {
 				function := d.function("tool call", call)
@@ -127,22 +127,24 @@ func (d decoder) assistant(parts []llm.Part, message gjson.Result) []llm.Part {
 				parts = append(parts, llm.Part{Kind: llm.CallPart, Call: &llm.Call{ToolName: nameOf(function), ID: id, Input: input}})
 			}
 		case "audio", "function_call":
-			d.Allow(!llm.Given(v), "field", name)
+			d.Allow(!v.Given(), "field", name)
 		}
 	}
 	return parts
 }
 
 // function unwraps a tool, a call or a choice, which must be a function's.
-func (d decoder) function(what string, v gjson.Result) gjson.Result {
-	kind := v.Get("type").Str
+func (d decoder) function(what string, v jsontree.Value) jsontree.Value {
+	kind := v.Get("type").Str()
 	d.Allow(kind == "" || kind == "function", what, kind)
 	return v.Get("function")
 }
 
-func nameOf(function gjson.Result) llm.ToolName { return llm.ToolName{Name: function.Get("name").Str} }
+func nameOf(function jsontree.Value) llm.ToolName {
+	return llm.ToolName{Name: function.Get("name").Str()}
+}
 
-func (d decoder) part(parts []llm.Part, kind string, block gjson.Result) []llm.Part {
+func (d decoder) part(parts []llm.Part, kind string, block jsontree.Value) []llm.Part {
 	switch kind {
 	case "text", "refusal":
 		return llm.AppendText(parts, d.Text(kind, block.Get(kind)))
@@ -151,25 +153,25 @@ func (d decoder) part(parts []llm.Part, kind string, block gjson.Result) []llm.P
 		if url.IsObject() {
 			url = url.Get("url")
 		}
-		if strings.HasPrefix(url.Str, "data:") {
-			return append(parts, d.Media(llm.TextOf(url)))
+		if strings.HasPrefix(url.Escaped(), "data:") {
+			return append(parts, d.Media(llm.TextIn(url)))
 		}
 		return append(parts, llm.Part{Kind: llm.ImageURLPart, Text: d.Text(kind, url)})
 	case "file":
-		data := block.Get("file.file_data")
-		d.Allow(llm.Given(data), "field", "file_id")
-		p := llm.Part{Kind: llm.PDFPart, MediaType: llm.PDF, Text: llm.TextOf(data)}
-		if !strings.HasPrefix(data.Str, "JVBER") { // "%PDF" in bare base64
+		data := block.Get("file").Get("file_data")
+		d.Allow(data.Given(), "field", "file_id")
+		p := llm.Part{Kind: llm.PDFPart, MediaType: llm.PDF, Text: llm.TextIn(data)}
+		if !strings.HasPrefix(data.Escaped(), "JVBER") { // "%PDF" in bare base64
 			p = d.Media(p.Text)
 		}
-		p.Title = llm.TextOf(block.Get("file.filename"))
+		p.Title = llm.TextIn(block.Get("file").Get("filename"))
 		return append(parts, p)
 	}
 	d.Allow(false, "content part", kind)
 	return parts
 }
 
-func (d decoder) toolChoice(choice gjson.Result) {
+func (d decoder) toolChoice(choice jsontree.Value) {
 	if allowed := choice.Get("allowed_tools"); allowed.IsObject() {
 		names := map[llm.ToolName]bool{}
 		for tool := range d.List("allowed_tools", allowed.Get("tools")) {
@@ -178,8 +180,8 @@ func (d decoder) toolChoice(choice gjson.Result) {
 		d.Tools = slices.DeleteFunc(d.Tools, func(t llm.Tool) bool { return !names[t.ToolName] })
 		choice = allowed.Get("mode")
 	}
-	if d.ToolChoice.Mode = toolModes[choice.Str]; choice.IsObject() {
+	if d.ToolChoice.Mode = toolModes[choice.Str()]; choice.IsObject() {
 		d.ToolChoice.Mode, d.ToolChoice.Tool = llm.NamedTool, nameOf(d.function("tool_choice", choice))
 	}
-	d.Allow(d.ToolChoice.Mode != 0, "tool_choice", choice.Str)
+	d.Allow(d.ToolChoice.Mode != 0, "tool_choice", choice.Str())
 }

@@ -20,7 +20,7 @@ func (protocol) NewReplyEncoder(request *llm.Request, reply *llm.Reply) llm.Repl
 }
 
 func (e *replyEncoder) Whole(b *llm.Buffer, parts []llm.Part) {
-	writeAssistant(e.head(b, "chat.completion").Raw(`{"index":0,"message":{`), parts, plan.Additions{})
+	writeAssistant(e.head(b, "chat.completion").Raw(`{"index":0,"message":{`), parts, &plan.TurnRules{})
 	e.usage(b.Raw(`,"refusal":null},"logprobs":null,"finish_reason":`).Quote(finishReasons[e.Stop]).Raw("}]")).Raw("}")
 }
 

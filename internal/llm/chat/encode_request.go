@@ -15,19 +15,24 @@ var syntax = llm.Syntax{
 	HeaderPrefixes: []string{"openai-", "x-openai-", "x-ratelimit-"}, RequestIDHeader: "x-request-id",
 }
 
-func (protocol) EncodeRequest(b *llm.Buffer, r *llm.Request, to *plan.Dialect) error {
-	b.Raw(`{"model":`).Quote(r.Model).Raw(`,"messages":[`)
-	for _, m := range r.Messages {
+func (protocol) EncodeTurns(b *llm.Buffer, messages []llm.Message, to plan.TurnRules) (instructions []llm.Part) {
+	b.Raw("[")
+	for _, m := range messages {
 		switch m.Role {
 		case llm.System: // every server knows this role, and OpenAI reads it as "developer" where that is needed
 			b.Next(`{"role":"system","content":`).Paragraphs("", m.Parts).Raw("}")
 		case llm.User:
-			writeUser(b, m.Parts, to)
+			writeUser(b, m.Parts, &to)
 		case llm.Assistant:
-			writeAssistant(b.Next("{"), m.Parts, to.Need).Raw("}")
+			writeAssistant(b.Next("{"), m.Parts, &to).Raw("}")
 		}
 	}
 	b.Raw("]")
+	return nil
+}
+
+func (protocol) EncodeRequest(b *llm.Buffer, r *llm.Request, to *plan.Dialect) error {
+	b.Raw(`{"model":`).Quote(r.Model).Member("messages", llm.TurnsMark)
 	if len(r.Tools) > 0 {
 		if to.Refuse.ChatTools {
 			return errors.New("the target takes tools only through Responses")
@@ -45,7 +50,7 @@ func (protocol) EncodeRequest(b *llm.Buffer, r *llm.Request, to *plan.Dialect) e
 }
 
 // writeAssistant appends the members of an assistant message, in a request or a reply.
-func writeAssistant(b *llm.Buffer, parts []llm.Part, need plan.Additions) *llm.Buffer {
+func writeAssistant(b *llm.Buffer, parts []llm.Part, to *plan.TurnRules) *llm.Buffer {
 	first := slices.IndexFunc(parts, func(p llm.Part) bool { return p.Kind == llm.CallPart })
 	if b.Raw(`"role":"assistant","content":`); first < 0 {
 		return b.Paragraphs("", parts)
@@ -55,7 +60,7 @@ func writeAssistant(b *llm.Buffer, parts []llm.Part, need plan.Additions) *llm.B
 	} else {
 		b.Raw("null")
 	}
-	if need.ReasoningContent {
+	if to.ReasoningContent {
 		b.Member("reasoning_content", `""`)
 	}
 	b.Raw(`,"tool_calls":[`)
@@ -64,7 +69,7 @@ func writeAssistant(b *llm.Buffer, parts []llm.Part, need plan.Additions) *llm.B
 			continue
 		}
 		writeCall(b.Next("{"), p.Call)
-		if i == first && need.ThoughtSignature { // Google's stand-in for a call that Gemini did not sign
+		if i == first && to.ThoughtSignature { // Google's stand-in for a call that Gemini did not sign
 			b.Member("extra_content", `{"google":{"thought_signature":"`+llm.UnsignedThought+`"}}`)
 		}
 		b.Raw("}")
@@ -79,7 +84,7 @@ func writeCall(b *llm.Buffer, c *llm.Call) *llm.Buffer {
 
 // writeUser writes a message for each tool result, then the user's own. A tool message holds only text,
 // so the media of results open the user's message, each under the id of its call.
-func writeUser(b *llm.Buffer, parts []llm.Part, to *plan.Dialect) {
+func writeUser(b *llm.Buffer, parts []llm.Part, to *plan.TurnRules) {
 	var attached []llm.Part
 	answers := len(parts) > 0 && parts[0].IsResult()
 	for ; len(parts) > 0 && parts[0].IsResult(); parts = parts[1:] {
@@ -99,7 +104,7 @@ func writeUser(b *llm.Buffer, parts []llm.Part, to *plan.Dialect) {
 	switch parts = append(attached, parts...); {
 	case answers && len(parts) == 0:
 		return
-	case answers && to.Need.ReplyAfterTool:
+	case answers && to.ReplyAfterTool:
 		b.Next(`{"role":"assistant","content":"Noted."}`)
 	}
 	if b.Next(`{"role":"user","content":`); len(parts) == 0 || len(parts) == 1 && parts[0].IsText() {
@@ -113,7 +118,7 @@ func writeUser(b *llm.Buffer, parts []llm.Part, to *plan.Dialect) {
 	b.Raw("]}")
 }
 
-func writePart(b *llm.Buffer, p *llm.Part, to *plan.Dialect) {
+func writePart(b *llm.Buffer, p *llm.Part, to *plan.TurnRules) {
 	url := []llm.Text{"data:", p.MediaType, ";base64,", p.Text}
 	if p.Kind == llm.ImageURLPart {
 		url = url[3:]

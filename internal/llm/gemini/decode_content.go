@@ -6,16 +6,16 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/tidwall/gjson"
-
+	"github.com/outrigger-dev/outrigger/internal/core/task"
 	"github.com/outrigger-dev/outrigger/internal/llm"
+	"github.com/outrigger-dev/outrigger/internal/llm/jsontree"
 )
 
 // roles has those under which older SDKs send a function's result.
 var roles = map[string]llm.Role{"": llm.User, "user": llm.User, "function": llm.User, "tool": llm.User, "model": llm.Assistant}
 
-func (d *decoder) content(content gjson.Result) {
-	name := d.Object("content", content).Get("role").Str
+func (d *decoder) content(content jsontree.Value) {
+	name := d.Object("content", content).Get("role").Str()
 	role, known := roles[strings.ToLower(name)]
 	d.Allow(known, "role", name)
 	parts := d.parts(content.Get("parts"), role)
@@ -28,7 +28,7 @@ func (d *decoder) content(content gjson.Result) {
 	}
 }
 
-func (d *decoder) parts(list gjson.Result, role llm.Role) (parts []llm.Part) {
+func (d *decoder) parts(list jsontree.Value, role llm.Role) (parts []llm.Part) {
 	for part := range d.list("parts", list) {
 		if part.Get("thought").Bool() {
 			continue // a summary of the model's thinking, which was no part of its answer
@@ -56,7 +56,7 @@ func joinTexts(parts []llm.Part) (joined []llm.Part) {
 	var run llm.Buffer
 	for _, p := range parts {
 		if p.IsText() {
-			run.Raw(string(p.Text))
+			run.Long(string(p.Text))
 			continue
 		}
 		joined, run = append(llm.AppendText(joined, llm.Text(llm.View(run))), p), nil
@@ -64,16 +64,16 @@ func joinTexts(parts []llm.Part) (joined []llm.Part) {
 	return llm.AppendText(joined, llm.Text(llm.View(run)))
 }
 
-func (d *decoder) media(parts []llm.Part, name string, v gjson.Result) []llm.Part {
+func (d *decoder) media(parts []llm.Part, name string, v jsontree.Value) []llm.Part {
 	switch name {
 	case "inlineData":
-		return d.inline(parts, strings.ToLower(either(v, "mimeType", "mime_type").Str), d.Text(name, v.Get("data")))
+		return d.inline(parts, strings.ToLower(member(v, "mimeType", "mime_type").Str()), d.Text(name, v.Get("data")))
 	case "fileData":
-		uri := either(v, "fileUri", "file_uri")
-		if !strings.HasPrefix(either(v, "mimeType", "mime_type").Str, "image/") || !strings.HasPrefix(uri.Str, "http") || StoredFile(uri.Str) {
+		uri := member(v, "fileUri", "file_uri")
+		if !strings.HasPrefix(member(v, "mimeType", "mime_type").Str(), "image/") || !strings.HasPrefix(uri.Str(), "http") || StoredFile(uri.Str()) {
 			d.Refuse("fileData other than an image at a public URL has no equivalent")
 		}
-		return append(parts, llm.Part{Kind: llm.ImageURLPart, Text: llm.TextOf(uri)})
+		return append(parts, llm.Part{Kind: llm.ImageURLPart, Text: llm.TextIn(uri)})
 	case "thought", "thoughtSignature", "mediaResolution", "partMetadata":
 	default:
 		d.Allow(false, "part", name)
@@ -84,40 +84,57 @@ func (d *decoder) media(parts []llm.Part, name string, v gjson.Result) []llm.Par
 // standardAlphabet undoes the URL-safe base64 that Google's Python SDK sends, which other vendors reject.
 var standardAlphabet = strings.NewReplacer("-", "+", "_", "/")
 
-func (d *decoder) inline(parts []llm.Part, mediaType string, data llm.Text) []llm.Part {
-	encoded := standardAlphabet.Replace(data.Decode())
-	if strings.ContainsAny(encoded, "\r\n") {
-		encoded = strings.Join(strings.Fields(encoded), "")
+// standardBase64 returns base64 in the standard alphabet, on one line, and padded.
+func standardBase64(data llm.Text) llm.Text {
+	text := data.Decode()
+	escaped := len(text) != len(data)
+	out := make(llm.Buffer, 0, len(text)+3)
+	for chunk := range task.Chunks(text) {
+		if escaped && strings.ContainsAny(chunk, "\r\n") {
+			chunk = strings.Join(strings.Fields(chunk), "")
+		}
+		out.Raw(standardAlphabet.Replace(chunk))
 	}
-	encoded += "==="[:-len(encoded)&3]
+	if out.Raw("==="[:-len(out)&3]); escaped {
+		return llm.Escape(llm.View(out))
+	}
+	return llm.Text(llm.View(out))
+}
+
+func (d *decoder) inline(parts []llm.Part, mediaType string, data llm.Text) []llm.Part {
+	encoded := standardBase64(data)
 	if strings.HasPrefix(mediaType, "text/") || mediaType == "application/json" {
-		text, err := base64.StdEncoding.DecodeString(encoded)
+		text, err := base64.StdEncoding.DecodeString(string(encoded))
 		d.Expect(err == nil && utf8.Valid(text), "inline text")
 		return llm.AppendText(parts, llm.Escape(llm.View(text)))
 	}
 	p := d.Media(llm.Escape("data:" + mediaType + ";base64,"))
-	p.Text = llm.Escape(encoded)
+	p.Text = encoded
 	return append(parts, p)
 }
 
-func (d *decoder) call(v gjson.Result) llm.Part {
-	call := &llm.Call{ToolName: llm.ToolName{Name: v.Get("name").Str}, ID: v.Get("id").Str, Input: "{}"}
-	if args := v.Get("args"); llm.Given(args) {
-		call.Input = d.Object("functionCall args", args).Raw
+func (d *decoder) call(v jsontree.Value) llm.Part {
+	call := &llm.Call{ToolName: llm.ToolName{Name: v.Get("name").Str()}, ID: v.Get("id").Str(), Input: "{}"}
+	if args := v.Get("args"); args.Given() {
+		call.Input = d.Object("functionCall args", args).Raw()
 	}
 	d.calls.add(call)
 	return llm.Part{Kind: llm.CallPart, Call: call}
 }
 
 // result reads a function's response. By Google's convention, that has its text under "output" or "error".
-func (d *decoder) result(v gjson.Result) llm.Part {
+func (d *decoder) result(v jsontree.Value) llm.Part {
 	response := v.Get("response")
-	result := llm.Part{Kind: llm.ResultPart, Call: &llm.Call{ID: d.calls.answer(v.Get("id").Str, v.Get("name").Str)}}
-	result.Failed = llm.Present(response.Get("error"))
-	members, text := 0, llm.Escape(response.Raw)
-	llm.Members(response, func(string, gjson.Result) { members++ })
-	if only := either(response, "output", "error"); members == 1 && only.Type == gjson.String {
-		text = llm.TextOf(only)
+	result := llm.Part{Kind: llm.ResultPart, Call: &llm.Call{ID: d.calls.answer(v.Get("id").Str(), v.Get("name").Str())}}
+	result.Failed = response.Get("error").Present()
+	members := 0
+	for range response.Members() {
+		members++
+	}
+	only := member(response, "output", "error")
+	text := llm.TextIn(only)
+	if members != 1 || !only.IsString() {
+		text = llm.Escape(response.Raw())
 	}
 	result.Content = llm.AppendText(nil, text)
 	for part := range d.list("parts", v.Get("parts")) {

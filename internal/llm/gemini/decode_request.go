@@ -8,6 +8,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/outrigger-dev/outrigger/internal/llm"
+	"github.com/outrigger-dev/outrigger/internal/llm/jsontree"
 	"github.com/outrigger-dev/outrigger/internal/llm/schema"
 )
 
@@ -19,12 +20,15 @@ type decoder struct {
 }
 
 // DecodeRequest refuses a field that it does not know, since that may change what a right answer is.
-func (protocol) DecodeRequest(into *llm.Decoder, body gjson.Result) {
+func (protocol) DecodeRequest(into *llm.Decoder, body jsontree.Value) {
 	d := &decoder{Decoder: into}
 	d.Messages = []llm.Message{{Role: llm.System}} // first, wherever the instruction stands in the body
-	var toolConfig gjson.Result
-	for name, v := range d.fields("body", body) {
-		switch name {
+	var toolConfig jsontree.Value
+	for key, v := range d.Fields(body) {
+		if !v.Given() {
+			continue
+		}
+		switch name := camelCase(key); name {
 		case "contents":
 			for content := range d.list(name, v) {
 				d.content(content)
@@ -49,16 +53,26 @@ func (protocol) DecodeRequest(into *llm.Decoder, body gjson.Result) {
 			m.Parts = joinTexts(m.Parts)
 		}
 	}
-	d.toolChoice(either(toolConfig, "functionCallingConfig", "function_calling_config"))
+	d.toolChoice(member(toolConfig, "functionCallingConfig", "function_calling_config"))
 }
 
 // fields yields the members of an object that are not null, with their names in camel case.
-func (d *decoder) fields(name string, object gjson.Result) iter.Seq2[string, gjson.Result] {
-	return func(yield func(string, gjson.Result) bool) {
-		d.Object(name, object).ForEach(func(key, v gjson.Result) bool {
-			return d.Err == nil && (!llm.Given(v) || yield(camelCase(key.Str), v))
-		})
+func (d *decoder) fields(name string, object jsontree.Value) iter.Seq2[string, jsontree.Value] {
+	return func(yield func(string, jsontree.Value) bool) {
+		for key, v := range d.Object(name, object).Members() {
+			if d.Err != nil || v.Given() && !yield(camelCase(key), v) {
+				return
+			}
+		}
 	}
+}
+
+// member returns an object's member under either spelling of its key.
+func member(object jsontree.Value, camel, snake string) jsontree.Value {
+	if value := object.Get(camel); value.Exists() {
+		return value
+	}
+	return object.Get(snake)
 }
 
 func camelCase(name string) string {
@@ -76,31 +90,31 @@ func camelCase(name string) string {
 }
 
 // list is List where a lone value may stand for a list.
-func (d *decoder) list(name string, v gjson.Result) iter.Seq[gjson.Result] {
-	if llm.Given(v) && !v.IsArray() {
-		return slices.Values([]gjson.Result{v})
+func (d *decoder) list(name string, v jsontree.Value) iter.Seq[jsontree.Value] {
+	if v.Given() && !v.IsArray() {
+		return slices.Values([]jsontree.Value{v})
 	}
 	return d.List(name, v)
 }
 
-// number returns v, which may be in quotes, as every number in Google's JSON may.
-func (d *decoder) number(name string, v gjson.Result) gjson.Result {
-	if v.Type == gjson.String && gjson.Valid(v.Str) {
-		v = gjson.Parse(v.Str)
+// unquoted takes a number out of its quotes, in which every number in Google's JSON may be.
+func unquoted(v jsontree.Value) jsontree.Value {
+	if inner, err := jsontree.Parse(v.Str()); err == nil {
+		return inner
 	}
-	return d.Number(name, v)
+	return v
 }
 
-func (d *decoder) generationConfig(config gjson.Result) {
+func (d *decoder) generationConfig(config jsontree.Value) {
 	var mediaType string
 	for name, v := range d.fields("generationConfig", config) {
 		switch name {
 		case "maxOutputTokens":
-			d.SetMaxTokens(name, d.number(name, v))
+			d.SetMaxTokens(name, unquoted(v))
 		case "temperature":
-			d.Temperature = d.number(name, v)
+			d.Temperature = d.Number(name, unquoted(v))
 		case "topP":
-			d.TopP = d.number(name, v)
+			d.TopP = d.Number(name, unquoted(v))
 		case "stopSequences":
 			for stop := range d.list(name, v) {
 				d.Stops = append(d.Stops, d.Text("stop sequence", stop))
@@ -108,9 +122,9 @@ func (d *decoder) generationConfig(config gjson.Result) {
 		case "thinkingConfig":
 			d.thinking(v)
 		case "responseMimeType":
-			mediaType = v.Str
+			mediaType = v.Str()
 		case "responseSchema", "responseJsonSchema":
-			d.Schema = schema.FromGoogle(d.Object(name, v))
+			d.Schema = schema.FromGoogle(d.Object(name, v).Result())
 		case "responseFormat":
 			mediaType = d.responseFormat(v)
 		default:
@@ -129,16 +143,16 @@ func (d *decoder) generationConfig(config gjson.Result) {
 }
 
 // responseFormat reads the newer form of a schema, and returns the media type.
-func (d *decoder) responseFormat(formats gjson.Result) (mediaType string) {
+func (d *decoder) responseFormat(formats jsontree.Value) (mediaType string) {
 	for format := range d.list("responseFormat", formats) {
 		for kind, text := range d.fields("responseFormat", format) {
 			d.Allow(kind == "text", "responseFormat", kind)
 			for name, v := range d.fields(kind, text) {
 				switch name {
 				case "mimeType":
-					mediaType = v.Str
+					mediaType = v.Str()
 				case "schema", "jsonSchema":
-					d.Schema = schema.FromGoogle(d.Object(name, v))
+					d.Schema = schema.FromGoogle(d.Object(name, v).Result())
 				default:
 					d.Allow(false, "field", name)
 				}
@@ -149,39 +163,39 @@ func (d *decoder) responseFormat(formats gjson.Result) (mediaType string) {
 }
 
 // droppable reports whether a member of generationConfig is a hint, or an option that is switched off.
-func droppable(name string, v gjson.Result) bool {
+func droppable(name string, v jsontree.Value) bool {
 	switch name {
 	case "topK", "seed", "presencePenalty", "frequencyPenalty", "mediaResolution", "enableEnhancedCivicAnswers",
 		"routingConfig", "modelConfig", "modelSelectionConfig":
 		return true
 	case "candidateCount":
-		return v.Int() <= 1
+		return v.Result().Int() <= 1
 	case "responseLogprobs", "logprobs", "audioTimestamp":
 		return !v.Bool()
 	case "responseModalities":
-		return !slices.ContainsFunc(v.Array(), func(m gjson.Result) bool { return !strings.EqualFold(m.Str, "TEXT") })
+		return !slices.ContainsFunc(v.Result().Array(), func(m gjson.Result) bool { return !strings.EqualFold(m.Str, "TEXT") })
 	}
 	return false
 }
 
-func (d *decoder) thinking(config gjson.Result) {
-	if budget := either(config, "thinkingBudget", "thinking_budget"); llm.Given(budget) {
-		d.Effort = llm.EffortOfBudget(d.number("thinkingBudget", budget).Int())
+func (d *decoder) thinking(config jsontree.Value) {
+	if budget := member(config, "thinkingBudget", "thinking_budget"); budget.Given() {
+		d.Effort = llm.EffortOfBudget(d.Number("thinkingBudget", unquoted(budget)).Int())
 	}
-	if level := strings.ToLower(either(config, "thinkingLevel", "thinking_level").Str); level != "" && level != "thinking_level_unspecified" {
+	if level := strings.ToLower(member(config, "thinkingLevel", "thinking_level").Str()); level != "" && level != "thinking_level_unspecified" {
 		d.Effort = level
 	}
 }
 
 // tool reads functions. Every other kind of tool is one that Google runs itself.
-func (d *decoder) tool(tool gjson.Result) {
+func (d *decoder) tool(tool jsontree.Value) {
 	for kind, functions := range d.fields("tool", tool) {
 		d.Allow(kind == "functionDeclarations", "tool", kind)
 		for function := range d.list(kind, functions) {
-			t := llm.Tool{ToolName: llm.ToolName{Name: function.Get("name").Str}, Description: llm.TextOf(function.Get("description"))}
+			t := llm.Tool{ToolName: llm.ToolName{Name: function.Get("name").Str()}, Description: llm.TextIn(function.Get("description"))}
 			for name, v := range d.fields("function", function) {
 				if name == "parameters" || name == "parametersJsonSchema" {
-					t.Schema = schema.FromGoogle(d.Object("tool schema", v))
+					t.Schema = schema.FromGoogle(d.Object("tool schema", v).Result())
 				}
 			}
 			d.Tools = append(d.Tools, t)
@@ -189,13 +203,13 @@ func (d *decoder) tool(tool gjson.Result) {
 	}
 }
 
-func (d *decoder) toolChoice(config gjson.Result) {
+func (d *decoder) toolChoice(config jsontree.Value) {
 	mode := strings.ToUpper(config.Get("mode").String())
 	d.ToolChoice.Mode = toolModes[mode]
 	d.Allow(d.ToolChoice.Mode != 0 || mode == "" || mode == "MODE_UNSPECIFIED", "function calling mode", mode)
 	allowed := map[string]bool{}
-	for name := range d.list("allowedFunctionNames", either(config, "allowedFunctionNames", "allowed_function_names")) {
-		allowed[name.Str] = true
+	for name := range d.list("allowedFunctionNames", member(config, "allowedFunctionNames", "allowed_function_names")) {
+		allowed[name.Str()] = true
 	}
 	if len(allowed) > 0 {
 		d.Tools = slices.DeleteFunc(d.Tools, func(t llm.Tool) bool { return !allowed[t.Name] })

@@ -4,7 +4,11 @@
 // and does not recurse. It does not validate either: a malformed request is the provider's to refuse.
 package jsonscan
 
-import "bytes"
+import (
+	"bytes"
+
+	"github.com/outrigger-dev/outrigger/internal/core/task"
+)
 
 // MaxDepth is the deepest nesting that a request may have. Recursive readers are safe below it.
 const MaxDepth = 256
@@ -32,12 +36,15 @@ type Shape struct {
 // mediaSize is the length from which a string is checked for being base64 data.
 const mediaSize = 256
 
+// stride is how many bytes are read between two checkpoints.
+const stride = 32 << 10
+
 // Scan calls visit for each top-level member of body, in order.
 func Scan(body []byte, visit func(Member)) Shape {
 	var shape Shape
 	var member Member
 	var lastString []byte
-	depth := 0
+	depth, counted := 0, 0
 	for i := 0; i < len(body); i++ {
 		switch body[i] {
 		case '"':
@@ -70,6 +77,9 @@ func Scan(body []byte, visit func(Member)) Shape {
 			if depth = max(0, depth-1); depth == 0 {
 				member.end(body, i, visit)
 				shape.Closed = true
+			} else if i-counted > stride {
+				task.Checkpoint(i - counted)
+				counted = i
 			}
 		}
 	}

@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/klauspost/compress/zstd"
+
+	"github.com/outrigger-dev/outrigger/internal/core/task"
 )
 
 // Why a body cannot be decompressed, besides corruption.
@@ -43,7 +45,7 @@ func Decompress(encoding string, body []byte, limit int64) ([]byte, error) {
 		return nil, ErrEncoding
 	}
 	if err == nil {
-		plain, err = io.ReadAll(io.LimitReader(reader, limit+1))
+		plain, err = io.ReadAll(io.LimitReader(slicedReader{reader}, limit+1))
 	}
 	switch {
 	case int64(len(plain)) > limit, errors.Is(err, zstd.ErrWindowSizeExceeded), errors.Is(err, zstd.ErrDecoderSizeExceeded):
@@ -52,4 +54,13 @@ func Decompress(encoding string, body []byte, limit int64) ([]byte, error) {
 		return nil, fmt.Errorf("the request is not valid %s: %w", encoding, err)
 	}
 	return plain, nil
+}
+
+// slicedReader reads a little at a time, with a checkpoint after each read.
+type slicedReader struct{ io.Reader }
+
+func (r slicedReader) Read(into []byte) (int, error) {
+	n, err := r.Reader.Read(into[:min(len(into), 64<<10)])
+	task.Checkpoint(n)
+	return n, err
 }

@@ -38,16 +38,13 @@ func (e Edits) Apply(body []byte) (pieces [][]byte, replaces int) {
 	return pieces, replaces
 }
 
-// TurnsMark stands for turns that are set aside. No valid JSON holds it.
-const TurnsMark = "[\x00]"
-
-// SetTurnsAside adds the edit that puts TurnsMark in the place of a conversation's turns, and returns them. They are
+// SetTurnsAside adds the edit that puts llm.TurnsMark in the place of a conversation's turns, and returns them. They are
 // nearly all of a body, so the rest is cheap to take apart.
 func (s *Summary) SetTurnsAside(edits Edits, body []byte) (Edits, []byte) {
 	if s.turns == (span{}) {
 		return edits, nil
 	}
-	return append(edits, edit{slot{span: s.turns}, TurnsMark}), body[s.turns.start:s.turns.end]
+	return append(edits, edit{slot{span: s.turns}, llm.TurnsMark}), body[s.turns.start:s.turns.end]
 }
 
 // SetModel adds the edits that name another model.

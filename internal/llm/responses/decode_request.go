@@ -4,9 +4,8 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/outrigger-dev/outrigger/internal/llm"
+	"github.com/outrigger-dev/outrigger/internal/llm/jsontree"
 )
 
 var roles = map[string]llm.Role{"system": llm.System, "developer": llm.System, "user": llm.User, "assistant": llm.Assistant}
@@ -18,13 +17,13 @@ type decoder struct {
 }
 
 // DecodeRequest refuses a field that it does not know, since that may change what a right answer is.
-func (protocol) DecodeRequest(into *llm.Decoder, body gjson.Result) {
+func (protocol) DecodeRequest(into *llm.Decoder, body jsontree.Value) {
 	d := decoder{Decoder: into, offered: map[llm.ToolName]int{}}
 	d.Messages = []llm.Message{{Role: llm.System}} // first, wherever "instructions" stands in the body
-	var tools, input, choice gjson.Result          // items add to the tools and override the options, so the order matters
-	for key, v := range body.All() {
-		switch name := key.Str; {
-		case !llm.Given(v):
+	var tools, input, choice jsontree.Value        // items add to the tools and override the options, so the order matters
+	for name, v := range d.Fields(body) {
+		switch {
+		case !v.Given():
 		case name == "tools":
 			tools = v
 		case name == "input":
@@ -36,19 +35,19 @@ func (protocol) DecodeRequest(into *llm.Decoder, body gjson.Result) {
 		}
 	}
 	d.tools(tools)
-	if input.Type == gjson.String {
-		d.add(llm.User, llm.AppendText(nil, llm.TextOf(input))...)
+	if input.IsString() {
+		d.add(llm.User, llm.AppendText(nil, llm.TextIn(input))...)
 	} else {
 		for item := range d.List("input", input) {
 			d.item(item)
 		}
 	}
-	if llm.Given(choice) {
+	if choice.Given() {
 		d.toolChoice(choice)
 	}
 }
 
-func (d *decoder) option(name string, v gjson.Result) {
+func (d *decoder) option(name string, v jsontree.Value) {
 	switch name {
 	case "instructions":
 		d.Messages[0].Parts = llm.AppendText(nil, d.Text(name, v))
@@ -65,16 +64,16 @@ func (d *decoder) option(name string, v gjson.Result) {
 		d.StreamUsage = d.Stream
 	case "user", "safety_identifier":
 		if d.User == "" || name == "safety_identifier" {
-			d.User = v.Str
+			d.User = v.Str()
 		}
 	case "reasoning":
-		d.Effort = d.Object(name, v).Get("effort").Str
+		d.Effort = d.Object(name, v).Get("effort").Str()
 	case "text":
 		d.outputFormat(d.Object(name, v).Get("format"))
 	case "client_metadata":
 		d.codex = true
 	case "previous_response_id", "conversation", "prompt":
-		if llm.Present(v) {
+		if v.Present() {
 			d.stored(name)
 		}
 	default:
@@ -83,7 +82,7 @@ func (d *decoder) option(name string, v gjson.Result) {
 }
 
 // droppable reports whether a field is a hint, or an option that is switched off.
-func droppable(name string, v gjson.Result) bool {
+func droppable(name string, v jsontree.Value) bool {
 	switch name {
 	case "model", "store", "metadata", "service_tier", "stream_options", "truncation", "context_management", "access_programs",
 		"prompt_cache_key", "prompt_cache_retention", "prompt_cache_options", "frequency_penalty", "presence_penalty",
@@ -92,7 +91,7 @@ func droppable(name string, v gjson.Result) bool {
 	case "background", "top_logprobs":
 		return !v.Bool()
 	case "include": // all else that it can ask for belongs to items that a translated reply never has
-		return !v.Get(`#(=="message.output_text.logprobs")`).Exists()
+		return !v.Result().Get(`#(=="message.output_text.logprobs")`).Exists()
 	}
 	return false
 }
@@ -102,10 +101,10 @@ func (d *decoder) stored(name string) {
 	d.Refuse("%s refers to stored history or content that is not in the request", name)
 }
 
-func (d *decoder) outputFormat(format gjson.Result) {
-	if kind := format.Get("type").Str; llm.Given(format) && kind != "text" {
+func (d *decoder) outputFormat(format jsontree.Value) {
+	if kind := format.Get("type").Str(); format.Given() && kind != "text" {
 		d.Allow(kind == "json_schema", "output format", kind)
-		d.Schema = d.Object("output schema", format.Get("schema"))
+		d.Schema = d.Object("output schema", format.Get("schema")).Result()
 	}
 }
 
@@ -114,8 +113,8 @@ func (d *decoder) add(role llm.Role, parts ...llm.Part) {
 }
 
 // itemType returns the type of an input item. Messages and references may leave it out.
-func itemType(item gjson.Result) string {
-	switch kind := item.Get("type").Str; {
+func itemType(item jsontree.Value) string {
+	switch kind := item.Get("type").Str(); {
 	case kind != "":
 		return kind
 	case item.Get("role").Exists():
@@ -126,13 +125,13 @@ func itemType(item gjson.Result) string {
 	return ""
 }
 
-func (d *decoder) item(item gjson.Result) {
+func (d *decoder) item(item jsontree.Value) {
 	switch kind := itemType(d.Object("input item", item)); kind {
 	case "message":
-		name, content := item.Get("role").Str, item.Get("content")
+		name, content := item.Get("role").Str(), item.Get("content")
 		role, known := roles[name]
 		d.Allow(known, "role", name)
-		d.Expect(llm.Given(content), "content")
+		d.Expect(content.Given(), "content")
 		d.add(role, d.Content(content, d.part)...)
 	case "function_call", "custom_tool_call", "tool_search_call":
 		d.add(llm.Assistant, llm.Part{Kind: llm.CallPart, Call: d.call(kind, item)})
@@ -143,10 +142,10 @@ func (d *decoder) item(item gjson.Result) {
 	case "additional_tools":
 		d.tools(item.Get("tools"))
 	case "configuration_update":
-		d.Effort = cmp.Or(item.Get("reasoning.effort").Str, d.Effort)
+		d.Effort = cmp.Or(item.Get("reasoning").Get("effort").Str(), d.Effort)
 	case "reasoning": // only the account that made it can read it
 	case "item_reference":
-		if !strings.HasPrefix(item.Get("id").Str, "rs_") {
+		if !strings.HasPrefix(item.Get("id").Str(), "rs_") {
 			d.stored(kind)
 		}
 	case "compaction":
@@ -156,7 +155,7 @@ func (d *decoder) item(item gjson.Result) {
 	}
 }
 
-func (d *decoder) call(kind string, item gjson.Result) *llm.Call {
+func (d *decoder) call(kind string, item jsontree.Value) *llm.Call {
 	c := &llm.Call{ToolName: nameOf(item), ID: d.Text("call_id", item.Get("call_id")).Decode()}
 	switch kind {
 	case "custom_tool_call":
@@ -172,18 +171,18 @@ func (d *decoder) call(kind string, item gjson.Result) *llm.Call {
 	return c
 }
 
-func (d *decoder) result(item gjson.Result, content []llm.Part) {
-	d.add(llm.User, llm.Part{Kind: llm.ResultPart, Call: &llm.Call{ID: item.Get("call_id").Str}, Content: content})
+func (d *decoder) result(item jsontree.Value, content []llm.Part) {
+	d.add(llm.User, llm.Part{Kind: llm.ResultPart, Call: &llm.Call{ID: item.Get("call_id").Str()}, Content: content})
 }
 
-func (d *decoder) part(parts []llm.Part, kind string, block gjson.Result) []llm.Part {
+func (d *decoder) part(parts []llm.Part, kind string, block jsontree.Value) []llm.Part {
 	switch kind {
 	case "input_text", "output_text", "text":
 		return llm.AppendText(parts, d.Text("text", block.Get("text")))
 	case "refusal":
 		return llm.AppendText(parts, d.Text(kind, block.Get(kind)))
 	case "input_image", "input_file":
-		if llm.Present(block.Get("file_id")) {
+		if block.Get("file_id").Present() {
 			d.stored("file_id")
 		}
 		return append(parts, d.media(kind, block))
@@ -192,7 +191,7 @@ func (d *decoder) part(parts []llm.Part, kind string, block gjson.Result) []llm.
 	return parts
 }
 
-func (d *decoder) media(kind string, block gjson.Result) llm.Part {
+func (d *decoder) media(kind string, block jsontree.Value) llm.Part {
 	if kind == "input_image" {
 		url := d.Text("image_url", block.Get("image_url"))
 		if strings.HasPrefix(string(url), "data:") {
@@ -200,11 +199,11 @@ func (d *decoder) media(kind string, block gjson.Result) llm.Part {
 		}
 		return llm.Part{Kind: llm.ImageURLPart, Text: url}
 	}
-	d.Allow(!llm.Present(block.Get("file_url")), "field", "file_url")
+	d.Allow(!block.Get("file_url").Present(), "field", "file_url")
 	p := llm.Part{Kind: llm.PDFPart, MediaType: llm.PDF, Text: d.Text("file_data", block.Get("file_data"))}
 	if !strings.HasPrefix(string(p.Text), "JVBER") { // "%PDF" in bare base64
 		p = d.Media(p.Text)
 	}
-	p.Title = llm.TextOf(block.Get("filename"))
+	p.Title = llm.TextIn(block.Get("filename"))
 	return p
 }

@@ -3,9 +3,8 @@ package responses
 import (
 	"slices"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/outrigger-dev/outrigger/internal/llm"
+	"github.com/outrigger-dev/outrigger/internal/llm/jsontree"
 )
 
 var toolModes = map[string]llm.ToolMode{"auto": llm.AutoTool, "none": llm.NoTool, "required": llm.AnyTool}
@@ -13,8 +12,8 @@ var toolModes = map[string]llm.ToolMode{"auto": llm.AutoTool, "none": llm.NoTool
 // toolSearch stands for the search for more tools that a client runs itself. No real namespace can have this name.
 var toolSearch = llm.ToolName{Namespace: "client:", Name: "tool_search"}
 
-func nameOf(v gjson.Result) llm.ToolName {
-	return llm.ToolName{Namespace: v.Get("namespace").Str, Name: v.Get("name").Str}
+func nameOf(v jsontree.Value) llm.ToolName {
+	return llm.ToolName{Namespace: v.Get("namespace").Str(), Name: v.Get("name").Str()}
 }
 
 // identity is what two names of the same tool have in common.
@@ -26,11 +25,11 @@ func identity(t llm.ToolName) llm.ToolName {
 }
 
 // tools offers the tools of a list, and returns their names.
-func (d *decoder) tools(list gjson.Result) (names []llm.ToolName) {
+func (d *decoder) tools(list jsontree.Value) (names []llm.ToolName) {
 	for tool := range d.List("tools", list) {
-		switch kind := tool.Get("type").Str; {
+		switch kind := tool.Get("type").Str(); {
 		case kind == "namespace":
-			space, about := d.Text("namespace", tool.Get("name")), llm.TextOf(tool.Get("description"))
+			space, about := d.Text("namespace", tool.Get("name")), llm.TextIn(tool.Get("description"))
 			if about != "" {
 				about = "About the tools of " + space + ": " + about
 			}
@@ -46,16 +45,16 @@ func (d *decoder) tools(list gjson.Result) (names []llm.ToolName) {
 }
 
 // tool offers one tool, in place of an earlier one of that name. The note ends its description.
-func (d *decoder) tool(tool gjson.Result, namespace string, note llm.Text) llm.ToolName {
+func (d *decoder) tool(tool jsontree.Value, namespace string, note llm.Text) llm.ToolName {
 	d.AddTool(tool, "parameters")
 	last := len(d.Tools) - 1
 	t, callers := d.Tools[last], tool.Get("allowed_callers")
-	d.Allow(!llm.Given(callers) || callers.Get(`#(=="direct")`).Exists(), "field", "allowed_callers")
+	d.Allow(!callers.Given() || callers.Result().Get(`#(=="direct")`).Exists(), "field", "allowed_callers")
 	t.Namespace = namespace
-	switch kind := tool.Get("type").Str; {
+	switch kind := tool.Get("type").Str(); {
 	case kind == "custom":
 		t.Custom, t.Description = true, paragraphs(t.Description, grammar(tool.Get("format")))
-	case kind == "tool_search" && tool.Get("execution").Str == "client":
+	case kind == "tool_search" && tool.Get("execution").Str() == "client":
 		t.ToolName = toolSearch
 	default:
 		d.Allow(kind == "function", "tool", kind)
@@ -72,11 +71,11 @@ func (d *decoder) tool(tool gjson.Result, namespace string, note llm.Text) llm.T
 }
 
 // grammar tells the model in words what OpenAI would enforce.
-func grammar(format gjson.Result) llm.Text {
-	if format.Get("type").Str != "grammar" {
+func grammar(format jsontree.Value) llm.Text {
+	if format.Get("type").Str() != "grammar" {
 		return ""
 	}
-	return "The input must match this " + llm.TextOf(format.Get("syntax")) + ` grammar:\n` + llm.TextOf(format.Get("definition"))
+	return "The input must match this " + llm.TextIn(format.Get("syntax")) + ` grammar:\n` + llm.TextIn(format.Get("definition"))
 }
 
 func paragraphs(first, second llm.Text) llm.Text {
@@ -87,30 +86,30 @@ func paragraphs(first, second llm.Text) llm.Text {
 }
 
 // foundTools offers the tools that a search found, and returns the search's result.
-func (d *decoder) foundTools(list gjson.Result) (parts []llm.Part) {
+func (d *decoder) foundTools(list jsontree.Value) (parts []llm.Part) {
 	for _, name := range d.tools(list) {
 		parts = append(parts, llm.Part{Kind: llm.ToolNamePart, Call: &llm.Call{ToolName: name}})
 	}
 	return parts
 }
 
-func (d *decoder) toolChoice(choice gjson.Result) {
-	if choice.Get("type").Str == "allowed_tools" {
+func (d *decoder) toolChoice(choice jsontree.Value) {
+	if choice.Get("type").Str() == "allowed_tools" {
 		allowed := map[llm.ToolName]bool{}
 		for tool := range d.List("allowed_tools", choice.Get("tools")) {
 			allowed[d.chosen(tool)] = true
 		}
 		d.Tools = slices.DeleteFunc(d.Tools, func(t llm.Tool) bool { return !allowed[t.ToolName] })
-		d.ToolChoice.Mode = toolModes[choice.Get("mode").Str]
-	} else if d.ToolChoice.Mode = toolModes[choice.Str]; choice.IsObject() {
+		d.ToolChoice.Mode = toolModes[choice.Get("mode").Str()]
+	} else if d.ToolChoice.Mode = toolModes[choice.Str()]; choice.IsObject() {
 		d.ToolChoice.Mode, d.ToolChoice.Tool = llm.NamedTool, d.chosen(choice)
 	}
-	d.Allow(d.ToolChoice.Mode != 0, "tool_choice", choice.Str)
+	d.Allow(d.ToolChoice.Mode != 0, "tool_choice", choice.Str())
 }
 
 // chosen returns the offered tool that a choice names.
-func (d *decoder) chosen(choice gjson.Result) llm.ToolName {
-	kind := choice.Get("type").Str
+func (d *decoder) chosen(choice jsontree.Value) llm.ToolName {
+	kind := choice.Get("type").Str()
 	d.Allow(kind == "function" || kind == "custom", "tool_choice", kind)
 	at, offered := d.offered[identity(nameOf(choice))]
 	if !offered {

@@ -23,7 +23,7 @@ type replyEncoder struct {
 }
 
 func (protocol) NewReplyEncoder(request *llm.Request, reply *llm.Reply) llm.ReplyEncoder {
-	return &replyEncoder{Reply: reply, turn: len(request.Messages), serial: request.ToolChoice.Serial, output: llm.Buffer("[")}
+	return &replyEncoder{Reply: reply, turn: request.Length, serial: request.ToolChoice.Serial, output: llm.Buffer("[")}
 }
 
 // id appends an id that Unstored knows. It differs from turn to turn even if the provider's does not, since OpenAI

@@ -17,19 +17,21 @@ var syntax = llm.Syntax{
 	HeaderPrefixes: []string{"x-codex-", "chatgpt-"},
 }
 
-// EncodeRequest asks the provider to store nothing, since the client could never refer to it.
-func (protocol) EncodeRequest(b *llm.Buffer, r *llm.Request, to *plan.Dialect) error {
-	b.Raw(`{"model":`).Quote(r.Model).Raw(`,"store":false`)
-	messages := r.Messages
+func (protocol) EncodeTurns(b *llm.Buffer, messages []llm.Message, _ plan.TurnRules) (instructions []llm.Part) {
 	if messages[0].Role == llm.System && len(messages) > 1 { // the input may not be empty
-		b.Raw(`,"instructions":`).Paragraphs("", messages[0].Parts)
-		messages = messages[1:]
+		instructions, messages = messages[0].Parts, messages[1:]
 	}
-	b.Raw(`,"input":[`)
+	b.Raw("[")
 	for _, m := range messages {
 		writeItems(b, m)
 	}
 	b.Raw("]")
+	return instructions
+}
+
+// EncodeRequest asks the provider to store nothing, since the client could never refer to it.
+func (protocol) EncodeRequest(b *llm.Buffer, r *llm.Request, to *plan.Dialect) error {
+	b.Raw(`{"model":`).Quote(r.Model).Raw(`,"store":false`).Member("instructions", r.Instructions).Member("input", llm.TurnsMark)
 	if len(r.Tools) > 0 {
 		writeTools(b, r, to)
 	}

@@ -27,9 +27,12 @@ func (protocol) Fit(request *llm.Object, from, to *plan.Dialect) (needsTranslati
 
 // seal returns what identifies an input item of reasoning, carried or referred to, and whether the item is one.
 func seal(get func(key string) gjson.Result) (string, bool) {
-	kind, id := get("type").Str, get("id")
-	refers := (kind == "item_reference" || kind == "") && strings.HasPrefix(id.Str, "rs_")
-	return cmp.Or(id.Raw, get("encrypted_content").Raw), kind == "reasoning" || refers
+	id := get("id")
+	return cmp.Or(id.Raw, get("encrypted_content").Raw), isReasoning(get("type").Str, id.Str)
+}
+
+func isReasoning(kind, id string) bool {
+	return kind == "reasoning" || (kind == "item_reference" || kind == "") && strings.HasPrefix(id, "rs_")
 }
 
 // Seals implements llm.Sealer.

@@ -41,17 +41,14 @@ func (protocol) Inspect(body []byte) llm.Traits {
 // itemIsStored reports whether an input item means something only to the account that produced it.
 // Reasoning does too, but can be left out.
 func itemIsStored(item gjson.Result) (stored bool) {
-	if _, sealed := seal(item.Get); sealed {
-		return false
-	}
-	var kind string
+	var kind, id string
 	var hasID, hasRole bool
 	llm.Members(item, func(key string, value gjson.Result) {
 		switch key {
 		case "type":
 			kind = value.Str
 		case "id":
-			hasID = llm.Present(value)
+			id, hasID = value.Str, llm.Present(value)
 		case "role":
 			hasRole = true
 		case "encrypted_content", "container_id", "file_id":
@@ -61,7 +58,7 @@ func itemIsStored(item gjson.Result) (stored bool) {
 		}
 	})
 	// The type of a reference is optional.
-	return stored || hasID && (kind == "item_reference" || kind == "" && !hasRole)
+	return !isReasoning(kind, id) && (stored || hasID && (kind == "item_reference" || kind == "" && !hasRole))
 }
 
 func toolUsesStore(tool gjson.Result) bool {

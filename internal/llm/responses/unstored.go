@@ -26,7 +26,8 @@ func (protocol) UnstoredReference(body []byte) (problem llm.Problem, found bool)
 	const cause = " was not stored: it came from a fallback that Outrigger translated, or was a fixed reply. " +
 		"Send the whole conversation as input, with store set to false."
 	refers := func(item gjson.Result) bool {
-		return itemType(item) == "item_reference" && Unstored(item.Get("id").Str)
+		kind := item.Get("type").Str // a reference may leave it out
+		return (kind == "item_reference" || kind == "" && !item.Get("role").Exists()) && Unstored(item.Get("id").Str)
 	}
 	problem = llm.Problem{Class: class.BadRequest, Status: 400}
 	switch request := llm.Parse(body); {

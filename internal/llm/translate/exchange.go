@@ -19,13 +19,18 @@ var (
 	errNameless     = errors.New("a tool call has no name")
 )
 
+// names are what a reply must know of the ids and names in its request.
+type names struct {
+	ids   idSet                   // those that the client knows
+	tools map[string]llm.ToolName // from a name made for the target to the client's
+}
+
 // Exchange translates the reply to one attempt. It holds no reference to the request's body.
 type Exchange struct {
 	decoder llm.TargetCodec
 	encoder llm.ReplyEncoder
-	syntax  llm.Syntax              // the client's
-	ids     idSet                   // those that the client knows
-	tools   map[string]llm.ToolName // from a name made for the target to the client's
+	syntax  llm.Syntax // the client's
+	names
 	stopper stopper
 
 	reply llm.Reply

@@ -10,6 +10,7 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/llm"
 	"github.com/outrigger-dev/outrigger/internal/llm/anthropic"
 	"github.com/outrigger-dev/outrigger/internal/llm/chat"
+	"github.com/outrigger-dev/outrigger/internal/llm/jsontree"
 	"github.com/outrigger-dev/outrigger/internal/llm/translate"
 )
 
@@ -19,7 +20,7 @@ type madeUp struct {
 	request func() llm.Request
 }
 
-func (m *madeUp) DecodeRequest(d *llm.Decoder, _ gjson.Result)              { d.Request = m.request() }
+func (m *madeUp) DecodeRequest(d *llm.Decoder, _ jsontree.Value)            { d.Request = m.request() }
 func (m *madeUp) NewReplyEncoder(*llm.Request, *llm.Reply) llm.ReplyEncoder { return &lines{} }
 
 type lines struct{ deltas llm.Text }

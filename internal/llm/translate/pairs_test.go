@@ -13,6 +13,7 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/llm"
 	"github.com/outrigger-dev/outrigger/internal/llm/endpoint"
 	"github.com/outrigger-dev/outrigger/internal/llm/gemini"
+	"github.com/outrigger-dev/outrigger/internal/llm/jsontree"
 	"github.com/outrigger-dev/outrigger/internal/llm/translate"
 )
 
@@ -108,11 +109,15 @@ func asClient(t testing.TB, format llm.Protocol, r *llm.Request) string {
 	if format == gemini.Protocol {
 		return asGeminiClient(r)
 	}
-	var b llm.Buffer
-	if err := format.(llm.TargetCodec).EncodeRequest(&b, r, &plan.Dialect{}); err != nil {
+	var turns, b llm.Buffer
+	codec, rest := format.(llm.TargetCodec), *r
+	if instructions := codec.EncodeTurns(&turns, r.Messages, plan.TurnRules{}); instructions != nil {
+		rest.Instructions = string(*new(llm.Buffer).Paragraphs("", instructions))
+	}
+	if err := codec.EncodeRequest(&b, &rest, &plan.Dialect{}); err != nil {
 		t.Fatal(err)
 	}
-	return string(b)
+	return strings.Replace(string(b), llm.TurnsMark, string(turns), 1)
 }
 
 // asGeminiClient stands in for the encoder that Gemini lacks, being no target of translation.
@@ -161,7 +166,8 @@ func TestEveryPairKeepsARequest(t *testing.T) {
 			original := newDice(seed).conversation()
 			sent, _ := request(t, asClient(t, pair.From, original), pair)
 			var got llm.Decoder
-			pair.To.(llm.ClientCodec).DecodeRequest(&got, gjson.Parse(sent))
+			root, _ := jsontree.Parse(sent) // request has checked it
+			pair.To.(llm.ClientCodec).DecodeRequest(&got, root)
 			if want := meaning(t, original); got.Err != nil || !reflect.DeepEqual(meaning(t, &got.Request), want) {
 				t.Fatalf("%s, seed %d: %v\ngot  %v\nwant %v", pairName(pair), seed, got.Err, meaning(t, &got.Request), want)
 			}

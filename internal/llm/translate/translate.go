@@ -6,12 +6,10 @@
 package translate
 
 import (
+	"bytes"
 	"cmp"
-	"errors"
 	"slices"
 	"strings"
-
-	"github.com/tidwall/gjson"
 
 	"github.com/outrigger-dev/outrigger/config/plan"
 	"github.com/outrigger-dev/outrigger/internal/core/header"
@@ -28,33 +26,31 @@ type Target struct {
 	Streams   bool // the client's path asks for a stream, whatever the body says
 }
 
-// Request translates a request whose depth has been checked, and returns the Exchange that translates its reply.
-// An error is the reason to pass the target over: it is short and never quotes a prompt.
+// Request translates a request for one attempt: see Memo.Request.
 func Request(body []byte, to Target) ([]byte, *Exchange, error) {
-	client, decodes := to.From.(llm.ClientCodec)
-	target, encodes := to.To.(llm.TargetCodec)
-	root := llm.Parse(body)
-	switch {
-	case !decodes:
-		return nil, nil, errors.New("no translation from " + string(to.From.Spec().API))
-	case !encodes:
-		return nil, nil, errors.New("no translation to " + string(to.To.Spec().API))
-	case !root.IsObject() || !gjson.Valid(llm.View(body)):
-		return nil, nil, errors.New("body is not a JSON object")
-	}
-	x := &Exchange{decoder: target, syntax: to.From.Spec().Syntax, ids: idSet{}, tools: map[string]llm.ToolName{}}
-	f := fitter{to: &to, syntax: to.To.Spec().Syntax, exchange: x, ids: idSet{}, unanswered: map[string][]*llm.Call{}}
-	f.Stream = to.Streams
-	client.DecodeRequest(&f.Decoder, root)
-	x.reply.Model, x.encoder = llm.Escape(to.Model), client.NewReplyEncoder(&f.Request, &x.reply)
-	if f.fit(); f.Err != nil {
-		return nil, nil, f.Err
-	}
-	out := make(llm.Buffer, 0, len(body)+len(body)/8+1024) // tool arguments grow when they become strings
-	if err := target.EncodeRequest(&out, &f.Request, &to.Dialect); err != nil {
+	out, x, err := new(Memo).Request(func() []byte { return body }, to)
+	if err != nil {
 		return nil, nil, err
 	}
-	return out, x, nil
+	return slices.Concat(out.Pieces()...), x, nil
+}
+
+// Body is a request in two parts, so that it can be edited with no pass over its turns.
+type Body struct {
+	Rest  []byte // with llm.TurnsMark in their place, unless an edit has removed that
+	Turns []byte // nil if Rest is the whole
+}
+
+// Pieces returns the request in order.
+func (b Body) Pieces() [][]byte {
+	if b.Turns == nil {
+		return [][]byte{b.Rest}
+	}
+	before, after, found := bytes.Cut(b.Rest, []byte(llm.TurnsMark))
+	if !found {
+		return [][]byte{b.Rest}
+	}
+	return [][]byte{before, b.Turns, after}
 }
 
 // OutputCap returns the output cap that Request writes for a request that states the given one. 0 stands for none.

@@ -39,7 +39,7 @@ type Request interface {
 	// ReusesCache reports whether the request asks to have earlier turns read from the provider's prompt cache.
 	ReusesCache() bool
 	// Prepare fits the request to the target that it is about to be sent to. If it cannot, it reports false, and the
-	// target is no longer Eligible.
+	// target is no longer Eligible. If it only needs more time, the target stays so, and the caller asks again.
 	Prepare(target int) bool
 	// Wake asks for Next to be called soon, but not from within this call.
 	Wake()
@@ -104,7 +104,7 @@ func (c *Call) Next(now clock.Instant) (policy.Decision, *Permit) {
 			return decision, nil
 		case policy.Send:
 			if !c.request.Prepare(decision.Target) {
-				return c.Next(now)
+				return c.unprepared(decision.Target)
 			}
 			if permit = c.take(decision.Target, decision.Urgent); permit == nil {
 				continue // another worker was quicker
@@ -117,6 +117,14 @@ func (c *Call) Next(now clock.Instant) (policy.Decision, *Permit) {
 		return decision, permit
 	}
 	return policy.Decision{Action: policy.Wait, Target: decision.Target, At: now, Review: min(c.Deadline(), now.Add(limiter.Soon))}, nil
+}
+
+// unprepared decides for a call that Prepare has failed. One that only needs time keeps its place in a queue.
+func (c *Call) unprepared(target int) (policy.Decision, *Permit) {
+	if !c.request.Eligible(target) {
+		return c.Next(c.now)
+	}
+	return policy.Decision{Action: policy.Wait, Target: policy.NoTarget, At: c.now, Review: c.Deadline()}, nil
 }
 
 // retryAt returns when the client of a call that gives up should come back. An adaptive rate is a guess that rises

@@ -15,7 +15,7 @@ func (c *Call) race() (policy.Decision, *Permit) {
 	if newest := c.running[len(c.running)-1]; due <= now && newest.affordsRace(now) {
 		if target, ready := c.Race(now, situation{c}); ready {
 			if !c.request.Prepare(target) {
-				return c.race()
+				return c.unprepared(target)
 			}
 			if permit := c.take(target, false); permit != nil {
 				newest.updateHealth(now, func(h *health) { h.Hedge.Raced() })

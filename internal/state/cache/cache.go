@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/outrigger-dev/outrigger/internal/core/clock"
+	"github.com/outrigger-dev/outrigger/internal/core/task"
 	"github.com/outrigger-dev/outrigger/internal/state/store"
 )
 
@@ -34,8 +35,11 @@ func KeyOf(body []byte, parts ...string) Key {
 	for _, part := range parts {
 		framed = append(binary.AppendUvarint(framed, uint64(len(part))), part...)
 	}
-	digest := sha256.Sum256(body)
-	return sha256.Sum256(append(framed, digest[:]...))
+	digest := sha256.New()
+	for chunk := range task.Chunks(body) {
+		digest.Write(chunk)
+	}
+	return sha256.Sum256(digest.Sum(framed))
 }
 
 // Answer is the body of a 200, in the client's format.
