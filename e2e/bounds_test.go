@@ -31,7 +31,7 @@ func TestMaxBody(t *testing.T) {
 	tests.run()
 }
 
-// wantNothingLeft is for a scene on the private gateway.
+// wantNothingLeft is for a scene on a private gateway.
 func (s *scene) wantNothingLeft() {
 	s.t.Helper()
 	for _, metric := range []metrics.Metric{metrics.Buffered, metrics.OpenAttempts, metrics.CallStates, metrics.Panics} {

@@ -42,6 +42,8 @@ var (
 	racing = &pool{settings: steadyRetries + ", hedge: 1s"}
 	// private is for tests that fill, read or change a whole gateway.
 	private = &pool{settings: "max_body: 1MiB, max_buffered: 4MiB", inTurn: &sync.Mutex{}}
+	// roomy is private with the default limits.
+	roomy = &pool{settings: steadyRetries, inTurn: &sync.Mutex{}}
 )
 
 // pool gathers the scenes that share a gateway.

@@ -1,15 +1,18 @@
 package e2e
 
 import (
+	"context"
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/outrigger-dev/outrigger/config/plan"
 	"github.com/outrigger-dev/outrigger/internal/core/class"
 	"github.com/outrigger-dev/outrigger/internal/core/header"
 	"github.com/outrigger-dev/outrigger/internal/core/journal"
 	"github.com/outrigger-dev/outrigger/internal/testkit/fake"
+	"github.com/outrigger-dev/outrigger/internal/testkit/harness"
 )
 
 var otherAPI = map[plan.API]plan.API{plan.OpenAI: plan.Anthropic, plan.Anthropic: plan.OpenAI}
@@ -48,6 +51,29 @@ func TestTheOtherVendorStandsIn(t *testing.T) {
 		})
 	}
 	tests.run()
+}
+
+// Each takes many slices, between which the others are read, cancelled or timed out.
+func TestLargeRequestsAreTranslatedInSlices(t *testing.T) {
+	s := start(t, setup{on: roomy, a: fake.Sequence(down, fake.OK), aWith: "api: anthropic", route: steadyBreaker})
+	request := harness.ToolTurns.Conversation(harness.Chat, 4*harness.MB).Ask(s.name, "What next?", false)
+	hasty := request
+	hasty.Header = request.Header.Clone()
+	hasty.Header.Set(header.Timeout, "1ms")
+
+	served := harness.AtOnce(t, 2, func(ctx context.Context) harness.Reply { return s.gateway.Client.Do(ctx, request, nil) })
+	equal(t, "the status of a call with no time", s.gateway.Client.Do(t.Context(), hasty, nil).Status, http.StatusGatewayTimeout)
+	served.Expect(2, http.StatusOK, fake.Greeting(s.a.Name()))
+	s.wantHits(3)
+	for _, hit := range s.a.Hits() {
+		equal(t, "the checksum", harness.Messages.Checksum(hit.Body), harness.Chat.Checksum(request.Body))
+	}
+	for patience := time.Millisecond; patience < 100*time.Millisecond; patience *= 2 {
+		conn := harness.Stall(t, s.gateway.Addr, request, len(request.Body))
+		time.Sleep(patience)
+		harness.Check(t, conn.Close())
+	}
+	s.wantNothingLeft()
 }
 
 func TestTheOtherVendorsFailuresComeInTheClientsFormat(t *testing.T) {

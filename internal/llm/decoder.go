@@ -75,6 +75,15 @@ func (d *Decoder) List(name string, v jsontree.Value) iter.Seq[jsontree.Value] {
 	}
 }
 
+// MakeRoom makes room for a message for each element of a list, so that a long conversation is not copied as it grows.
+func (d *Decoder) MakeRoom(list jsontree.Value) {
+	n := 0
+	for range list.Elements() {
+		n++
+	}
+	d.Messages = slices.Grow(d.Messages, min(n, maxItems)+1) // fitting may add the instructions
+}
+
 // Text returns v, which must be a string.
 func (d *Decoder) Text(name string, v jsontree.Value) Text {
 	d.Expect(v.IsString(), name)

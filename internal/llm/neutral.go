@@ -83,6 +83,9 @@ const (
 // PDF is the media type of a PDFPart.
 const PDF = "application/pdf"
 
+// PartCost is the work of handling a message or a part, as task.Checkpoint counts it.
+const PartCost = 128
+
 // Part is one piece of a message or a reply.
 type Part struct {
 	Kind                   PartKind

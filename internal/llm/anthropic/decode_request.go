@@ -31,6 +31,7 @@ func (protocol) DecodeRequest(into *llm.Decoder, body jsontree.Value) {
 		}
 		switch name {
 		case "messages":
+			d.MakeRoom(v)
 			for message := range d.List(name, v) {
 				d.message(message)
 			}

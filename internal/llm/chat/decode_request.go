@@ -23,6 +23,7 @@ func (protocol) DecodeRequest(into *llm.Decoder, body jsontree.Value) {
 		}
 		switch name {
 		case "messages":
+			d.MakeRoom(v)
 			for message := range d.List(name, v) {
 				d.Messages = append(d.Messages, d.message(message))
 			}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/outrigger-dev/outrigger/internal/core/task"
 	"github.com/outrigger-dev/outrigger/internal/llm"
 	"github.com/outrigger-dev/outrigger/internal/llm/jsontree"
 	"github.com/outrigger-dev/outrigger/internal/llm/schema"
@@ -30,6 +31,7 @@ func (protocol) DecodeRequest(into *llm.Decoder, body jsontree.Value) {
 		}
 		switch name := camelCase(key); name {
 		case "contents":
+			d.MakeRoom(v)
 			for content := range d.list(name, v) {
 				d.content(content)
 			}
@@ -49,6 +51,7 @@ func (protocol) DecodeRequest(into *llm.Decoder, body jsontree.Value) {
 		}
 	}
 	for i := range d.Messages {
+		task.Checkpoint(llm.PartCost)
 		if m := &d.Messages[i]; m.Role == llm.Assistant {
 			m.Parts = joinTexts(m.Parts)
 		}

@@ -38,6 +38,7 @@ func (protocol) DecodeRequest(into *llm.Decoder, body jsontree.Value) {
 	if input.IsString() {
 		d.add(llm.User, llm.AppendText(nil, llm.TextIn(input))...)
 	} else {
+		d.MakeRoom(input)
 		for item := range d.List("input", input) {
 			d.item(item)
 		}

@@ -8,9 +8,6 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/llm"
 )
 
-// partCost is the work of fitting a message or a part, in bytes of a scan.
-const partCost = 128
-
 // turnFitter fits the messages. It knows no more of the target than its rules, so that others can share the result.
 // An encoder can then count on this:
 //   - There is a message, the last is not the assistant's, and no two in a row have the same role.
@@ -30,7 +27,7 @@ func (f *turnFitter) messages() {
 	var system []llm.Part
 	turns := f.Messages[:0]
 	for _, m := range f.Messages {
-		task.Checkpoint(partCost)
+		task.Checkpoint(llm.PartCost)
 		m.Parts = slices.DeleteFunc(m.Parts, func(p llm.Part) bool { return p.Reasoning != nil && p.Reasoning.Issuer != f.to })
 		if len(m.Parts) == 0 && m.Role != llm.User {
 			continue
@@ -50,7 +47,7 @@ func (f *turnFitter) messages() {
 		}
 	}
 	for i := range turns {
-		task.Checkpoint(partCost)
+		task.Checkpoint(llm.PartCost)
 		turns[i].Parts = moveFirst(turns[i].Parts, llm.Part.IsResult)
 		if f.syntax.CallsLast {
 			turns[i].Parts = moveFirst(turns[i].Parts, func(p llm.Part) bool { return p.Kind != llm.CallPart })
@@ -84,7 +81,7 @@ func (f *turnFitter) expectAnswered() {
 
 func (f *turnFitter) parts(parts []llm.Part, role llm.Role) {
 	for i := range parts {
-		task.Checkpoint(partCost)
+		task.Checkpoint(llm.PartCost)
 		switch p := &parts[i]; {
 		case p.Kind == llm.CallPart:
 			f.call(p.Call)

@@ -75,6 +75,9 @@ func (t *translation) fill(body []byte, client llm.ClientCodec, target llm.Targe
 	for key := range new(llm.Decoder).Fields(root) {
 		t.keys = append(t.keys, strings.Clone(key))
 	}
+	// This comes first because the collector marks in proportion to what is allocated, with no checkpoint, and decoded
+	// messages are much to mark. It is larger than the body because tool arguments grow when they become strings.
+	turns := make(llm.Buffer, 0, len(body)+len(body)/8+256)
 	t.names = names{ids: idSet{}, tools: map[string]llm.ToolName{}}
 	f := turnFitter{to: t.to, rules: t.rules, ids: idSet{}, unanswered: map[string][]*llm.Call{}}
 	f.syntax, f.names, f.Drop, f.Stream = t.to.Spec().Syntax, &t.names, t.drop, streams
@@ -83,7 +86,6 @@ func (t *translation) fill(body []byte, client llm.ClientCodec, target llm.Targe
 	if f.messages(); f.Err != nil {
 		return f.Err
 	}
-	turns := make(llm.Buffer, 0, len(body)+len(body)/8+256) // tool arguments grow when they become strings
 	if instructions := target.EncodeTurns(&turns, f.Messages, t.rules); instructions != nil {
 		f.Instructions = llm.View(*new(llm.Buffer).Paragraphs("", instructions))
 	}

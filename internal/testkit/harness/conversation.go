@@ -41,18 +41,21 @@ type Shape struct {
 }
 
 // Shapes strain different parts of a translation: its longest strings, its escapes, and its count of values.
-var Shapes = []Shape{
-	{"images", func(api *API, _, size int) string {
+var Shapes = []Shape{images, longText, ToolTurns}
+
+var (
+	images = Shape{"images", func(api *API, _, size int) string {
 		const images, data = 3, "iVBORw0KGgo+AAAANSUh/UgAAAAEAAAA"
 		return fmt.Sprintf(api.picture, strings.Repeat(data, size/images/len(data)))
-	}},
-	{"text", func(api *API, n, _ int) string {
+	}}
+	longText = Shape{"text", func(api *API, n, _ int) string {
 		return fmt.Sprintf(api.talk, quote(fmt.Sprintf("What does part %d do?", n)), quote(sourceFile))
-	}},
-	{"tools", func(api *API, n, _ int) string {
+	}}
+	// ToolTurns is thousands of tool calls with short results.
+	ToolTurns = Shape{"tools", func(api *API, n, _ int) string {
 		return fmt.Sprintf(api.round, quote("Go on."), quote(fmt.Sprintf("call_%08d", n)), quote(sourceFile[:150]))
-	}},
-}
+	}}
+)
 
 // Conversation returns a conversation of this shape whose requests have about that many bytes.
 func (s Shape) Conversation(api *API, size int) Conversation {
