@@ -64,5 +64,7 @@ func process(admin netip.AddrPort) Object {
 		},
 		"overload_manager":     Object{"resource_monitors": []Object{connections}},
 		"stats_flush_interval": "1s", // histograms are only as fresh as this
+		// Envoy would otherwise keep all that compiling the module, or a burst of large calls, has ever taken.
+		"memory_allocator_manager": Object{"bytes_to_release": 32 << 20}, // each second
 	}
 }

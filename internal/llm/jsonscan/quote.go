@@ -31,8 +31,8 @@ func stringEnd(body []byte, from int) int {
 // skipText returns an offset from i on, before which no quote can close the string.
 //
 // Nearly all of a request is inside strings, and WebAssembly's bytes.IndexByte is a slow loop, so this reads
-// eight bytes at a time (little-endian, like every machine that Envoy runs on). Go's jumps are slow there too,
-// so it does not stop for the escaped quotes that code and tool results are full of.
+// eight bytes at a time (little-endian, like every machine that Envoy runs on). It does not stop for the
+// escaped quotes that code and tool results are full of, since each stop is a mispredicted branch.
 func skipText(body []byte, i int) int {
 	if i < 2 { // closers looks that far back
 		return i
