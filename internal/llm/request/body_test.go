@@ -60,7 +60,7 @@ func TestReadForm(t *testing.T) {
 	}
 	contentType, body := form("ears")
 	s, err := ReadForm(contentType, body)
-	if err != nil || s.Model != "ears" || !s.Stream || !s.IsForm() || s.Load(plan.Counting{}, 0).Input > 100 {
+	if err != nil || s.Model != "ears" || !s.Stream || s.Load(plan.Counting{}, 0).Input > 100 {
 		t.Fatalf("got %+v, %v", s, err)
 	}
 	pieces, replaces := s.SetModel(nil, "other").Apply(body)

@@ -38,9 +38,6 @@ func ReadForm(contentType string, body []byte) (Summary, error) {
 	return s, s.check()
 }
 
-// IsForm reports whether the body is multipart.
-func (s *Summary) IsForm() bool { return s.form }
-
 // fieldName reads the headers of one part.
 func fieldName(headers string) (name string, isFile bool) {
 	for line := range strings.Lines(headers) {
