@@ -31,9 +31,10 @@ type passage struct {
 	model string
 }
 
-// A translated request skips a first target of its own API, whose breaker is open.
+// All but the first skip a first target of their own API, whose breaker is open.
 var passages = []passage{
 	{"Chat, not translated", harness.Chat, "gpt-5"},
+	{"Chat, fitted to another vendor", harness.Chat, "from-vendor"},
 	{"Chat to Messages", harness.Chat, "from-openai"},
 	{"Responses to Messages", harness.Responses, "from-openai"},
 	{"Messages to Chat", harness.Messages, "from-anthropic"},
@@ -44,13 +45,17 @@ func pauseRoutes(provider, dead *fake.Provider) harness.Map {
 	entry := func(p *fake.Provider, api, path string) harness.Map {
 		return harness.Map{"url": p.URL() + path, "api": api, "key_env": harness.KeyEnv}
 	}
+	otherVendor := entry(provider, "openai", "/v1")
+	otherVendor["vendor"] = "deepseek"
 	return harness.Map{
 		"providers": harness.Map{
-			"chat": entry(provider, "openai", "/v1"), "messages": entry(provider, "anthropic", ""),
+			"deepseek": otherVendor,
+			"chat":     entry(provider, "openai", "/v1"), "messages": entry(provider, "anthropic", ""),
 			"dead-openai": entry(dead, "openai", "/v1"), "dead-anthropic": entry(dead, "anthropic", ""), "dead-gemini": entry(dead, "gemini", ""),
 		},
 		"breaker": harness.Map{"threshold": 1, "reset": "24h"},
 		"routes": []harness.Map{
+			{"model": "from-vendor", "targets": []string{"dead-openai", "deepseek/spare"}},
 			{"model": "from-openai", "targets": []string{"dead-openai", "messages/spare"}},
 			{"model": "from-anthropic", "targets": []string{"dead-anthropic", "chat/spare"}},
 			{"model": "from-gemini", "targets": []string{"dead-gemini", "chat/spare"}},
