@@ -2,6 +2,7 @@ package gemini
 
 import (
 	"encoding/base64"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -53,6 +54,9 @@ func (d *decoder) parts(list jsontree.Value, role llm.Role) (parts []llm.Part) {
 
 // joinTexts makes one text of each run of them, since a stream's chunks end anywhere, and drops those that are blank.
 func joinTexts(parts []llm.Part) (joined []llm.Part) {
+	if !slices.ContainsFunc(parts, llm.Part.IsText) {
+		return parts
+	}
 	var run llm.Buffer
 	for _, p := range parts {
 		if p.IsText() {
@@ -149,7 +153,7 @@ func (d *decoder) result(v jsontree.Value) llm.Part {
 type callIndex struct {
 	byID, byName map[string][]*llm.Call
 	answered     map[*llm.Call]bool
-	count        int
+	count, open  int // of all calls, and of those that are unanswered
 }
 
 // add notes a call. One with no id gets one that stays the same as the conversation grows.
@@ -157,7 +161,7 @@ func (x *callIndex) add(call *llm.Call) {
 	if x.count++; x.count == 1 {
 		x.byID, x.byName, x.answered = map[string][]*llm.Call{}, map[string][]*llm.Call{}, map[*llm.Call]bool{}
 	}
-	if call.ID == "" {
+	if x.open++; call.ID == "" {
 		call.ID = "#" + strconv.Itoa(x.count)
 	}
 	x.byID[call.ID], x.byName[call.Name] = append(x.byID[call.ID], call), append(x.byName[call.Name], call)
@@ -173,6 +177,11 @@ func (x *callIndex) answer(id, name string) string {
 		return ""
 	}
 	x.answered[call] = true
+	if x.open--; x.open == 0 { // so that they do not grow with the conversation
+		clear(x.byID)
+		clear(x.byName)
+		clear(x.answered)
+	}
 	return call.ID
 }
 

@@ -94,10 +94,13 @@ func camelCase(name string) string {
 
 // list is List where a lone value may stand for a list.
 func (d *decoder) list(name string, v jsontree.Value) iter.Seq[jsontree.Value] {
-	if v.Given() && !v.IsArray() {
-		return slices.Values([]jsontree.Value{v})
+	return func(yield func(jsontree.Value) bool) {
+		if v.Given() && !v.IsArray() {
+			yield(v)
+			return
+		}
+		d.List(name, v)(yield)
 	}
-	return d.List(name, v)
 }
 
 // unquoted takes a number out of its quotes, in which every number in Google's JSON may be.

@@ -49,9 +49,11 @@ var traits = llm.TraitTests{
 
 func (protocol) Inspect(body []byte) llm.Traits {
 	request := llm.Parse(body)
-	if counted := either(request, "generateContentRequest", "generate_content_request"); counted.IsObject() {
-		request = counted
-	}
+	llm.Members(request, func(key string, value gjson.Result) {
+		if (key == "generateContentRequest" || key == "generate_content_request") && value.IsObject() {
+			request = value
+		}
+	})
 	return traits.Inspect(request)
 }
 
