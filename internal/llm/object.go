@@ -2,7 +2,6 @@ package llm
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/tidwall/gjson"
 )
@@ -63,29 +62,33 @@ func (o *Object) Edit(key string, change func(*Object)) {
 
 // EditEach lets change work on each object in the list under a key. It returns false to remove that object.
 func (o *Object) EditEach(key string, change func(*Object) (keep bool)) {
-	var items []string
-	changed := false
+	pieces, changed := []string{"["}, false
+	add := func(item string) { pieces = append(pieces, ","[:min(len(pieces)-1, 1)], item) }
 	Each(o.Get(key), func(item gjson.Result) {
 		inner := ParseObject(item)
 		switch keep := !item.IsObject() || change(inner); {
 		case !keep:
 			changed = true
 		case inner.Changed:
-			items, changed = append(items, inner.String()), true
+			add(inner.String())
+			changed = true
 		default:
-			items = append(items, item.Raw)
+			add(item.Raw)
 		}
 	})
 	if changed {
-		o.Set(key, "["+strings.Join(items, ",")+"]")
+		o.Set(key, View(Join(append(pieces, "]")...)))
 	}
 }
 
 // String returns the object as JSON.
-func (o *Object) String() string {
+func (o *Object) String() string { return View(o.Bytes()) }
+
+// Bytes returns the object as JSON.
+func (o *Object) Bytes() []byte {
 	pieces := append(make([]string, 0, 4*len(o.members)+2), "{")
 	for i, m := range o.members {
 		pieces = append(pieces, ","[:min(i, 1)], Quote(m.key), ":", m.value)
 	}
-	return strings.Join(append(pieces, "}"), "")
+	return Join(append(pieces, "}")...)
 }

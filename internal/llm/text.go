@@ -47,6 +47,21 @@ func (t Text) Blank() bool {
 	return !strings.ContainsFunc(string(t), visible) && strings.TrimSpace(t.Decode()) == ""
 }
 
+// Join returns the pieces as one, with checkpoints.
+func Join[T string | []byte](pieces ...T) []byte {
+	size := 0
+	for _, piece := range pieces {
+		size += len(piece)
+	}
+	joined := make([]byte, 0, size)
+	for _, piece := range pieces {
+		for chunk := range task.Chunks(piece) {
+			joined = append(joined, chunk...)
+		}
+	}
+	return joined
+}
+
 // Buffer builds JSON. Its methods chain, and the caller supplies the punctuation.
 type Buffer []byte
 

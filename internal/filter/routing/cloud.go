@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/outrigger-dev/outrigger/config/plan"
+	"github.com/outrigger-dev/outrigger/internal/llm"
 	"github.com/outrigger-dev/outrigger/internal/llm/endpoint"
 	"github.com/outrigger-dev/outrigger/internal/llm/translate"
 )
@@ -60,8 +61,8 @@ func (p *preparer) preparedBody() []byte {
 	case len(p.out.Pieces) == 0:
 		return body
 	case p.Body.encoding != "":
-		return slices.Concat(p.out.Pieces...)
+		return llm.Join(p.out.Pieces...)
 	default:
-		return append(slices.Concat(p.out.Pieces...), body[p.out.Replaces:]...)
+		return llm.Join(append(slices.Clip(p.out.Pieces), body[p.out.Replaces:])...)
 	}
 }

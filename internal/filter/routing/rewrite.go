@@ -36,7 +36,7 @@ func (p *preparer) rewrite(base plan.Base, edits request.Edits) error {
 		edits, turns = p.Summary.SetTurnsAside(edits, body)
 	}
 	pieces, replaced := edits.Apply(body)
-	object := llm.ParseObject(llm.Parse(slices.Concat(append(pieces, body[replaced:])...)))
+	object := llm.ParseObject(llm.Parse(llm.Join(append(pieces, body[replaced:])...)))
 	if dropsSeals {
 		if err := seals.drop(object, justRefused); err != nil {
 			return err
@@ -46,7 +46,7 @@ func (p *preparer) rewrite(base plan.Base, edits request.Edits) error {
 		return nil
 	}
 	if p.override(object); object.Changed {
-		p.replaceBody(translate.Body{Rest: []byte(object.String()), Turns: turns}.Pieces()...)
+		p.replaceBody(translate.Body{Rest: object.Bytes(), Turns: turns}.Pieces()...)
 	}
 	return nil
 }
@@ -80,7 +80,7 @@ func (p *preparer) overridden(body []byte) []byte {
 	if p.override(object); !object.Changed {
 		return body
 	}
-	return []byte(object.String())
+	return object.Bytes()
 }
 
 // dropBetas leaves out the beta flags that the target rejects or that go with a login that it is not sent, and their

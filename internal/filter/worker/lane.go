@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"runtime"
 	"slices"
 	"time"
 
@@ -78,6 +79,7 @@ func (l *Lane) Leave(j *Job) {
 }
 
 func (l *Lane) wakeFirst() {
+	runtime.Gosched() // after the tick, the collector's turn would use up the gap
 	l.timers.ReadClock()
 	l.line[0].Wake(l.timers.Now.Add(sliceGap))
 }

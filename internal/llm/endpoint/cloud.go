@@ -64,7 +64,7 @@ func (e *Endpoint) Unwrap(h *header.List, body []byte, model string) []byte {
 	if e.Streams {
 		request.Set("stream", "true")
 	}
-	return []byte(request.String())
+	return request.Bytes()
 }
 
 // Address sets the :path of a request in this endpoint's format for a base, where a cloud needs more than PathOn. If
@@ -77,7 +77,7 @@ func (e *Endpoint) Address(base plan.Base, h *header.List, body func() []byte, m
 	case base.ModelPrefix != "" && !strings.Contains(model, "/"):
 		request := llm.ParseObject(llm.Parse(body()))
 		request.Set("model", llm.Quote(base.ModelPrefix+model))
-		return []byte(request.String())
+		return request.Bytes()
 	case e.API != plan.Anthropic:
 		return nil
 	case enveloped && e.Cloud == llm.Bedrock && base.Invoke:
@@ -124,7 +124,7 @@ func (e *Endpoint) wrapForVertex(h header.List, body []byte) []byte {
 	if request.Set(versionKey, llm.Quote(version)); e.Kind != llm.CountTokens {
 		request.Delete("model")
 	}
-	return []byte(request.String())
+	return request.Bytes()
 }
 
 func publisherPath(base plan.Base) string {
