@@ -66,19 +66,27 @@ func (c *call) route(passes int) (refusal *llm.Problem) {
 		passes = 1 // the others were standbys
 	}
 	c.resorts, c.log.route = routing.NewResorts(c.candidates), c.candidates.Name
-	questions := schedulerRequest{c.candidates, c}
-	c.schedule = c.gateway.Scheduler.Begin(c.began, c.candidates.Route.Route, questions, scheduler.Terms{
+	c.schedule = c.gateway.Scheduler.Begin(c.began, c.candidates.Route.Route, schedulerRequest{c.candidates, c}, scheduler.Terms{
 		Terms:  policy.Terms{Deadline: min(c.firmDeadline(), c.sdkDeadline()), Spent: passes, ClientRetry: r.Options.Retry},
 		Caller: r.Caller(), Client: r.Client(), Priority: r.Priority(), Streams: r.Streams,
 	})
-	routing.CheckReadiness(c.candidates)
-	// Prepare excludes each leading target that the request does not translate for, so the policy's primary is one that takes it.
-	for target := range c.candidates.Targets {
-		if c.candidates.Eligible(target) && (c.candidates.Native(target) || questions.Prepare(target)) {
-			break
-		}
+	if c.needsTask() { // it has proved large now that it is unpacked
+		c.startTask(c.checkTargets)
+	} else {
+		c.checkTargets()
 	}
 	return nil
+}
+
+// checkTargets excludes each leading target that the request does not translate for, so that the policy's primary is
+// one that takes it. Now and then it also tries the fallbacks.
+func (c *call) checkTargets() {
+	routing.CheckReadiness(c.candidates)
+	for target := range c.candidates.Targets {
+		if c.candidates.Eligible(target) && (c.candidates.Native(target) || schedulerRequest{c.candidates, c}.Prepare(target)) {
+			return
+		}
+	}
 }
 
 // firmDeadline is when the call must have its answer's first token, by the route or by the caller's own word.

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -147,6 +148,10 @@ func (e *fakeEnvoy) wantIdle(t *testing.T) {
 	g := e.gateway
 	if left := [...]int64{g.Streams, g.Waiting, g.Calls, int64(len(g.calls) + g.Lane.Len() + g.Memory.Kept), g.Memory.Buffered.Held(), g.Memory.Draining.Held()}; left != [6]int64{} {
 		t.Errorf("streams, waiters, calls, jobs, and kept, buffered and draining bytes are %v, want none", left)
+	}
+	stacks := make([]byte, 64<<10)
+	if strings.Contains(string(stacks[:runtime.Stack(stacks, true)]), "[coroutine") {
+		t.Error("a task was neither finished nor cancelled")
 	}
 }
 

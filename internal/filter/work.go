@@ -32,7 +32,7 @@ func (c *call) catchUp(passes int) bool {
 	default:
 		c.refusal = c.route(passes)
 	}
-	return true
+	return !c.job.Pending()
 }
 
 func (c *call) workDeadline() clock.Instant {
