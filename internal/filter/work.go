@@ -83,7 +83,7 @@ func (c *call) endCallback() {
 	if !lane.Holds(&c.job) {
 		c.request.Body.Detach()
 		c.prepared = nil
-		if size := c.request.Translations.Size(); size > 0 && (c.decided || !c.translations.Grow(size)) {
+		if size := c.request.Translations.Size(); size > 0 && (c.decided || !c.translations.Grow(size, &c.reservation)) {
 			c.request.ForgetTranslations()
 			c.translations.Release()
 		}

@@ -110,10 +110,17 @@ type Cache struct {
 // ReserveCache returns an empty one under the given max_buffered.
 func (w *Worker) ReserveCache(limit int64) Cache { return Cache{reservation: w.Reserve(limit / 2)} }
 
-// Grow makes the room cover size bytes, and reports whether they fit.
-func (c *Cache) Grow(size int) bool {
-	memory := c.reservation.worker.Memory
-	return size <= c.kept || (memory.Kept+size-c.kept <= maxKept/2 && c.reservation.Grow(int64(size)) && memory.Keep(&c.kept, size))
+// Grow makes the room cover size bytes, and reports whether they fit. They count against the same target as the call's
+// body, or a target that hangs could take the others' room with them.
+func (c *Cache) Grow(size int, body *Reservation) bool {
+	if memory := c.reservation.worker.Memory; size > c.kept {
+		c.reservation.MoveTo(nil)
+		if memory.Kept+size-c.kept > maxKept/2 || !c.reservation.Grow(int64(size)) || !memory.Keep(&c.kept, size) {
+			return false
+		}
+	}
+	c.reservation.MoveTo(body.target)
+	return true
 }
 
 // Release gives everything back. It may be called again.
