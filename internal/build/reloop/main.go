@@ -67,7 +67,7 @@ func rewriteModule(module []byte) ([]byte, error) {
 func rewriteCode(r *reader, imports int) []byte {
 	out := appendNumbers(nil, r.number())
 	var bodies [][]byte
-	var returns []bool
+	var returns []bool // of each function: one with no return instruction, such as a panic, never comes back
 	for len(r.rest) > 0 {
 		body := r.bytes(r.number())
 		_, code, err := readBody(body)

@@ -124,7 +124,8 @@ func (b *block) link(next *block, returns func(callee int) bool) {
 		return
 	}
 	next.resumesAt = append(next.resumesAt, next.pc)
-	// A recovered panic resumes at the call of deferreturn, which has no arguments and starts its block.
+	// Two calls are also resumed just before they are made: deferreturn after a recovered panic, and goexit1 when a
+	// goroutine ends. Both start their block, so any block that starts by pushing on the stack is taken for one.
 	if b.steps.startWith(opLocalGet, opI32Const, opI32Sub) {
 		b.resumesAt = append(b.resumesAt, next.pc-1)
 	}

@@ -98,8 +98,8 @@ func (w *writer) block(b, following *block) {
 	}
 }
 
-// step writes the first step, or a shorter form of the first few, and returns the others. A final call does not come
-// back: it panics, or grows the stack and starts the function again.
+// step writes the first step, or a shorter form of the first few, and returns the others. Final says that a call here
+// does not come back: it panics, or grows the stack and starts the function again. So its result is always "unwind".
 func (w *writer) step(rest steps, final bool) steps {
 	switch s := rest[0]; {
 	case rest.startWith(opIf, opBr, opEnd) && rest[1].to != nil && !rest[1].to.resumes && w.isOpen(rest[1].to):
