@@ -66,17 +66,22 @@ func Each(list gjson.Result, visit func(gjson.Result)) {
 
 // Members visits the members of an object in one pass. Any other value has none.
 func Members(object gjson.Result, visit func(key string, value gjson.Result)) {
-	switch {
-	case !object.IsObject():
-	case len(object.Raw) > longPass && task.Running(): // only a request is read in a task, and its depth has been checked
-		text := unsafe.Slice(unsafe.StringData(object.Raw), len(object.Raw))
-		jsonscan.Scan(text, func(m jsonscan.Member) { visit(Text(View(m.Key)).Decode(), Parse(text[m.Start:m.End])) })
-	default:
-		object.ForEach(func(key, value gjson.Result) bool {
-			visit(key.Str, value)
-			return true
-		})
+	if !object.IsObject() {
+		return
 	}
+	if len(object.Raw) > longPass && task.Running() { // Scan has checkpoints, and gjson none
+		text, members := unsafe.Slice(unsafe.StringData(object.Raw), len(object.Raw)), []jsonscan.Member(nil)
+		if !jsonscan.Scan(text, func(m jsonscan.Member) { members = append(members, m) }).TooDeep { // as a translation may be
+			for _, m := range members {
+				visit(Text(View(m.Key)).Decode(), Parse(text[m.Start:m.End]))
+			}
+			return
+		}
+	}
+	object.ForEach(func(key, value gjson.Result) bool {
+		visit(key.Str, value)
+		return true
+	})
 }
 
 // Count reads a number of tokens. Anything else counts as none.
