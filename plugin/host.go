@@ -5,6 +5,7 @@ package main
 import (
 	"os"
 	"time"
+	"unsafe"
 
 	"github.com/proxy-wasm/proxy-wasm-go-sdk/proxywasm"
 
@@ -32,9 +33,8 @@ const absent = 0xFFFFFFFF
 
 func (h *host) Get(key string) ([]byte, uint32) {
 	h.values.offer(4 << 10)
-	value, version, _ := proxywasm.GetSharedData(key) // an error is an absent key
-	withdraw()
-	return value, version
+	getSharedData(key, unsafe.Pointer(&result.data), &result.size, &result.version) // an error is an absent key
+	return result.take()
 }
 
 func (*host) Set(key string, value []byte, version uint32) bool {

@@ -16,6 +16,7 @@ import (
 )
 
 // stream passes Envoy's callbacks to an attempt, and implements filter.Stream for it.
+// filter.Side is numbered as the ABI numbers its bodies and streams.
 // Host calls fail only for a stream that is going away, and its last callback then cleans up.
 type stream struct {
 	host    *host
@@ -85,25 +86,17 @@ func (*stream) SetHeaders(side filter.Side, h header.List) {
 }
 
 func (s *stream) Body(side filter.Side, from, size int) []byte {
-	get := proxywasm.GetHttpRequestBody
-	if side == filter.Response {
-		get = proxywasm.GetHttpResponseBody
-	}
 	if size > maxLent {
 		runtime.Gosched() // many large bodies may come before any stream is done
 	}
 	s.host.bodies.offer(size)
-	body, _ := get(from, size)
-	withdraw()
+	getBufferBytes(uint32(side), uint32(from), uint32(size), unsafe.Pointer(&result.data), &result.size)
+	body, _ := result.take()
 	return body
 }
 
 func (*stream) Splice(side filter.Side, n int, with []byte) {
-	buffer := uint32(requestBody)
-	if side == filter.Response {
-		buffer = responseBody
-	}
-	setBufferBytes(buffer, 0, uint32(n), unsafe.SliceData(with), uint32(len(with)))
+	setBufferBytes(uint32(side), 0, uint32(n), unsafe.SliceData(with), uint32(len(with)))
 }
 
 func (*stream) Resume(side filter.Side) {
