@@ -122,9 +122,13 @@ func (r *Request) UsesModel() bool {
 	return r.Endpoint.Kind != llm.Create && r.Endpoint.Kind != llm.Read
 }
 
-// Caller tells clients apart by their keys, and in a mesh by their certificates.
+// Caller tells clients apart by their names, or else by their keys and certificates. A client in the middle of a
+// rotation has two keys, and its failures must not pass for those of two callers.
 func (r *Request) Caller() breaker.Caller {
-	id := store.FingerprintOf(r.Headers.Get("x-forwarded-client-cert")).With(r.ClientName()).With(r.credentials.Account)
+	if name := r.ClientName(); name != "" {
+		return breaker.Caller(store.FingerprintOf("client").With(name))
+	}
+	id := store.FingerprintOf(r.Headers.Get("x-forwarded-client-cert")).With(r.credentials.Account)
 	for _, key := range r.credentials.Keys {
 		id = id.With(key)
 	}
