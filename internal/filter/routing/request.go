@@ -14,6 +14,7 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/llm/request"
 	"github.com/outrigger-dev/outrigger/internal/llm/translate"
 	"github.com/outrigger-dev/outrigger/internal/resilience/breaker"
+	"github.com/outrigger-dev/outrigger/internal/resilience/scheduler"
 	"github.com/outrigger-dev/outrigger/internal/state/store"
 )
 
@@ -126,7 +127,7 @@ func (r *Request) UsesModel() bool {
 // rotation has two keys, and its failures must not pass for those of two callers.
 func (r *Request) Caller() breaker.Caller {
 	if name := r.ClientName(); name != "" {
-		return breaker.Caller(store.FingerprintOf("client").With(name))
+		return breaker.Caller(scheduler.ClientID(name))
 	}
 	id := store.FingerprintOf(r.Headers.Get("x-forwarded-client-cert")).With(r.credentials.Account)
 	for _, key := range r.credentials.Keys {

@@ -10,8 +10,8 @@ const (
 	highs = 0x8080808080808080
 )
 
-// quoted passes a string. Nearly all of a request is inside strings and Go's jumps are slow on WebAssembly, so it reads
-// 16 bytes at a time (little-endian, like every machine that Envoy runs on).
+// quoted passes a string. Nearly all of a request is inside strings, so it reads 16 bytes at a time
+// (little-endian, like every machine that Envoy runs on).
 func (p *parser) quoted(i int) int {
 	s := p.text
 	base := unsafe.Pointer(unsafe.StringData(s))

@@ -14,7 +14,8 @@ import (
 // bounds a gate's record, however many keys there are.
 const maxUnnamed = 32
 
-func clientID(name string) store.Fingerprint { return store.FingerprintOf("client").With(name) }
+// ClientID identifies a named client.
+func ClientID(name string) store.Fingerprint { return store.FingerprintOf("client").With(name) }
 
 // client returns whose share the call draws on. That does not change while it waits.
 func (c *Call) client() limiter.Client {
@@ -23,7 +24,7 @@ func (c *Call) client() limiter.Client {
 	case c.waiter != nil:
 		return c.waiter.claim.Client
 	case named != nil:
-		return limiter.Client{ID: uint64(clientID(named.Name)), Weight: named.Weight}
+		return limiter.Client{ID: uint64(ClientID(named.Name)), Weight: named.Weight}
 	case len(c.worker.waiting) >= maxUnnamed && c.worker.waiting[id] == 0:
 		return limiter.Client{}
 	}
@@ -35,7 +36,7 @@ func (w *Worker) clientGate(client *plan.Client) *configuredGate {
 	if client == nil || client.Limits == (plan.Limits{}) {
 		return nil
 	}
-	return w.configuredGate(clientID(client.Name), client.Limits)
+	return w.configuredGate(ClientID(client.Name), client.Limits)
 }
 
 // gates returns the configured limits that the call must pass on a target: the target's, and then its client's.
@@ -70,7 +71,7 @@ func (c *Call) reason(d policy.Decision) class.Class {
 func (c *Call) ClientWaiting() int { return c.worker.waiting[c.client().ID] }
 
 // Waiting returns how many calls of a named client wait in this worker.
-func (w *Worker) Waiting(client string) int { return w.waiting[uint64(clientID(client))] }
+func (w *Worker) Waiting(client string) int { return w.waiting[uint64(ClientID(client))] }
 
 func (w *Worker) countWaiting(client limiter.Client, change int) {
 	if w.waiting[client.ID] += change; w.waiting[client.ID] == 0 {

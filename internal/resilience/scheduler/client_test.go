@@ -45,7 +45,7 @@ func TestAClientsLimitHoldsOverAllTargets(t *testing.T) {
 
 	r.plan.Clients = []plan.Client{*capped, {Name: "free"}}
 	r.setRoute(r.route.Stages...)
-	if requests := r.workers[0].RequestShares(r.tick(), []*Route{r.route}); len(requests) != 1 || requests[0].ID != clientID("capped") {
+	if requests := r.workers[0].RequestShares(r.tick(), []*Route{r.route}); len(requests) != 1 || requests[0].ID != ClientID("capped") {
 		t.Errorf("the fleet is asked for %+v", requests)
 	}
 }
