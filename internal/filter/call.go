@@ -91,7 +91,11 @@ func (c *call) checkTargets() {
 
 // firmDeadline is when the call must have its answer's first token, by the route or by the caller's own word.
 func (c *call) firmDeadline() clock.Instant {
-	deadline := c.began.Add(c.candidates.Policy.Timeouts.Total)
+	return c.deadlineWithin(c.candidates.Policy.Timeouts.Total)
+}
+
+func (c *call) deadlineWithin(total time.Duration) clock.Instant {
+	deadline := c.began.Add(total)
 	if c.request.Body.Upload {
 		deadline = clock.Never
 	}

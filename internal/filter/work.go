@@ -1,14 +1,18 @@
 package filter
 
 import (
+	"github.com/outrigger-dev/outrigger/internal/core/class"
 	"github.com/outrigger-dev/outrigger/internal/core/clock"
 	"github.com/outrigger-dev/outrigger/internal/core/task"
+	"github.com/outrigger-dev/outrigger/internal/llm"
 	"github.com/outrigger-dev/outrigger/internal/resilience/policy"
 	"github.com/outrigger-dev/outrigger/internal/resilience/scheduler"
 )
 
 // This file spreads the work on a large request over several callbacks. Routing, inspecting and preparing it are each a
 // task, whose result stays in the call. While one is pending the spare stands by, and then it decides afresh.
+
+var notRead = llm.Problem{Class: class.Timeout, Status: 504, Message: "the call's deadline passed before the gateway had read its large request"}
 
 // needsTask reports whether work on the attached body must be given to startTask.
 func (c *call) needsTask() bool { return c.request.Body.Large() && !task.Running() }
@@ -23,7 +27,9 @@ func (c *call) startTask(work func()) (done bool) {
 func (c *call) catchUp(passes int) bool {
 	switch {
 	case c.job.Pending() && c.gateway.Now >= c.workDeadline():
-		c.gateway.Lane.Leave(&c.job)
+		if c.gateway.Lane.Leave(&c.job); c.schedule == nil {
+			c.refusal = &notRead
+		}
 	case c.job.Pending():
 		return c.gateway.Lane.Resume(&c.job)
 	case c.schedule != nil:
@@ -35,9 +41,10 @@ func (c *call) catchUp(passes int) bool {
 	return !c.job.Pending()
 }
 
+// workDeadline is the call's deadline. Until its route is known, that is the latest that any route would give it.
 func (c *call) workDeadline() clock.Instant {
 	if c.schedule == nil {
-		return clock.Never // it has no route yet
+		return min(c.deadlineWithin(c.gateway.table.LongestTotal), c.sdkDeadline())
 	}
 	return c.schedule.Deadline()
 }
@@ -62,11 +69,13 @@ func (c *call) askScheduler() (policy.Decision, *scheduler.Permit) {
 		return c.scheduleNext()
 	}
 	if hasFailed := c.schedule.Attempts() > len(c.running); !hasFailed {
+		history := c.schedule.Call
 		r.Guess(true)
 		d, permit := c.scheduleNext()
 		if guessed := r.Guess(false); !guessed || permit != nil || c.job.Pending() {
 			return d, permit
 		}
+		c.schedule.Call = history // a decision on a guess must start no clock, such as that of retry.wait_out
 	}
 	if c.startTask(r.Inspect) {
 		return c.scheduleNext()

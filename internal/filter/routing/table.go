@@ -5,6 +5,7 @@ package routing
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/outrigger-dev/outrigger/config/plan"
 	"github.com/outrigger-dev/outrigger/internal/core/clock"
@@ -24,6 +25,8 @@ type Table struct {
 	Plan   *plan.Plan
 	Worker *worker.Worker
 	Unset  string // the variables that should hold a key, and do not
+
+	LongestTotal time.Duration // of any route's timeouts.total
 
 	guard       *access.Guard
 	authHeaders []string
@@ -58,6 +61,7 @@ func NewTable(w *worker.Worker, p *plan.Plan) *Table {
 	add := func(to *[]*Route, r *plan.Route) {
 		route := t.newRoute(r)
 		*to, scheduled = append(*to, route), append(scheduled, route.Route)
+		t.LongestTotal = max(t.LongestTotal, r.Policy.Timeouts.Total)
 	}
 	for i := range p.Routes {
 		add(&t.routes, &p.Routes[i])
