@@ -95,6 +95,20 @@ func TestTheOtherVendorsFailuresComeInTheClientsFormat(t *testing.T) {
 	tests.run()
 }
 
+func TestJSONModeIsKeptByAVendorThatLacksIt(t *testing.T) {
+	const fenced, bare = "```json\n{\"a\": 1}\n```", `{"a": 1}`
+	fields := object{"response_format": object{"type": "json_object"}}
+	tests := table{t: t}
+	tests.add("without_its_fence", across(plan.OpenAI, fake.Answer{Text: fenced}), func(_ *testing.T, s *scene) {
+		s.call(ask{fields: fields}).says(bare)
+		s.call(ask{fields: fields, stream: true}).says(bare)
+	})
+	tests.add("or_not_at_all", across(plan.OpenAI, fake.OK), func(_ *testing.T, s *scene) {
+		s.call(ask{fields: fields}).fails(500, 502)
+	})
+	tests.run()
+}
+
 func TestARequestThatCannotBeKeptPassesTheTargetOver(t *testing.T) {
 	tests := table{t: t}
 	for api, fields := range map[plan.API]object{

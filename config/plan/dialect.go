@@ -10,6 +10,7 @@ type Dialect struct {
 	LateSystem    bool      `json:"late_system,omitzero"`    // a system message may follow the first turn
 	StrictSchemas bool      `json:"strict_schemas,omitzero"` // a schema that it cannot enforce draws a 400
 	OpenAISchemas bool      `json:"openai_schemas,omitzero"` // OpenAI's rules on roots, references and formats apply
+	StoresHistory bool      `json:"stores_history,omitzero"` // it looks up the ids in a request, and refuses one that it lacks
 	Effort        Efforts   `json:"effort,omitzero"`
 	Omit          Hints     `json:"omit,omitzero"`
 	Refuse        Features  `json:"refuse,omitzero"`
@@ -55,7 +56,7 @@ type Hints struct {
 	StreamOptions bool `json:"stream_options,omitzero"`
 }
 
-// Features are what a request cannot do without. A target that lacks one is passed over.
+// Features are what a request cannot do without. A target that lacks one is passed over, unless its reply can be checked.
 type Features struct {
 	Images       bool `json:"images,omitzero"`
 	ImageURLs    bool `json:"image_urls,omitzero"`

@@ -24,6 +24,8 @@ type agent struct {
 	// read returns the call that reads a file, for a model that is or is not offered the agent's tools by translation.
 	read  func(path string, translated bool) fake.ToolCall
 	terse bool // the model writes no text before a call
+	// refers is set if it sends the id of a translated text too, which the primary then refuses once.
+	refers bool
 }
 
 var (
@@ -56,8 +58,9 @@ var (
 		framework("pydantic-ai", installed("venv/bin/python"), installed("pydantic_agent.py")),
 		framework("langgraph", installed("venv/bin/python"), installed("langgraph_agent.py")),
 		// By default this one sends the id of an earlier text in place of the text, which only its holder can read.
-		framework("vercel", "node", installed("vercel.mjs"), "{}").withNoTextBeforeCalls(),
-		framework("vercel-unstored", "node", installed("vercel.mjs"), `{"store": false}`),
+		framework("vercel", "node", installed("vercel.mjs"), "gpt-6-sol", "{}"),
+		framework("vercel-gpt-4.1", "node", installed("vercel.mjs"), "gpt-4.1", "{}").referringToTranslatedText(),
+		framework("vercel-unstored", "node", installed("vercel.mjs"), "gpt-6-sol", `{"store": false}`),
 	}
 )
 
@@ -84,6 +87,11 @@ func (a agent) with(arguments ...string) agent {
 
 func (a agent) withNoTextBeforeCalls() agent {
 	a.terse = true
+	return a
+}
+
+func (a agent) referringToTranslatedText() agent {
+	a.refers = true
 	return a
 }
 

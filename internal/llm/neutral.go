@@ -14,6 +14,7 @@ type Request struct {
 	Tools       []Tool
 	ToolChoice  ToolChoice
 	Schema      gjson.Result // the JSON Schema of the answer, if it must have one
+	JSON        JSONMode     // set if the answer must be JSON, and there is no Schema
 	Enforce     bool         // the target is asked to enforce Schema; decoders leave it unset
 	MaxTokens   int          // 0 if there is no cap
 	Temperature gjson.Result
@@ -28,6 +29,15 @@ type Request struct {
 	Length       int    // how many the client sent
 	Instructions string // what EncodeTurns left out, as a JSON string; empty if nothing
 }
+
+// JSONMode is the kind of JSON that an answer with no schema must be.
+type JSONMode uint8
+
+// The modes.
+const (
+	JSONObject   JSONMode = iota + 1
+	JSONDocument          // an object or an array
+)
 
 // WithoutMessages returns a copy of the rest of the request, which does not point into the body.
 func (r *Request) WithoutMessages() Request {
@@ -158,6 +168,9 @@ type ToolChoice struct {
 	Tool   ToolName // of NamedTool
 	Serial bool     // one call at a time
 }
+
+// Forced reports whether the model must call a tool.
+func (c ToolChoice) Forced() bool { return c.Mode == AnyTool || c.Mode == NamedTool }
 
 // ToolMode is the kind of a ToolChoice. Zero means that none is stated.
 type ToolMode uint8

@@ -188,13 +188,13 @@ var unknownIDs = plan.ErrorRule{
 	},
 }
 
-// foreignSeals matches errors about reasoning that another account or server issued.
+// foreignSeals matches errors about reasoning that another account or server issued, or about a text of a translated reply.
 var foreignSeals = plan.ErrorRule{
 	Statuses: []int{400, 404, 422},
 	Codes:    []string{"invalid_encrypted_content", "thinking_signature_invalid"},
 	Says: []string{
 		"*invalid `signature` in `thinking`", "*invalid signature in thinking", "*invalid `data` in `redacted_thinking`", "*thinking.signature",
-		"*encrypted content*could not be", "item with id 'rs_*not found",
+		"*encrypted content*could not be", "item with id 'rs_*not found", "item with id 'msg_outrigger*not found",
 		"*corrupted thought signature", "*invalid thought signature", "*thought signature is not valid",
 	},
 }

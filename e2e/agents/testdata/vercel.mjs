@@ -1,13 +1,13 @@
-// An agent of the Vercel AI SDK with one tool. The arguments are the options for OpenAI, as JSON, and the task.
+// An agent of the Vercel AI SDK with one tool. The arguments are the model, the options for OpenAI, as JSON, and the task.
 import { readFileSync } from "node:fs";
 
 import { openai } from "@ai-sdk/openai";
 import { ToolLoopAgent, tool } from "ai";
 import { z } from "zod";
 
-const [options, prompt] = process.argv.slice(2);
+const [model, options, prompt] = process.argv.slice(2);
 const agent = new ToolLoopAgent({
-  model: openai("gpt-6-sol"),
+  model: openai(model),
   providerOptions: { openai: JSON.parse(options) },
   tools: {
     read_file: tool({

@@ -48,10 +48,11 @@ func (c *Candidates) WhyNot(target int) string {
 		return unless(target == max(c.issuer, c.nextNative(0)), "the call may act or create something, so it goes to one target only")
 	case traits.AccountState:
 		holder := c.likelyHolder()
-		// Until it is known who issued a conversation's history, any equal of the likeliest may have.
-		amongEquals := c.issuer < 0 && (traits.Threaded || r.Summary.HistoryID != "") &&
-			holder < len(c.Targets) && native && c.Targets[target].Stage == c.Targets[holder].Stage
-		return unless(target == holder || amongEquals, "the request refers to stored history or files that another account holds")
+		// Until it is known who issued a conversation's history, any equal of the likeliest may have. So may a fallback,
+		// but some servers would answer without that history.
+		mayHold := c.issuer < 0 && (traits.Threaded || r.Summary.HistoryID != "") && holder < len(c.Targets) && native &&
+			(c.Targets[target].Stage == c.Targets[holder].Stage || c.dialect(target, r.Endpoint.API).StoresHistory)
+		return unless(target == holder || mayHold, "the request refers to stored history or files that another account holds")
 	case c.searching:
 		return "the first target did not find what the request asks for"
 	case r.Endpoint.Kind == llm.Embed:

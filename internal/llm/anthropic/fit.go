@@ -20,7 +20,8 @@ func (protocol) Fit(request *llm.Object, from, to *plan.Dialect) (needsTranslati
 			request.Delete("thinking", "context_management")
 		}
 	}
-	return false
+	choice := request.Get("tool_choice").Get("type").Str
+	return to.Refuse.ForcedTool && !from.Refuse.ForcedTool && (choice == "any" || choice == "tool")
 }
 
 // seal returns what identifies a block of thinking, and whether the block is one.

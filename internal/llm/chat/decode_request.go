@@ -62,7 +62,9 @@ func (protocol) DecodeRequest(into *llm.Decoder, body jsontree.Value) {
 		case "reasoning_effort":
 			d.Effort = v.Str()
 		case "response_format":
-			if kind := v.Get("type").Str(); kind != "text" {
+			if kind := v.Get("type").Str(); kind == "json_object" {
+				d.JSON = llm.JSONObject
+			} else if kind != "text" {
 				d.Allow(kind == "json_schema", name, kind)
 				d.Schema = d.Object("response_format schema", v.Get("json_schema").Get("schema")).Result()
 			}

@@ -44,6 +44,8 @@ func (protocol) EncodeRequest(b *llm.Buffer, r *llm.Request, to *plan.Dialect) e
 			b.Member("strict", "true")
 		}
 		b.Raw("}}")
+	} else if r.JSON == llm.JSONObject && len(r.Tools) == 0 { // some vendors refuse the two together
+		b.Member("response_format", `{"type":"json_object"}`)
 	}
 	writeOptions(b, r, to).Raw("}")
 	return nil

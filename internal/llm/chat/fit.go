@@ -43,5 +43,6 @@ func (protocol) Fit(request *llm.Object, from, to *plan.Dialect) (needsTranslati
 	hasSchemas := hasTools || request.Get("response_format").Get("json_schema").Exists()
 	return (hasTools && (to.CallIDLength != from.CallIDLength || to.Need.ThoughtSignature || to.Need.ReplyAfterTool)) ||
 		(hasSchemas && to.StrictSchemas && !from.StrictSchemas) ||
+		(to.Refuse.ForcedTool && !from.Refuse.ForcedTool && ForcesTool(request.Get("tool_choice"))) ||
 		(to.Omit.Stop && llm.Present(request.Get("stop")))
 }

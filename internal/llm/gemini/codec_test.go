@@ -105,8 +105,8 @@ func TestWhatCannotBeSaidIsRefusedByName(t *testing.T) {
 	for body, want := range map[string]string{
 		hi(`"novel":1`): "field novel", hi(`"cached_content":"c"`): "field cachedContent", hi(`"tools":[{"googleSearch":{}}]`): "tool googleSearch",
 		config(`"candidateCount":2`): "candidateCount", config(`"responseModalities":["IMAGE"]`): "responseModalities",
-		config(`"responseMimeType":"application/json"`): "no schema", config(`"responseMimeType":"text/x.enum"`): "responseMimeType",
-		config(`"temperature":"hot"`): "temperature is malformed", says(`{"executableCode":{}}`): "part executableCode",
+		config(`"responseMimeType":"text/x.enum"`): "responseMimeType",
+		config(`"temperature":"hot"`):              "temperature is malformed", says(`{"executableCode":{}}`): "part executableCode",
 		says(`{"inlineData":{"mimeType":"audio/wav","data":"AAAA"}}`):                          "media other than",
 		says(`{"fileData":{"mimeType":"image/png","fileUri":"https://g.example/v1/files/a"}}`): "fileData",
 		says(`{"functionResponse":{"name":"f"}}`):                                              "answers no call",

@@ -141,7 +141,7 @@ func (d *decoder) generationConfig(config jsontree.Value) {
 	case "", "text/plain":
 	case "application/json":
 		if !llm.Given(d.Schema) {
-			d.Refuse("JSON output with no schema has no equivalent")
+			d.JSON = llm.JSONDocument
 		}
 	default:
 		d.Refuse("a responseMimeType other than text and JSON has no equivalent")

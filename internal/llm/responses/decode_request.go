@@ -14,6 +14,7 @@ type decoder struct {
 	*llm.Decoder
 	offered map[llm.ToolName]int // where each tool stands in Tools, by its identity
 	codex   bool
+	remarks remarks
 }
 
 // DecodeRequest refuses a field that it does not know, since that may change what a right answer is.
@@ -39,6 +40,7 @@ func (protocol) DecodeRequest(into *llm.Decoder, body jsontree.Value) {
 		d.add(llm.User, llm.AppendText(nil, llm.TextIn(input))...)
 	} else {
 		d.MakeRoom(input)
+		d.remarks = remarksIn(input.Result())
 		for item := range d.List("input", input) {
 			d.item(item)
 		}
@@ -103,7 +105,9 @@ func (d *decoder) stored(name string) {
 }
 
 func (d *decoder) outputFormat(format jsontree.Value) {
-	if kind := format.Get("type").Str(); format.Given() && kind != "text" {
+	if kind := format.Get("type").Str(); kind == "json_object" {
+		d.JSON = llm.JSONObject
+	} else if format.Given() && kind != "text" {
 		d.Allow(kind == "json_schema", "output format", kind)
 		d.Schema = d.Object("output schema", format.Get("schema")).Result()
 	}
@@ -146,7 +150,7 @@ func (d *decoder) item(item jsontree.Value) {
 		d.Effort = cmp.Or(item.Get("reasoning").Get("effort").Str(), d.Effort)
 	case "reasoning": // only the account that made it can read it
 	case "item_reference":
-		if !strings.HasPrefix(item.Get("id").Str(), "rs_") {
+		if id := item.Get("id").Str(); !isReasoning(kind, id) && !d.remarks.has(kind, id) {
 			d.stored(kind)
 		}
 	case "compaction":

@@ -25,10 +25,10 @@ func (protocol) Fit(request *llm.Object, from, to *plan.Dialect) (needsTranslati
 	return false
 }
 
-// seal returns what identifies an input item of reasoning, carried or referred to, and whether the item is one.
-func seal(get func(key string) gjson.Result) (string, bool) {
-	id := get("id")
-	return cmp.Or(id.Raw, get("encrypted_content").Raw), isReasoning(get("type").Str, id.Str)
+// seal returns what identifies an input item of reasoning, carried or referred to, or a remark, and whether the item is one.
+func (r remarks) seal(get func(key string) gjson.Result) (string, bool) {
+	kind, id := get("type").Str, get("id")
+	return cmp.Or(id.Raw, get("encrypted_content").Raw), isReasoning(kind, id.Str) || r.has(kind, id.Str)
 }
 
 func isReasoning(kind, id string) bool {
@@ -37,8 +37,9 @@ func isReasoning(kind, id string) bool {
 
 // Seals implements llm.Sealer.
 func (protocol) Seals(request *llm.Object) (seals []string) {
+	remarks := remarksIn(request.Get("input"))
 	llm.Each(request.Get("input"), func(item gjson.Result) {
-		if text, sealed := seal(item.Get); sealed {
+		if text, sealed := remarks.seal(item.Get); sealed {
 			seals = append(seals, text)
 		}
 	})
@@ -47,9 +48,9 @@ func (protocol) Seals(request *llm.Object) (seals []string) {
 
 // DropSeals implements llm.Sealer. The items that such reasoning led to lose their ids, or the server would ask for it.
 func (protocol) DropSeals(request *llm.Object, n int) {
-	orphaned := false
+	orphaned, remarks := false, remarksIn(request.Get("input"))
 	request.EditEach("input", func(item *llm.Object) bool {
-		if _, sealed := seal(item.Get); sealed {
+		if _, sealed := remarks.seal(item.Get); sealed {
 			orphaned, n = n > 0, n-1
 			return !orphaned
 		}

@@ -23,7 +23,7 @@ func (protocol) Spec() *llm.Spec { return &spec }
 var traits = llm.TraitTests{
 	AccountState: map[string]llm.Test{
 		"model": chat.FineTuned, "previous_response_id": llm.Present, "prompt": llm.Present, "conversation": llm.Present,
-		"input": llm.Some(itemIsStored), "tools": llm.Some(toolUsesStore),
+		"input": inputIsStored, "tools": llm.Some(toolUsesStore),
 	},
 	SideEffects: map[string]llm.Test{"conversation": llm.Present, "background": llm.Present, "tools": llm.Some(chat.ToolHasSideEffects)},
 	NeedsStructure: map[string]llm.Test{
@@ -38,9 +38,14 @@ func (protocol) Inspect(body []byte) llm.Traits {
 	return t
 }
 
+func inputIsStored(input gjson.Result) bool {
+	remarks := remarksIn(input)
+	return llm.AnyOrOne(input, func(item gjson.Result) bool { return itemIsStored(item, remarks) })
+}
+
 // itemIsStored reports whether an input item means something only to the account that produced it.
-// Reasoning does too, but can be left out.
-func itemIsStored(item gjson.Result) (stored bool) {
+// Reasoning and remarks do too, but can be left out.
+func itemIsStored(item gjson.Result, remarks remarks) (stored bool) {
 	var kind, id string
 	var hasID, hasRole bool
 	llm.Members(item, func(key string, value gjson.Result) {
@@ -58,7 +63,7 @@ func itemIsStored(item gjson.Result) (stored bool) {
 		}
 	})
 	// The type of a reference is optional.
-	return !isReasoning(kind, id) && (stored || hasID && (kind == "item_reference" || kind == "" && !hasRole))
+	return !isReasoning(kind, id) && !remarks.has(kind, id) && (stored || hasID && (kind == "item_reference" || kind == "" && !hasRole))
 }
 
 func toolUsesStore(tool gjson.Result) bool {

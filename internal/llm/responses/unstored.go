@@ -25,12 +25,14 @@ func (protocol) UnstoredReference(body []byte) (problem llm.Problem, found bool)
 	}
 	const cause = " was not stored: it came from a fallback that Outrigger translated, or was a fixed reply. " +
 		"Send the whole conversation as input, with store set to false."
+	request := llm.Parse(body)
+	remarks := remarksIn(request.Get("input"))
 	refers := func(item gjson.Result) bool {
-		kind := item.Get("type").Str // a reference may leave it out
-		return (kind == "item_reference" || kind == "" && !item.Get("role").Exists()) && Unstored(item.Get("id").Str)
+		kind, id := item.Get("type").Str, item.Get("id").Str // a reference may leave its type out
+		return (kind == "item_reference" || kind == "" && !item.Get("role").Exists()) && Unstored(id) && !remarks.has(kind, id)
 	}
 	problem = llm.Problem{Class: class.BadRequest, Status: 400}
-	switch request := llm.Parse(body); {
+	switch {
 	case Unstored(request.Get("previous_response_id").Str):
 		problem.Code, problem.Message = "previous_response_not_found", "The previous response"+cause
 	case llm.Any(request.Get("input"), refers):

@@ -25,6 +25,13 @@ type names struct {
 	tools map[string]llm.ToolName // from a name made for the target to the client's
 }
 
+// forcedCall checks a tool_choice that the target does not enforce.
+type forcedCall struct {
+	mustCall    bool
+	onlyTool    string // as the target calls it; empty if any will do
+	calledOther bool
+}
+
 // Exchange translates the reply to one attempt. It holds no reference to the request's body.
 type Exchange struct {
 	decoder llm.TargetCodec
@@ -32,6 +39,8 @@ type Exchange struct {
 	syntax  llm.Syntax // the client's
 	names
 	stopper stopper
+	json    jsonFilter
+	forcedCall
 
 	reply llm.Reply
 	stop  llm.StopReason // as the provider gave it
@@ -52,7 +61,7 @@ func (x *Exchange) Reply(body []byte, now time.Time) ([]byte, error) {
 	for i, d := range e.Deltas {
 		if d.Kind == llm.TextPart {
 			text := x.stopper.pass(d.Text, i+1 == len(e.Deltas) || e.Deltas[i+1].Kind != llm.TextPart)
-			if x.shows(text) {
+			if text = x.json.pass(text); x.shows(text) {
 				parts = append(parts, llm.Part{Text: text, Continues: true})
 			}
 			continue
@@ -69,6 +78,12 @@ func (x *Exchange) Reply(body []byte, now time.Time) ([]byte, error) {
 			return nil, err
 		}
 		parts = append(parts, llm.Part{Kind: llm.CallPart, Call: call})
+	}
+	refusal, err := x.checkDemands()
+	if err != nil {
+		return nil, err
+	} else if x.shows(refusal) {
+		parts = append(parts, llm.Part{Text: refusal})
 	}
 	x.conclude()
 	out := make(llm.Buffer, 0, len(body)+len(body)/8+512)
@@ -102,6 +117,7 @@ func (x *Exchange) shows(text llm.Text) bool {
 // so it is legal there and differs from every id in the conversation.
 func (x *Exchange) admit(id, name string) *llm.Call {
 	x.calls++
+	x.calledOther = x.calledOther || x.onlyTool != "" && name != x.onlyTool
 	id = x.ids.claim(id, idRule{x.syntax.MaxCallID, x.syntax.CallIDPrefix}, string(x.reply.ID))
 	return &llm.Call{ID: id, ToolName: cmp.Or(x.tools[name], llm.ToolName{Name: name})}
 }

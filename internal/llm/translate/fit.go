@@ -27,12 +27,16 @@ type fitter struct {
 //   - The effort is one that the model takes.
 type restFitter struct {
 	fitter
-	to      *Target
-	stopper *stopper
+	to       *Target
+	asks     demands
+	exchange *Exchange // it is told what to apply to the reply, and what to check
 }
 
 func (f *restFitter) fit() {
 	f.Model, f.MaxTokens, f.Effort = f.to.Model, OutputCap(*f.to, f.MaxTokens), fitEffort(f.Effort, &f.to.Dialect)
+	if f.asks.json != 0 {
+		f.JSON, f.Schema, f.exchange.json.mode = f.asks.json, gjson.Result{}, f.asks.json
+	}
 	f.tools()
 	if err := schema.Fit(&f.Request, &f.syntax, &f.to.Dialect); err != nil {
 		f.Refuse("%w", err)
@@ -84,11 +88,16 @@ func (f *restFitter) tools() {
 	} else {
 		choice.Tool = llm.ToolName{}
 	}
-	forced := choice.Mode == llm.AnyTool || choice.Mode == llm.NamedTool
-	if forced && len(f.Tools) == 0 {
+	if f.asks.call && choice.Mode == llm.NamedTool { // the instructions ask only for some call
+		f.Tools = slices.DeleteFunc(f.Tools, func(t llm.Tool) bool { return t.ToolName != choice.Tool })
+	}
+	if choice.Forced() && len(f.Tools) == 0 {
 		f.Refuse("tool_choice forces a tool, and there is none")
 	}
-	f.lacks(forced && f.to.Dialect.Refuse.ForcedTool, "forced tool_choice")
+	if f.asks.call {
+		f.exchange.mustCall, f.exchange.onlyTool = true, choice.Tool.Name
+		choice.Mode, choice.Tool = llm.AutoTool, llm.ToolName{}
+	}
 	if most := f.to.Dialect.MaxTools; most > 0 && len(f.Tools) > most {
 		if f.Tools = slices.DeleteFunc(f.Tools, func(t llm.Tool) bool { return t.Unloaded }); len(f.Tools) > most {
 			f.Refuse("more than %d tools", most)
@@ -96,19 +105,24 @@ func (f *restFitter) tools() {
 	}
 }
 
-// stops leaves to the Exchange the stop sequences that the target would reject.
+// stops leaves to the Exchange the stop sequences that the target would reject, and those past as many as it takes.
 func (f *restFitter) stops() {
-	own := &f.stopper.sequences
+	own, sent := &f.exchange.stopper.sequences, 0
 	f.Stops = slices.DeleteFunc(f.Stops, func(stop llm.Text) bool {
-		rejected := f.to.Dialect.Omit.Stop || f.syntax.NoStops || f.syntax.NoBlankText && stop.Blank()
-		if rejected && len(stop) > maxOwnStop {
+		rejected := f.to.Dialect.Omit.Stop || f.syntax.NoStops || f.syntax.NoBlankText && stop.Blank() ||
+			f.syntax.MaxStops > 0 && sent == f.syntax.MaxStops
+		switch {
+		case stop == "":
+		case !rejected:
+			sent++
+		case len(stop) > maxOwnStop:
 			f.Refuse("a stop sequence is longer than %d bytes", maxOwnStop)
-		} else if rejected && stop != "" {
+		default:
 			*own = append(*own, strings.Clone(stop.Decode()))
 		}
 		return rejected || stop == ""
 	})
-	if len(*own) > maxOwnStops || f.syntax.MaxStops > 0 && len(f.Stops) > f.syntax.MaxStops {
-		f.Refuse("more than %d stop sequences", max(maxOwnStops, f.syntax.MaxStops))
+	if len(*own) > maxOwnStops {
+		f.Refuse("more than %d stop sequences", sent+maxOwnStops)
 	}
 }

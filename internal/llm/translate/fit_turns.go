@@ -23,7 +23,8 @@ type turnFitter struct {
 	unanswered map[string][]*llm.Call // by the client's id
 }
 
-func (f *turnFitter) messages() {
+// messages fits the messages, and adds paragraphs to the opening instructions.
+func (f *turnFitter) messages(more []llm.Part) {
 	var system []llm.Part
 	turns := f.Messages[:0]
 	for _, m := range f.Messages {
@@ -52,6 +53,9 @@ func (f *turnFitter) messages() {
 		if f.syntax.CallsLast {
 			turns[i].Parts = moveFirst(turns[i].Parts, func(p llm.Part) bool { return p.Kind != llm.CallPart })
 		}
+	}
+	if len(turns)+len(system) > 0 {
+		system = append(system, more...)
 	}
 	if f.Messages = turns; len(system) > 0 {
 		f.Messages = slices.Insert(turns, 0, llm.Message{Role: llm.System, Parts: system})

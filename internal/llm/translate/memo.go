@@ -26,6 +26,7 @@ type Memo struct {
 type translation struct {
 	to    llm.Protocol
 	rules plan.TurnRules
+	asks  demands // those that its instructions state
 	drop  []string
 	keys  []string // of the body's members, which tell whether another list of drops comes to the same
 
@@ -50,7 +51,7 @@ func (m *Memo) Request(body func() []byte, to Target, drop ...string) (Body, *Ex
 	i := slices.IndexFunc(m.translations, func(t *translation) bool { return t.serves(&to, drop) })
 	if i < 0 {
 		t := &translation{to: to.To, rules: to.Dialect.Turns(), drop: drop}
-		t.err = t.fill(body(), client, target, to.Streams)
+		t.err = t.fill(body(), client, target, &to)
 		i, m.translations, m.size = len(m.translations), append(m.translations, t), m.size+t.size()
 	}
 	return m.translations[i].finish(client, target, &to)
@@ -61,11 +62,11 @@ func (m *Memo) Size() int { return m.size }
 
 func (t *translation) serves(to *Target, drop []string) bool {
 	differs := func(key string) bool { return slices.Contains(t.drop, key) != slices.Contains(drop, key) }
-	return t.to == to.To && t.rules == to.Dialect.Turns() && !slices.ContainsFunc(t.keys, differs)
+	return t.to == to.To && t.rules == to.Dialect.Turns() && t.asks == demandsOn(to, &t.rest) && !slices.ContainsFunc(t.keys, differs)
 }
 
 // fill decodes the body, and fits and encodes its turns.
-func (t *translation) fill(body []byte, client llm.ClientCodec, target llm.TargetCodec, streams bool) error {
+func (t *translation) fill(body []byte, client llm.ClientCodec, target llm.TargetCodec, to *Target) error {
 	root, err := jsontree.Parse(llm.View(body))
 	if errors.Is(err, jsontree.ErrTooMany) {
 		return err
@@ -80,16 +81,17 @@ func (t *translation) fill(body []byte, client llm.ClientCodec, target llm.Targe
 	turns := make(llm.Buffer, 0, len(body)+len(body)/8+256)
 	t.names = names{ids: idSet{}, tools: map[string]llm.ToolName{}}
 	f := turnFitter{to: t.to, rules: t.rules, ids: idSet{}, unanswered: map[string][]*llm.Call{}}
-	f.syntax, f.names, f.Drop, f.Stream = t.to.Spec().Syntax, &t.names, t.drop, streams
+	f.syntax, f.names, f.Drop, f.Stream = t.to.Spec().Syntax, &t.names, t.drop, to.Streams
 	client.DecodeRequest(&f.Decoder, root)
 	f.Length = len(f.Messages)
-	if f.messages(); f.Err != nil {
+	asks := demandsOn(to, &f.Request)
+	if f.messages(asks.instructions()); f.Err != nil {
 		return f.Err
 	}
 	if instructions := target.EncodeTurns(&turns, f.Messages, t.rules); instructions != nil {
 		f.Instructions = llm.View(*new(llm.Buffer).Paragraphs("", instructions))
 	}
-	t.turns, t.rest = turns, f.WithoutMessages()
+	t.turns, t.rest, t.asks = turns, f.WithoutMessages(), asks
 	return nil
 }
 
@@ -100,7 +102,7 @@ func (t *translation) finish(client llm.ClientCodec, target llm.TargetCodec, to 
 	}
 	x := &Exchange{decoder: target, syntax: to.From.Spec().Syntax, names: names{maps.Clone(t.names.ids), maps.Clone(t.names.tools)}}
 	x.reply.Model, x.encoder = llm.Escape(to.Model), client.NewReplyEncoder(&t.rest, &x.reply)
-	f := restFitter{fitter: fitter{syntax: to.To.Spec().Syntax, names: &x.names}, to: to, stopper: &x.stopper}
+	f := restFitter{fitter: fitter{syntax: to.To.Spec().Syntax, names: &x.names}, to: to, asks: t.asks, exchange: x}
 	f.Request = t.rest
 	f.Tools, f.Stops = slices.Clone(f.Tools), slices.Clone(f.Stops) // fitting changes them in place
 	if f.fit(); f.Err != nil {

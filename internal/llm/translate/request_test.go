@@ -280,7 +280,7 @@ func TestRefusals(t *testing.T) {
 		{toChat, hi(`"inference_geo":"us"`), "field inference_geo"},
 		{toChat, hi(`"max_tokens":0`), "max_tokens below 1"},
 		{toChat, hi(`"stream":"yes"`), "stream is malformed"},
-		{toChat, hi(`"stop_sequences":["a","b","c","d","e"]`), "more than 4 stop"},
+		{toChat, hi(`"stop_sequences":["a"` + strings.Repeat(`,"b"`, 20) + `]`), "more than 20 stop"},
 		{toChat, hi(`"tool_choice":{"type":"any"}`), "there is none"},
 		{toChat, messages(userHi + strings.Repeat(","+userHi, 200_000)), "more than 200000"},
 		{chatTarget("openai", "m"), anthropicFormat(`{"type":"string"}`), "root is not an object"},
@@ -290,7 +290,6 @@ func TestRefusals(t *testing.T) {
 		{chatTarget("deepseek", "m"), userSends(pngBlock), "no image"},
 		{chatTarget("deepseek", "m"), anthropicFormat(closedSchema), "no output schema"},
 		{chatTarget("ollama", "m"), userSends(`{"type":"image","source":{"type":"url","url":"u"}}`), "by URL"},
-		{chatTarget("ollama", "m"), hi(anthropicTools, `"tool_choice":{"type":"any"}`), "no forced"},
 
 		{toAnthropic, hi(`"n":2`), "field n "},
 		{toAnthropic, hi(`"logprobs":true`), "field logprobs"},
@@ -299,7 +298,7 @@ func TestRefusals(t *testing.T) {
 		{toAnthropic, hi(`"web_search_options":{}`), "field web_search_options"},
 		{toAnthropic, hi(`"functions":[{"name":"f"}]`), "field functions"},
 		{toAnthropic, hi(`"guided_regex":"a+"`), "field guided_regex"},
-		{toAnthropic, hi(`"response_format":{"type":"json_object"}`), "response_format json_object"},
+		{toAnthropic, hi(`"response_format":{"type":"grammar"}`), "response_format grammar"},
 		{toAnthropic, hi(`"tools":[{"type":"custom","custom":{"name":"f"}}]`), "tool custom"},
 		{toAnthropic, messages(`{"role":"user"}`), "content is malformed"},
 		{toAnthropic, messages(`{"role":"function","content":"x"}`), "role function"},
@@ -313,7 +312,7 @@ func TestRefusals(t *testing.T) {
 		{toAnthropic, withArguments(`{},"injected":{}`), "not a JSON object"},
 		{toAnthropic, withArguments(`{"a":` + strings.Repeat("[", 1<<20)), "not a JSON object"},
 		{claude("m"), chatFormat(withOptional(25)), "cannot enforce"},
-		{claude("claude-opus-5-5"), hi(chatTools, `"tool_choice":"required"`), "no forced"},
+		{claude("claude-opus-5-5"), hi(chatTools, `"tool_choice":{"type":"function","function":{"name":"g"}}`), "there is none"},
 	}
 	for i, tt := range tests {
 		t.Run(fmt.Sprint(i, " ", tt.reason), func(t *testing.T) {

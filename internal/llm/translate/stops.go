@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	maxOwnStops = 4   // as many as OpenAI takes
+	maxOwnStops = 16  // each is looked for in every piece of text
 	maxOwnStop  = 256 // bytes
 )
 

@@ -133,7 +133,7 @@ func (x *Exchange) delta(b *llm.Buffer, d *llm.Delta) error {
 			return err
 		}
 	}
-	if x.held > maxHeld {
+	if x.held+len(x.json.text) > maxHeld {
 		return fmt.Errorf("stream needs more than %d MiB held back", maxHeld>>20)
 	}
 	return x.advance(b, false)
@@ -141,7 +141,11 @@ func (x *Exchange) delta(b *llm.Buffer, d *llm.Delta) error {
 
 // addText queues a piece of text. With flush, so is the text that the stopper has held back.
 func (x *Exchange) addText(piece llm.Text, flush bool) {
-	if piece = x.stopper.pass(piece, flush); piece == "" {
+	x.queueText(x.json.pass(x.stopper.pass(piece, flush)))
+}
+
+func (x *Exchange) queueText(piece llm.Text) {
+	if piece == "" {
 		return
 	}
 	if len(x.queue) == 0 || !x.queue[len(x.queue)-1].IsText() {
@@ -264,6 +268,11 @@ func (x *Exchange) end(b *llm.Buffer) error {
 	}
 	x.addText("", true)
 	if err := x.advance(b, true); err != nil {
+		return err
+	}
+	refusal, err := x.checkDemands()
+	x.queueText(refusal)
+	if err = cmp.Or(err, x.advance(b, true)); err != nil {
 		return err
 	}
 	x.conclude()

@@ -2,7 +2,8 @@
 // llm.TargetCodec.
 //
 // A request is decoded to the neutral form, fitted to the target, and encoded. The reply comes back the same way, whole
-// or event by event. Hints are dropped, and whatever would change what a right answer is, is an error.
+// or event by event. Hints are dropped, and whatever would change what a right answer is, is an error, unless the
+// model can be told it and the reply checked for it.
 package translate
 
 import (

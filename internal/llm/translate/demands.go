@@ -1,0 +1,117 @@
+package translate
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/outrigger-dev/outrigger/internal/llm"
+	"github.com/outrigger-dev/outrigger/internal/llm/jsontree"
+)
+
+var (
+	errNotJSON = errors.New("the answer is not the JSON that was asked for")
+	errNoCall  = errors.New("the answer lacks the tool call that tool_choice forces")
+)
+
+// demands are what a request requires of its answer, and a target may not enforce. The model is told them in words, and
+// a reply that does not meet them is an error.
+type demands struct {
+	json llm.JSONMode
+	call bool // a tool must be called
+}
+
+func demandsOn(to *Target, r *llm.Request) demands {
+	d := demands{json: r.JSON, call: r.ToolChoice.Forced() && to.Dialect.Refuse.ForcedTool}
+	if takesNone := to.To.Spec().Syntax.OneGrammar || to.Dialect.Refuse.OutputSchema; takesNone && isAnyObject(r.Schema) {
+		d.json = llm.JSONObject
+	}
+	return d
+}
+
+// isAnyObject reports whether a schema says no more than JSON mode does.
+func isAnyObject(schema gjson.Result) bool {
+	bare := schema.Get("type").Str == "object"
+	llm.Members(schema, func(key string, value gjson.Result) {
+		bare = bare && (key == "type" || key == "$schema" || key == "additionalProperties" && value.Type == gjson.True)
+	})
+	return bare
+}
+
+// instructions returns the demands as paragraphs for the system prompt.
+func (d demands) instructions() (parts []llm.Part) {
+	const nothingElse = " and nothing else: no other text, and no Markdown."
+	switch d.json {
+	case llm.JSONObject:
+		parts = llm.AppendText(parts, "Write your answer as one JSON object"+nothingElse)
+	case llm.JSONDocument:
+		parts = llm.AppendText(parts, "Write your answer as one JSON object or array"+nothingElse)
+	}
+	if d.call {
+		parts = llm.AppendText(parts, "You must respond by calling a tool, and never with text alone.")
+	}
+	return parts
+}
+
+// maxLead is how much white space and Markdown may come before the JSON.
+const maxLead = 256
+
+const space = " \t\r\n"
+
+// jsonFilter passes on the JSON of an answer as it arrives, without a Markdown fence around it. Prose is kept back.
+type jsonFilter struct {
+	mode  llm.JSONMode // zero lets everything pass
+	text  []byte       // all of it so far; once the JSON has begun, from its start
+	sent  int
+	begun bool
+}
+
+// pass takes the next piece of text and returns what the client may see now.
+func (j *jsonFilter) pass(piece llm.Text) llm.Text {
+	if j.mode == 0 {
+		return piece
+	}
+	from := len(j.text)
+	j.text = append(j.text, piece.Decode()...)
+	if !j.begun {
+		if j.begun = from <= maxLead && j.skipLead(); !j.begun {
+			return ""
+		}
+		from = 0
+	}
+	fresh := len(strings.TrimRight(llm.View(j.text[from:]), space+"`")) // the rest may be the closing fence
+	if fresh == 0 {
+		return ""
+	}
+	out := j.text[j.sent : from+fresh]
+	j.sent = from + fresh
+	return llm.Escape(llm.View(out))
+}
+
+// skipLead drops what comes before the JSON, and reports whether that has begun.
+func (j *jsonFilter) skipLead() bool {
+	rest := strings.TrimLeft(llm.View(j.text), space)
+	if inside, fenced := strings.CutPrefix(rest, "```"); fenced {
+		rest = strings.TrimLeft(strings.TrimPrefix(inside, "json"), space)
+	}
+	begins := strings.HasPrefix(rest, "{") || j.mode == llm.JSONDocument && strings.HasPrefix(rest, "[")
+	if begins {
+		j.text = j.text[len(j.text)-len(rest):]
+	}
+	return begins
+}
+
+// checkDemands judges a reply that has ended. It returns the words of a refusal, if those were kept back as prose.
+func (x *Exchange) checkDemands() (refusal llm.Text, err error) {
+	switch j := &x.json; {
+	case x.stop == llm.Refused && !j.begun:
+		return llm.Escape(llm.View(j.text)), nil
+	case x.cutShort(): // the stop reason tells the client
+	case x.mustCall && x.calls == 0, x.calledOther:
+		return "", errNoCall
+	case j.mode != 0 && x.calls == 0 && !jsontree.Valid(llm.View(j.text[:j.sent])):
+		return "", errNotJSON
+	}
+	return "", nil
+}
