@@ -53,6 +53,7 @@ routes:
   - {model: accounts, targets: [a, b], retry: {max_attempts: 2, patience: 0s}}
   - {model: stored, targets: [a, b, gpt], retry: {max_attempts: 2, patience: 0s}}
   - {model: newest, targets: [claude, claude/claude-sonnet-5-5], retry: {max_attempts: 2}}
+  - {model: schemaless, targets: [a, deep]}
   - {model: signed, targets: [gem]}
   - {model: subscribed, targets: [mine, claude], retry: {max_attempts: 2}}
   - {model: abroad, targets: [a/first, {provider: b, model: second, max_tokens: 7, set: {seed: 1}, drop: [novel]}], retry: {patience: 1m}}

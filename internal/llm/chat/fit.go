@@ -40,9 +40,10 @@ func (protocol) Fit(request *llm.Object, from, to *plan.Dialect) (needsTranslati
 		}
 		return true
 	})
-	hasSchemas := hasTools || request.Get("response_format").Get("json_schema").Exists()
+	hasFormat := request.Get("response_format").Get("json_schema").Exists()
 	return (hasTools && (to.CallIDLength != from.CallIDLength || to.Need.ThoughtSignature || to.Need.ReplyAfterTool)) ||
-		(hasSchemas && to.StrictSchemas && !from.StrictSchemas) ||
+		((hasTools || hasFormat) && to.StrictSchemas && !from.StrictSchemas) ||
+		(hasFormat && to.Refuse.OutputSchema && !from.Refuse.OutputSchema) ||
 		(to.Refuse.ForcedTool && !from.Refuse.ForcedTool && ForcesTool(request.Get("tool_choice"))) ||
 		(to.Omit.Stop && llm.Present(request.Get("stop")))
 }

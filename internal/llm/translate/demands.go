@@ -8,6 +8,7 @@ import (
 
 	"github.com/outrigger-dev/outrigger/internal/llm"
 	"github.com/outrigger-dev/outrigger/internal/llm/jsontree"
+	"github.com/outrigger-dev/outrigger/internal/llm/schema"
 )
 
 var (
@@ -18,35 +19,41 @@ var (
 // demands are what a request requires of its answer, and a target may not enforce. The model is told them in words, and
 // a reply that does not meet them is an error.
 type demands struct {
-	json llm.JSONMode
-	call bool // a tool must be called
+	json   llm.JSONMode
+	schema bool // the JSON must match the request's Schema
+	call   bool // a tool must be called
 }
 
 func demandsOn(to *Target, r *llm.Request) demands {
 	d := demands{json: r.JSON, call: r.ToolChoice.Forced() && to.Dialect.Refuse.ForcedTool}
-	if takesNone := to.To.Spec().Syntax.OneGrammar || to.Dialect.Refuse.OutputSchema; takesNone && isAnyObject(r.Schema) {
-		d.json = llm.JSONObject
+	if root, fits := schemaFits(to, r.Schema); !fits {
+		d.json = map[string]llm.JSONMode{"object": llm.JSONObject, "array": llm.JSONDocument}[root]
+		d.schema = d.json != 0
 	}
 	return d
 }
 
-// isAnyObject reports whether a schema says no more than JSON mode does.
-func isAnyObject(schema gjson.Result) bool {
-	bare := schema.Get("type").Str == "object"
-	llm.Members(schema, func(key string, value gjson.Result) {
-		bare = bare && (key == "type" || key == "$schema" || key == "additionalProperties" && value.Type == gjson.True)
-	})
-	return bare
+// schemaFits reports whether the target takes an output schema, and returns the type of its root.
+func schemaFits(to *Target, output gjson.Result) (root string, fits bool) {
+	if !llm.Given(output) {
+		return "", true
+	}
+	r := llm.Request{Schema: output}
+	err := schema.Fit(&r, &to.To.Spec().Syntax, &to.Dialect)
+	return r.Schema.Get("type").Str, err == nil && !to.Dialect.Refuse.OutputSchema
 }
 
 // instructions returns the demands as paragraphs for the system prompt.
-func (d demands) instructions() (parts []llm.Part) {
+func (d demands) instructions(output gjson.Result) (parts []llm.Part) {
 	const nothingElse = " and nothing else: no other text, and no Markdown."
 	switch d.json {
 	case llm.JSONObject:
 		parts = llm.AppendText(parts, "Write your answer as one JSON object"+nothingElse)
 	case llm.JSONDocument:
 		parts = llm.AppendText(parts, "Write your answer as one JSON object or array"+nothingElse)
+	}
+	if d.schema {
+		parts = llm.AppendText(parts, llm.Escape("It must match this JSON Schema: "+output.Raw))
 	}
 	if d.call {
 		parts = llm.AppendText(parts, "You must respond by calling a tool, and never with text alone.")
@@ -61,10 +68,11 @@ const space = " \t\r\n"
 
 // jsonFilter passes on the JSON of an answer as it arrives, without a Markdown fence around it. Prose is kept back.
 type jsonFilter struct {
-	mode  llm.JSONMode // zero lets everything pass
-	text  []byte       // all of it so far; once the JSON has begun, from its start
-	sent  int
-	begun bool
+	mode   llm.JSONMode // zero lets everything pass
+	schema gjson.Result // that the JSON must match, if there is one
+	text   []byte       // all of it so far; once the JSON has begun, from its start
+	sent   int
+	begun  bool
 }
 
 // pass takes the next piece of text and returns what the client may see now.
@@ -102,6 +110,12 @@ func (j *jsonFilter) skipLead() bool {
 	return begins
 }
 
+// isRight reports whether what has passed is the JSON that was asked for.
+func (j *jsonFilter) isRight() bool {
+	text := llm.View(j.text[:j.sent])
+	return jsontree.Valid(text) && schema.Matches(j.schema, gjson.Parse(text))
+}
+
 // checkDemands judges a reply that has ended. It returns the words of a refusal, if those were kept back as prose.
 func (x *Exchange) checkDemands() (refusal llm.Text, err error) {
 	switch j := &x.json; {
@@ -110,7 +124,7 @@ func (x *Exchange) checkDemands() (refusal llm.Text, err error) {
 	case x.cutShort(): // the stop reason tells the client
 	case x.mustCall && x.calls == 0, x.calledOther:
 		return "", errNoCall
-	case j.mode != 0 && x.calls == 0 && !jsontree.Valid(llm.View(j.text[:j.sent])):
+	case j.mode != 0 && x.calls == 0 && !j.isRight():
 		return "", errNotJSON
 	}
 	return "", nil

@@ -28,6 +28,9 @@ func TestDemandsArePutInWords(t *testing.T) {
 	}{
 		{"JSON mode", newest, hi(jsonMode), "one JSON object and", `{}`},
 		{"a schema of any object", newest, chatFormat(`{"type":"object"}`), "one JSON object and", `{}`},
+		{"too many optional values", newest, chatFormat(withOptional(25)), "match this JSON Schema", `{}`},
+		{"a vendor with no schemas", chatTarget("deepseek", "m"), anthropicFormat(closedSchema), "match this JSON Schema", `{` + jsonMode + `}`},
+		{"an array for OpenAI", chatTarget("openai", "m"), anthropicFormat(`{"type":"array"}`), "object or array", `{}`},
 		{
 			"Chat has the mode too", fromResponses, `{"input":"hi","text":{"format":{"type":"json_object"}}}`,
 			"one JSON object and", `{` + jsonMode + `}`,
@@ -61,9 +64,12 @@ func TestAModelThatEnforcesAToolIsNotToldTo(t *testing.T) {
 
 func TestRepliesAreHeldToTheDemands(t *testing.T) {
 	const noJSON, noCall = "not the JSON", "lacks the tool call"
+	const mapOfNumbers = `"response_format":{"type":"json_schema","json_schema":{"schema":{"type":"object","additionalProperties":{"type":"number"}}}}`
 	for _, tt := range []struct{ name, asks, text, tool, stop, want, fails string }{
 		{name: "JSON", asks: jsonMode, text: "{\"a\": \"é `x` \"}\n", want: "{\"a\": \"é `x` \"}"},
 		{name: "in a fence", asks: jsonMode, text: "\n```json\n{\"a\":[1]}\n```\n", want: `{"a":[1]}`},
+		{name: "of the schema", asks: mapOfNumbers, text: `{"a":1}`, want: `{"a":1}`},
+		{name: "not of the schema", asks: mapOfNumbers, text: `{"a":"1"}`, fails: noJSON},
 		{name: "prose", asks: jsonMode, text: `Here it is: {"a":1}`, fails: noJSON},
 		{name: "prose after it", asks: jsonMode, text: `{"a":1} is wrong`, fails: noJSON},
 		{name: "two objects", asks: jsonMode, text: `{"a":1} {"a":2}`, fails: noJSON},

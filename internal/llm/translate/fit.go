@@ -35,7 +35,8 @@ type restFitter struct {
 func (f *restFitter) fit() {
 	f.Model, f.MaxTokens, f.Effort = f.to.Model, OutputCap(*f.to, f.MaxTokens), fitEffort(f.Effort, &f.to.Dialect)
 	if f.asks.json != 0 {
-		f.JSON, f.Schema, f.exchange.json.mode = f.asks.json, gjson.Result{}, f.asks.json
+		f.exchange.json = jsonFilter{mode: f.asks.json, schema: f.Schema}
+		f.JSON, f.Schema = f.asks.json, gjson.Result{}
 	}
 	f.tools()
 	if err := schema.Fit(&f.Request, &f.syntax, &f.to.Dialect); err != nil {

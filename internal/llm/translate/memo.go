@@ -85,7 +85,7 @@ func (t *translation) fill(body []byte, client llm.ClientCodec, target llm.Targe
 	client.DecodeRequest(&f.Decoder, root)
 	f.Length = len(f.Messages)
 	asks := demandsOn(to, &f.Request)
-	if f.messages(asks.instructions()); f.Err != nil {
+	if f.messages(asks.instructions(f.Schema)); f.Err != nil {
 		return f.Err
 	}
 	if instructions := target.EncodeTurns(&turns, f.Messages, t.rules); instructions != nil {

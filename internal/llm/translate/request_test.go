@@ -288,7 +288,7 @@ func TestRefusals(t *testing.T) {
 		{chatTarget("openai", "gpt-6.2-astra"), hi(anthropicTools), "only through Responses"},
 		{chatTarget("groq", "m"), userSends(pdfBlock), "no PDF"},
 		{chatTarget("deepseek", "m"), userSends(pngBlock), "no image"},
-		{chatTarget("deepseek", "m"), anthropicFormat(closedSchema), "no output schema"},
+		{chatTarget("deepseek", "m"), anthropicFormat(`{"type":"string"}`), "no output schema"},
 		{chatTarget("ollama", "m"), userSends(`{"type":"image","source":{"type":"url","url":"u"}}`), "by URL"},
 
 		{toAnthropic, hi(`"n":2`), "field n "},
@@ -311,7 +311,7 @@ func TestRefusals(t *testing.T) {
 		{toAnthropic, withArguments(`[1]`), "not a JSON object"},
 		{toAnthropic, withArguments(`{},"injected":{}`), "not a JSON object"},
 		{toAnthropic, withArguments(`{"a":` + strings.Repeat("[", 1<<20)), "not a JSON object"},
-		{claude("m"), chatFormat(withOptional(25)), "cannot enforce"},
+		{claude("m"), chatFormat(`{"description":"Anything."}`), "cannot enforce"},
 		{claude("claude-opus-5-5"), hi(chatTools, `"tool_choice":{"type":"function","function":{"name":"g"}}`), "there is none"},
 	}
 	for i, tt := range tests {

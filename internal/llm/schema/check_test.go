@@ -1,0 +1,35 @@
+package schema_test
+
+import (
+	"testing"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/outrigger-dev/outrigger/internal/llm/schema"
+)
+
+func TestMatches(t *testing.T) {
+	const tree = `{"type":"object","properties":{"n":{"type":"integer"},"kids":{"type":"array","items":{"$ref":"#"}}},"required":["n"],"additionalProperties":false}`
+	for _, tt := range []struct {
+		schema    string
+		good, bad []string
+	}{
+		{tree, []string{`{"n":1}`, `{"n":1.0,"kids":[{"n":2,"kids":[]}]}`}, []string{`{}`, `[]`, `{"n":1.5}`, `{"n":1,"x":1}`, `{"n":1,"kids":[{"n":"2"}]}`}},
+		{`{"additionalProperties":{"type":["string","null"]}}`, []string{`{"a":"b","c":null}`, `1`}, []string{`{"a":true}`}},
+		{`{"patternProperties":{"^x":{}},"additionalProperties":false}`, []string{`{"x1":1}`}, nil},
+		{`{"prefixItems":[{"type":"string"}],"items":false}`, []string{`["a"]`}, nil},
+		{`{"items":{"enum":["é",1,null]}}`, []string{`["\u00e9",1,null]`}, []string{`["1"]`, `[false]`}},
+		{`{"oneOf":[{"const":true},{"$ref":"#/$defs/s"}],"$defs":{"s":{"type":"string"}}}`, []string{`true`, `"a"`}, []string{`false`}},
+		{`{"allOf":[{"required":["a.b"]},{"required":["c"]}]}`, []string{`{"a.b":1,"c":1}`}, []string{`{"c":1}`}},
+		{`{"$ref":"https://elsewhere.example/s"}`, []string{`{}`}, nil},
+		{`{"anyOf":[{"$ref":"#"},{"$ref":"#"}]}`, nil, []string{`{}`}},
+	} {
+		for want, values := range map[bool][]string{true: tt.good, false: tt.bad} {
+			for _, value := range values {
+				if schema.Matches(gjson.Parse(tt.schema), gjson.Parse(value)) != want {
+					t.Errorf("%s against %s is not %t", value, tt.schema, want)
+				}
+			}
+		}
+	}
+}
