@@ -32,6 +32,7 @@ type Call struct {
 
 	cause      class.Class // the failure that the client would get; OK before any
 	causeFrom  int         // its target
+	byRacer    bool        // that is an equal which refused the request while it raced the judge
 	justFailed bool        // it has neither waited nor sent since the latest failure
 	mayHaveRun bool
 
@@ -69,6 +70,11 @@ type Failure struct {
 	NoRetry    bool // the provider forbids another attempt
 	Stale      bool // a pooled connection was reset, and a new one may work at once
 	GatewayKey bool // the attempt carried the gateway's key, and not the client's
+}
+
+// unread reports whether the provider refused the gateway, and so has not looked at the request.
+func (f Failure) unread() bool {
+	return f.Class == class.QuotaExhausted || f.Class == class.Unavailable || (f.Class == class.Auth && f.GatewayKey)
 }
 
 // Disposition is what becomes of a failed attempt's answer.
@@ -134,6 +140,7 @@ func (c *Call) Fail(now clock.Instant, target int, f Failure, jitter float64) Di
 	if seeking || f.Repairable || (f.UnknownID && !f.Class.Transient()) { // free, as each target does so only once
 		c.attempts, c.free, t.attempts = c.attempts-1, c.free+1, t.attempts-1
 	}
+	byRacer := false
 	switch { // a case that does not return keeps the failure as the call's error
 	case f.Repairable:
 		t.notBefore, c.justFailed = now, false        // the repaired request may go at once
@@ -149,17 +156,22 @@ func (c *Call) Fail(now clock.Instant, target int, f Failure, jitter float64) Di
 			t.notBefore = now.Add(c.delay(now, t.attempts, f, jitter))
 		}
 	case target != c.judge:
-		return PassedOver
+		if t.stage != c.primary || f.unread() || c.judge == NoTarget || !c.targets[c.judge].running {
+			return PassedOver
+		}
+		byRacer = true // it stands in case the judge never looks at the request
 	case f.Class == class.TooLargeForLimit, f.Class == class.NotFound && c.rules.FallbackOn.Has(f.Class):
 		// Only this target is ruled out: an equal may have a higher limit, or the model.
-	case f.Class == class.QuotaExhausted, f.Class == class.Unavailable, f.Class == class.Auth && f.GatewayKey:
-		c.judge = c.runningEqual() // it has not looked at the request, so the verdict of an equal counts
+	case f.unread(): // so the verdict of an equal counts
+		if c.judge = c.runningEqual(); c.byRacer {
+			return PassedOver
+		}
 	case f.Class != class.Auth && c.rules.FallbackOn.Has(f.Class):
 		c.closeStage(t.stage) // the request is at fault, and equals would say the same
 	default:
 		return Final
 	}
-	c.cause, c.causeFrom = f.Class, target
+	c.cause, c.causeFrom, c.byRacer = f.Class, target, byRacer
 	return Kept
 }
 
