@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"net/http"
+	"slices"
 	"testing"
 	"time"
 
@@ -82,7 +83,7 @@ func TestTheRetryAfterOfAnOpenBreakerGrowsWithTheOutage(t *testing.T) {
 	time.Sleep(8 * time.Second)
 	var r *reply
 	s.until("a call is refused, and not sent as a probe", func() bool {
-		r = s.call(ask{})
+		r = slices.MaxFunc(s.together(3, ask{}), func(a, b *reply) int { return a.status - b.status }) // a probe gets 500
 		return r.status == http.StatusServiceUnavailable
 	})
 	r.retryAfter(8, 59).carries(shouldRetry, "")

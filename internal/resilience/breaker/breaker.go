@@ -14,7 +14,7 @@ import (
 const (
 	// UrgentEvery is how often a call with no other target ready may probe.
 	UrgentEvery = time.Second
-	// blip is the start of an outage, during which such calls wait for a probe instead of failing at once.
+	// blip is the start of an outage, during which such calls wait even if a probe fails.
 	blip = 5 * time.Second
 	// ProvenAfter is how long a probe must run without failing to close the breaker. A long answer proves health
 	// well before it is complete.
@@ -36,6 +36,7 @@ type Breaker struct {
 	OpenedAt   clock.Instant // the start of the outage; failed probes do not move it
 	ResetAt    clock.Instant // when the next ordinary probe is due
 	TriedAt    clock.Instant // the opening, or the start of the latest probe
+	DownAt     clock.Instant // the start of the latest probe that failed
 	LeaseUntil clock.Instant // a probe is out until then
 }
 
@@ -50,6 +51,7 @@ const (
 	Ordinary   Need = iota // it can go elsewhere
 	Urgent                 // no other target is ready
 	WaitingOut             // no other target is ready, and it will wait as long as the outage lasts
+	Exempt                 // no other target is ready, and the failures may say nothing of its request
 )
 
 // Permit lets one attempt through the breaker. Its holder reports back with Succeed, Fail or Release.
@@ -76,7 +78,7 @@ func (b *Breaker) ProbeAt(caller Caller, need Need) clock.Instant {
 		return ordinary
 	case b.Hung: // the target may only be slow, and a refusal would lose a call that it would answer
 		return 0
-	case b.History.Run.blamesAnother(caller), b.History.mayBeBrownout(): // it may still answer this call
+	case need == Exempt, b.History.Run.blamesAnother(caller), b.History.mayBeBrownout(): // it may still answer this call
 		return 0
 	case need == WaitingOut:
 		return min(ordinary, max(b.LeaseUntil, b.TriedAt.Add(max(UrgentEvery, b.TriedAt.Sub(b.OpenedAt)/2))))
@@ -84,9 +86,17 @@ func (b *Breaker) ProbeAt(caller Caller, need Need) clock.Instant {
 	return min(ordinary, b.TriedAt.Add(UrgentEvery))
 }
 
-// WorthWaiting reports whether the breaker may close soon: the outage is young, or a probe has not failed yet.
-func (b *Breaker) WorthWaiting(now clock.Instant) bool {
-	return now < b.OpenedAt.Add(blip) || b.Probing(now)
+// MayBeFlooded reports whether the failures may be those of bad requests, which hide good ones under the same key.
+// Only a server error can be a request's doing, and only a good request can tell such a flood from an outage.
+func (b *Breaker) MayBeFlooded(now clock.Instant) bool {
+	h := &b.History
+	return b.Cause == class.ServerError && !h.Run.Mixed && h.answersLately(now)
+}
+
+// WorthWaiting reports whether the breaker may close soon for a call that began at the given time: the outage is young,
+// a probe is out, or none that was sent since has failed. So no call is refused for an outage that ended before it came.
+func (b *Breaker) WorthWaiting(now, since clock.Instant) bool {
+	return now < b.OpenedAt.Add(blip) || b.Probing(now) || b.DownAt < since
 }
 
 // RetryAt returns when a refused client should come back. The wait is as long as the outage so far, so it doubles
@@ -117,9 +127,11 @@ func (b *Breaker) Admit(now clock.Instant, rules plan.Breaker, caller Caller, ne
 // Lease keeps ordinary calls from probing until the given time, unless this probe ends first.
 func (b *Breaker) Lease(probe *Permit, until clock.Instant) { b.LeaseUntil, probe.lease = until, until }
 
-// Prove closes the breaker for a probe that is going well, and reports whether it did.
+// Prove closes the breaker for a probe that is going well, and reports whether it did. An answer to an attempt that was
+// sent among those that hung is as good as a probe's.
 func (b *Breaker) Prove(p Permit) bool {
-	proven := b.Open && p.serial > b.ChangedAfter
+	run := &b.History.Run
+	proven := b.Open && (p.serial > b.ChangedAfter || (b.Hung && run.Failures > 0 && p.serial > run.First))
 	if proven {
 		b.Close()
 	}
@@ -134,6 +146,16 @@ func (b *Breaker) Succeed(p Permit, now clock.Instant) {
 
 // Fail records a failure that speaks of the provider's health.
 func (b *Breaker) Fail(p Permit, now clock.Instant, cause class.Class, rules plan.Breaker) {
+	b.fail(p, now, cause, rules, false)
+}
+
+// Hang records a timeout on a target that answers nothing. Attempts that still run are as silent as this one was, so
+// they do not speak for the target.
+func (b *Breaker) Hang(p Permit, now clock.Instant, rules plan.Breaker) {
+	b.fail(p, now, class.Timeout, rules, true)
+}
+
+func (b *Breaker) fail(p Permit, now clock.Instant, cause class.Class, rules plan.Breaker, silent bool) {
 	if p.serial <= b.ChangedAfter {
 		b.Release(p)
 		return
@@ -142,8 +164,8 @@ func (b *Breaker) Fail(p Permit, now clock.Instant, cause class.Class, rules pla
 	switch {
 	case b.Open:
 		b.endLease(p)
-		b.ResetAt = now.Add(rules.Reset)
-	case b.History.showsOutage(now, rules):
+		b.ResetAt, b.DownAt = now.Add(rules.Reset), max(b.DownAt, p.sentAt)
+	case b.History.showsOutage(now, rules, silent):
 		b.Trip(now, now.Add(rules.Reset), cause)
 	default:
 		return

@@ -206,6 +206,45 @@ func TestAnotherCallerMayProbeWhatOneCallerOpened(t *testing.T) {
 	}
 }
 
+func TestWhatMayBeAFloodOfBadRequests(t *testing.T) {
+	for name, c := range map[string]struct {
+		answers []float64
+		cause   class.Class
+		last    breaker.Caller
+		until   float64
+	}{
+		"500s under one key":                 {[]float64{99, 100}, class.ServerError, alice, 130},
+		"for longer where answers are rare":  {[]float64{80, 100}, class.ServerError, alice, 180},
+		"not under two keys":                 {[]float64{100}, class.ServerError, bob, 0},
+		"no request makes a 503":             {[]float64{100}, class.Overloaded, alice, 0},
+		"not where nothing has ever been ok": {nil, class.ServerError, alice, 0},
+	} {
+		b := newSubject(t)
+		for _, now := range c.answers {
+			b.play(now, alice, ".")
+		}
+		b.fail(105, c.cause, append(b.play(105, alice, "????"), b.play(105, c.last, "?")...)...)
+		b.wantOpen(true)
+		for _, now := range []float64{105, 129, 130, 179, 180} {
+			if got := b.MayBeFlooded(at(now)); got != (now < c.until) {
+				t.Errorf("%s: at %v s it is %t", name, now, got)
+			}
+		}
+	}
+}
+
+func TestSilentAttemptsDoNotHoldHangsBackButTheirAnswerCloses(t *testing.T) {
+	b := newSubject(t)
+	sent := b.play(0, alice, strings.Repeat("?", 10))
+	for i := 1; i < len(sent); i += 2 {
+		b.Hang(sent[i], at(30+float64(i)), b.rules)
+	}
+	b.Succeed(sent[0], at(70)) // from before the first hang
+	b.wantOpen(true)
+	b.Succeed(sent[2], at(70))
+	b.wantOpen(false)
+}
+
 func TestItKnowsWhenMostAttemptsFail(t *testing.T) {
 	for results, want := range map[string]bool{
 		strings.Repeat("xx.", 6):                            false,
@@ -252,7 +291,7 @@ func TestOneProbeGoesAfterTheResetAndItsSuccessCloses(t *testing.T) {
 	b.refuses(29.9, breaker.Ordinary)
 	permit := b.probe(30, breaker.Ordinary)
 	b.refuses(30, breaker.Ordinary)
-	if !b.Probing(at(31)) || !b.WorthWaiting(at(31)) || permit.ProvenAt != at(35) {
+	if !b.Probing(at(31)) || !b.WorthWaiting(at(31), at(0)) || permit.ProvenAt != at(35) {
 		t.Errorf("while the probe %+v is out: %+v", permit, b.Breaker)
 	}
 	b.Succeed(permit, at(31))
@@ -262,7 +301,7 @@ func TestOneProbeGoesAfterTheResetAndItsSuccessCloses(t *testing.T) {
 func TestAFailedProbeStartsTheResetAgain(t *testing.T) {
 	b := opened(t)
 	b.fail(32, class.ServerError, b.probe(30, breaker.Ordinary))
-	if b.WorthWaiting(at(32)) {
+	if b.WorthWaiting(at(32), at(0)) {
 		t.Errorf("it looks like a new outage, or like a probe that is still out: %+v", b.Breaker)
 	}
 	b.refuses(61.9, breaker.Ordinary)
@@ -313,7 +352,7 @@ func TestUrgentCallsProbeEverySecond(t *testing.T) {
 	b.refuses(0.9, breaker.Urgent)
 	b.fail(1.1, class.Overloaded, b.probe(1, breaker.Urgent))
 	b.refuses(1.9, breaker.Urgent)
-	if !b.WorthWaiting(at(4.9)) || b.WorthWaiting(at(5)) {
+	if !b.WorthWaiting(at(4.9), at(0)) || b.WorthWaiting(at(5), at(0)) {
 		t.Error("the blip is not the first five seconds")
 	}
 	b.probe(2, breaker.Urgent)

@@ -34,6 +34,7 @@ type History struct {
 	Running    int64  // attempts that have not ended
 	Answered   uint64 // the highest serial number that succeeded
 	AnsweredAt clock.Instant
+	LongestGap time.Duration // a fading maximum of the times between successes
 
 	Run        Run
 	LongestRun int64  // a fading maximum of the runs that a success has ended
@@ -92,6 +93,9 @@ func (h *History) send(now clock.Instant, caller Caller) (serial uint64) {
 
 func (h *History) succeed(p Permit, now clock.Instant) {
 	h.Running--
+	if h.AnsweredAt != 0 {
+		h.LongestGap = max(h.LongestGap-h.LongestGap/runDecay, now.Sub(h.AnsweredAt))
+	}
 	h.Answered, h.AnsweredAt = max(h.Answered, p.serial), now
 	if r := &h.Run; p.serial >= r.First {
 		// The success ends only the failures that were sent before it. Where that is in doubt, it ends the most it can.
@@ -108,6 +112,11 @@ func (h *History) endRun() { h.LongestRun, h.Run = max(h.LongestRun, h.Run.Failu
 
 // mayBeBrownout reports whether the target has lately answered after runs of failures much like this one.
 func (h *History) mayBeBrownout() bool { return h.Run.Failures < outlierFactor*h.LongestRun }
+
+// answersLately reports whether the time since the last success may be only a gap between good requests.
+func (h *History) answersLately(now clock.Instant) bool {
+	return h.AnsweredAt != 0 && now.Sub(h.AnsweredAt) < max(callerMemory, outlierFactor*h.LongestGap)
+}
 
 func (h *History) fail(p Permit, now clock.Instant) {
 	h.Running--
@@ -136,13 +145,13 @@ func (h *History) noteFailures(n int64) {
 
 // showsOutage reports whether the run is evidence about the target, and not about one caller, one burst, a brownout,
 // or which results came back first.
-func (h *History) showsOutage(now clock.Instant, rules plan.Breaker) bool {
+func (h *History) showsOutage(now clock.Instant, rules plan.Breaker, silent bool) bool {
 	r := &h.Run
 	mayBeServing := h.Running > h.runningUpTo(h.Sent) || now.Sub(h.AnsweredAt) < burst
 	switch {
 	case r.Failures < int64(rules.Threshold):
 		return false
-	case h.runningUpTo(r.Last) > r.Failures/perRunning: // attempts between its failures may yet succeed
+	case !silent && h.runningUpTo(r.Last) > r.Failures/perRunning: // attempts between its failures may yet succeed
 		return false
 	case !r.Mixed && h.HasOtherCallers(now, r.Caller):
 		return false

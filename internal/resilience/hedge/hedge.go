@@ -37,6 +37,7 @@ type Tracker struct {
 	AnsweredAt         clock.Instant
 	TimedOutAt         clock.Instant // when an attempt last ended with no life shown
 	Debt               float64       // races that answers have not yet paid for
+	UnstreamedTime     time.Duration // that the latest attempt for a whole reply had
 
 	// Since the last answer:
 	Overdue     int64         // attempts that PassedDelay was told of
@@ -59,6 +60,8 @@ type Attempt struct {
 	LongProbe bool // it also tests whether the target is only slow
 }
 
+func (a Attempt) halfTime() time.Duration { return a.Deadline.Sub(a.SentAt) / 2 }
+
 func (t *Tracker) latency(a Attempt) *latency {
 	if a.Streams {
 		return &t.Stream
@@ -74,6 +77,19 @@ func (t *Tracker) Answered(a Attempt, now clock.Instant) {
 	t.Overdue, t.LostAfter, t.LongProbeAt = 0, 0, 0
 }
 
+// Sent records that the attempt has gone out.
+func (t *Tracker) Sent(a Attempt) {
+	if !a.Streams {
+		t.UnstreamedTime = a.Deadline.Sub(a.SentAt)
+	}
+}
+
+// Yields reports whether the attempt should leave the next probe to another call. That is so for a stream if a long
+// probe is due, and the target also gets calls for whole replies that have the time for it: those never commit early.
+func (t *Tracker) Yields(a Attempt) bool {
+	return a.Streams && a.SentAt >= t.LongProbeAt && t.UnstreamedTime > t.longDelay(a)
+}
+
 // TakeLongProbe reports whether a probe that is sent now is a long one. On a target that truly hangs, a long probe
 // delays its call by minutes, and a stream that commits meanwhile can no longer fall back. So the gaps between long
 // probes grow with the outage.
@@ -87,16 +103,26 @@ func (t *Tracker) TakeLongProbe(now, downSince clock.Instant) bool {
 
 // Delay returns how long the attempt may show no life before it is raced. The setting must not be off.
 func (t *Tracker) Delay(a Attempt, setting plan.Hedge) time.Duration {
-	half := a.Deadline.Sub(a.SentAt) / 2
+	if a.LongProbe && setting.After == 0 && t.AnsweredAt == 0 { // the last delay was a guess, and twice that is no better
+		return a.halfTime()
+	}
+	return t.Lease(a, setting)
+}
+
+// Lease returns how long a probe is the only one: until it is raced, unless that is put off for want of any history.
+func (t *Tracker) Lease(a Attempt, setting plan.Hedge) time.Duration {
 	delay := setting.After
 	if delay == 0 {
-		delay = t.latency(a).delay(half, a.Streams)
+		delay = t.latency(a).delay(a.halfTime(), a.Streams)
 	}
-	if a.LongProbe { // a target that has only become slow must get to finish an answer
-		return max(delay, min(2*t.LostAfter, half))
+	if a.LongProbe {
+		return max(delay, t.longDelay(a))
 	}
 	return delay
 }
+
+// longDelay doubles with each long probe, since a target that has only become slow must get to finish an answer.
+func (t *Tracker) longDelay(a Attempt) time.Duration { return min(2*t.LostAfter, a.halfTime()) }
 
 func (l *latency) delay(half time.Duration, streams bool) time.Duration {
 	if streams {
@@ -136,6 +162,12 @@ func (t *Tracker) Hung(a Attempt, now clock.Instant) bool {
 		usual = hungAfterKnown
 	}
 	return t.AnsweredAt < a.SentAt && now.Sub(a.SentAt) >= max(usual, 3*l.Peak)
+}
+
+// Silent reports whether the target has shown no life since the attempt was sent, and for longer than any kind of
+// answer takes.
+func (t *Tracker) Silent(a Attempt, now clock.Instant) bool {
+	return t.AnsweredAt < a.SentAt && now.Sub(t.AnsweredAt) >= 3*max(t.Stream.Peak, t.Unstreamed.Peak)
 }
 
 // JustTimedOut reports whether a client's retry may be that of an attempt that got no answer here.

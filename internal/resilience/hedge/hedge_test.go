@@ -67,6 +67,37 @@ func TestEachLongProbeIsLeftTwiceAsLong(t *testing.T) {
 	}
 }
 
+func TestWithNoHistoryALongProbeGetsHalfOfItsTimeButNotTheLease(t *testing.T) {
+	tracker, probe := after(0, 0, true), attempt(true, 600*s)
+	tracker.Unanswered(start, 30*s)
+	probe.LongProbe = true
+	if delay, lease := tracker.Delay(probe, plan.Hedge{}), tracker.Lease(probe, plan.Hedge{}); delay != 300*s || lease != 60*s {
+		t.Errorf("it is raced after %v, and is the only probe for %v", delay, lease)
+	}
+}
+
+func TestAStreamYieldsALongProbeToWholeRepliesThatHaveTheTime(t *testing.T) {
+	stream := attempt(true, 600*s)
+	for wholeTime, want := range map[time.Duration]bool{0: false, 60 * s: false, 120 * s: true} {
+		var tracker hedge.Tracker
+		tracker.Sent(attempt(false, wholeTime))
+		tracker.Sent(stream)
+		if tracker.Unanswered(start, 30*s); tracker.Yields(stream) != want || tracker.Yields(attempt(false, 600*s)) {
+			t.Errorf("beside whole replies with %v, want %t for a stream and false for a whole reply", wholeTime, want)
+		}
+		if tracker.TakeLongProbe(start, start.Add(-s)); tracker.Yields(stream) {
+			t.Error("it yields an ordinary probe")
+		}
+	}
+}
+
+func TestATargetIsNotSilentWhileItsSlowerKindOfAnswerMayYetCome(t *testing.T) {
+	tracker, stream := after(50, 70*s, false), attempt(true, 600*s)
+	if tracker.Silent(stream, start.Add(209*s)) || !tracker.Silent(stream, start.Add(210*s)) {
+		t.Error("it should be silent from three times its slowest answer")
+	}
+}
+
 func TestLongProbesComeEachTimeTheOutageHasDoubled(t *testing.T) {
 	var tracker hedge.Tracker
 	var got []time.Duration

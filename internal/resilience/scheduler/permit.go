@@ -40,6 +40,10 @@ type Outcome struct {
 	Use         limiter.Usage
 }
 
+func (o *Outcome) parks() bool {
+	return (o.Class == class.QuotaExhausted || o.Class == class.Unavailable || o.Class == class.Auth) && !o.RequestOnly
+}
+
 // Shift is a change of a breaker's state that an attempt brought about.
 type Shift uint8
 
@@ -85,18 +89,21 @@ func (c *Call) take(target int, urgent bool) *Permit {
 }
 
 func (p *Permit) passBreaker(now clock.Instant, urgent bool) bool {
-	c, need := p.call, breaker.Ordinary
-	if urgent {
-		need = c.need()
-	}
+	c := p.call
 	p.receipt.At = now
 	return p.state.breaker.Update(now, func(r *breakerRecord) (admitted bool) {
-		h, rules := &r.State, &c.Route.Policy
+		h, rules, need := &r.State, &c.Route.Policy, breaker.Ordinary
+		if urgent {
+			need = c.need(p.Target, &h.Breaker)
+		}
 		p.longProbe = false
 		p.breaker, admitted = h.Breaker.Admit(now, rules.Breaker, c.terms.Caller, need)
-		if p.breaker.Probe() && h.Breaker.Hung && !rules.Hedge.Off { // it is the one probe until it is raced
+		if p.breaker.Probe() && h.Breaker.Hung && !rules.Hedge.Off {
 			p.longProbe = h.Hedge.TakeLongProbe(now, h.Breaker.OpenedAt)
-			h.Breaker.Lease(&p.breaker, now.Add(max(rules.Breaker.Reset, h.Hedge.Delay(p.attempt(), rules.Hedge))))
+			h.Breaker.Lease(&p.breaker, now.Add(max(rules.Breaker.Reset, h.Hedge.Lease(p.attempt(), rules.Hedge))))
+		}
+		if admitted {
+			h.Hedge.Sent(p.attempt())
 		}
 		return admitted
 	})
@@ -182,7 +189,9 @@ func (p *Permit) End(now clock.Instant, o *Outcome) Shift {
 			h.Hedge.Answered(p.attempt(), now)
 		}
 		if p.receipt.Test {
-			h.TestUntil = 0
+			if h.TestUntil = 0; o.parks() {
+				h.RefusedAt = p.receipt.At
+			}
 		}
 		if o.Class == class.Timeout && !p.alive {
 			h.Hedge.Unanswered(now, p.delay)
@@ -190,6 +199,8 @@ func (p *Permit) End(now clock.Instant, o *Outcome) Shift {
 		switch {
 		case o.Class == class.OK && counts:
 			h.Breaker.Succeed(p.breaker, now)
+		case o.Class == class.Timeout && counts && p.Overdue() && h.Hedge.Silent(p.attempt(), now):
+			h.Breaker.Hang(p.breaker, now, c.Route.Policy.Breaker)
 		case o.Class.Outage() && counts:
 			h.Breaker.Fail(p.breaker, now, o.Class, c.Route.Policy.Breaker)
 		default:
@@ -199,8 +210,7 @@ func (p *Permit) End(now clock.Instant, o *Outcome) Shift {
 }
 
 func (p *Permit) updateLearned(now clock.Instant, o *Outcome) {
-	throttled := o.Class == class.RateLimited && !o.RequestOnly
-	parks := (o.Class == class.QuotaExhausted || o.Class == class.Unavailable || o.Class == class.Auth) && !o.RequestOnly
+	throttled, parks := o.Class == class.RateLimited && !o.RequestOnly, o.parks()
 	if o.Class == class.RateLimited {
 		p.call.throttledOn = p.state.learned.id
 	}

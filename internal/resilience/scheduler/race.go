@@ -29,6 +29,14 @@ func (c *Call) race() (policy.Decision, *Permit) {
 	return policy.Decision{Action: policy.Wait, Target: policy.NoTarget, At: due, Review: due}, nil
 }
 
+// yieldsProbe reports whether the call leaves a due probe of a hung target to one that risks less by it. It does so
+// for one more breaker.reset at most, since no such call may come.
+func (c *Call) yieldsProbe(h *health) bool {
+	rules := &c.Route.Policy
+	return h.Breaker.Hung && !rules.Hedge.Off && h.Breaker.Blocks(c.now.Add(-rules.Breaker.Reset)) &&
+		h.Hedge.Yields(hedge.Attempt{SentAt: c.now, Deadline: c.Deadline(), Streams: c.terms.Streams})
+}
+
 // checkOverdue returns when the attempt is to be raced, and notes it if that time has come.
 func (p *Permit) checkOverdue(now clock.Instant) clock.Instant {
 	switch {

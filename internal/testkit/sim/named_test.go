@@ -27,6 +27,15 @@ func (n named) scenario() sim.Scenario {
 	return sim.Scenario{Seed: *seed, Duration: n.duration, Policy: defaults, Providers: []sim.Provider{n.primary, answers(s, 4*s)}, Callers: n.callers}
 }
 
+// unlucky returns how many fewer calls the gateway may serve. It gives up a quarter of a second before an SDK would, so
+// the last of three tries is half a second early, and may just miss the end of a hang.
+func (n named) unlucky() float64 {
+	if c := n.callers[0]; c.Timeout < m {
+		return 3 * c.Rate
+	}
+	return 0
+}
+
 func answers(fastest, slowest time.Duration, faults ...sim.Fault) sim.Provider {
 	return sim.Provider{Fastest: fastest, Slowest: slowest, Faults: faults}
 }
@@ -48,11 +57,11 @@ func timeout(client sim.Client, d time.Duration) sim.Client {
 
 func TestNeverWorseThanNoGateway(t *testing.T) {
 	var table strings.Builder
-	fmt.Fprintf(&table, "calls served\n%-62s |  calls | direct |  alone | with a fallback\n", "")
+	fmt.Fprintf(&table, "calls served\n%-64s |  calls | direct |  alone | with a fallback\n", "")
 	for _, n := range slices.Concat(brownouts(), outages(), slowness(), badCallers(), refusals()) {
 		t.Run(n.name, func(t *testing.T) {
-			p := compare(t, n.scenario())
-			fmt.Fprintf(&table, "%-62s | %v\n", n.name, p)
+			p := compare(t, n.scenario(), tolerance{calls: n.unlucky()})
+			fmt.Fprintf(&table, "%-64s | %v\n", n.name, p)
 			first := func(c *sim.Call) bool { return c.Caller == 0 }
 			p = plays{p.direct.where(first), p.alone.where(first), p.backed.where(first)}
 			if n.check == nil {
@@ -67,6 +76,12 @@ func TestNeverWorseThanNoGateway(t *testing.T) {
 func fallbackServesAll(t *testing.T, p plays) {
 	t.Helper()
 	p.backed.none(t, "lost beside a healthy fallback", lost)
+}
+
+func noneIsLost(t *testing.T, p plays) {
+	t.Helper()
+	p.alone.none(t, "lost", lost)
+	fallbackServesAll(t, p)
 }
 
 func primaryServesAll(t *testing.T, p plays) {
@@ -127,7 +142,11 @@ func outages() []named {
 		{"40 s outage, Claude Code", 4 * m, outage(40 * s), steady(sim.ClaudeCode, 1, 1), func(t *testing.T, p plays) { p.alone.none(t, "lost", lost) }},
 		{"2 min outage, Claude Code", 5 * m, outage(2 * m), steady(sim.ClaudeCode, 1, 1), recoversBy(4 * m)},
 		{"2 min outage, Claude Code, one call a minute", 60 * m, outage(2 * m), steady(sim.ClaudeCode, 1.0/60, 1), recoversBy(10 * m)},
-		{"a hang from a cold start, SDK", 20 * m, hang(0, 0), steady(sim.SDK, 0.5, 0.5), nil},
+		{"a hang from a cold start, SDK", 20 * m, hang(0, 0), steady(sim.SDK, 0.5, 0.5), func(t *testing.T, p plays) {
+			p.backed.atMost(t, 0, 1, "lost", lost) // a stream, if no other call comes for a long probe
+			p.backed.after(2*m).atMost(t, 0.05, 0, "slower than 5 s", slowerThan(5*s))
+		}},
+		{"a long hang, nine in ten calls are streams of pings", 20 * m, hang(m, 0), steady(sim.SDK, 5, 0.9), fallbackServesAll},
 		{"a hang from a cold start, SDK with a 10 s timeout", 5 * m, opens(sim.Silence, hang(0, 0)), steady(timeout(sim.SDK, 10*s), 1, 0.5), nil},
 		{"a hang that ends, whole replies", 10 * m, hang(m, 4*m), steady(sim.SDK, 2, 0), costsSeconds},
 		{"a hang that ends, streams of pings", 10 * m, hang(m, 4*m), steady(sim.SDK, 2, 1), costsSeconds},
@@ -157,11 +176,12 @@ func slowness() (all []named) {
 				p.backed.after(at).none(t, "raced", raced)
 			}
 		}
-		learnsIn := 6 * m // a stream with no life at 30 s looks like a hang, until a long probe is answered
-		if sim.Opening(opening) <= sim.Thinking {
-			learnsIn = 0
-		}
 		for _, rate := range []float64{0.05, 2} {
+			// A stream with no life at 30 s looks like a hang, until the breaker has opened and its first probe is answered.
+			learnsIn := 140*s + time.Duration(15/rate*float64(s))
+			if sim.Opening(opening) <= sim.Thinking {
+				learnsIn = 0
+			}
 			name, callers := fmt.Sprintf(", %s, %g calls a second", kind, rate), steady(sim.SDK, rate, streams)
 			all = append(all,
 				named{"every answer takes 70 s" + name, 20 * m, with(answers(70*s, 70*s)), callers, keepsItsCallsFrom(learnsIn)},
@@ -170,6 +190,8 @@ func slowness() (all []named) {
 		}
 		all = append(all, named{"answers of 1 to 120 s, " + kind, 15 * m, with(answers(s, 120*s)), steady(sim.SDK, 2, streams), rarelyRaced})
 	}
+	slowing := opens(sim.Pings, answers(s, 4*s, sim.Fault{From: 5 * m, Delay: 70 * s}))
+	all = append(all, named{"answers slow to 70 s, half are streams of pings", 25 * m, slowing, steady(sim.SDK, 2, 0.5), recoversBy(18 * m)})
 	return append(all, named{"four minutes of thinking", 20 * m, opens(sim.Thinking, answers(4*m, 4*m)), steady(sim.ClaudeCode, 0.2, 1), primaryServesAll})
 }
 
@@ -193,10 +215,14 @@ func badCallers() (all []named) {
 			name := fmt.Sprintf("a caller with %s %s", whose, bad.name)
 			all = append(all, named{name, 5 * m, answers(23*s, 25*s), steady(sim.Plain, 2, 0, trickle, burst), primaryServesAll})
 		}
-		// Under one key, a flood that drowns the other calls looks like an outage, and may divert them.
+		// Under one key, a flood that drowns the other calls looks like an outage, and may divert them. It loses none.
 		flood := sim.Caller{Client: sim.SDK, Fault: &sim.Fault{Class: class.ServerError}, Key: key, From: m, Rate: 5}
-		check := []func(*testing.T, plays){fallbackServesAll, primaryServesAll}[key]
-		all = append(all, named{"a caller with " + whose + " floods, and draws 500s", 10 * m, answers(s, 20*s), steady(sim.Plain, 0.5, 0.5, flood), check})
+		check := []func(*testing.T, plays){noneIsLost, primaryServesAll}[key]
+		name := "a caller with " + whose + " floods, and draws 500s"
+		all = append(all,
+			named{name, 10 * m, answers(s, 20*s), steady(sim.Plain, 0.5, 0.5, flood), check},
+			named{name + ", few others", 10 * m, answers(s, 20*s), steady(sim.Plain, 0.2, 0.5, flood), noneIsLost}, // some are 30 s apart
+		)
 	}
 	return all
 }
@@ -239,10 +265,22 @@ func TestAnOutageOpensTheBreakerPromptly(t *testing.T) {
 	}
 }
 
+func TestAnOpenBreakerShedsTheLoadOfTheOnlyProvider(t *testing.T) {
+	// 500s under one key may be a flood, until the last answer is 30 s old. Meanwhile each call gets one attempt.
+	for failure, shedsFrom := range map[class.Class]time.Duration{class.Overloaded: 70 * s, class.ServerError: 2 * m} {
+		scenario := named{duration: 4 * m, primary: answers(s, 20*s, sim.Fault{From: m, Class: failure}), callers: steady(sim.Plain, 10, 0.5)}.scenario()
+		scenario.Providers = scenario.Providers[:1]
+		all := calls(play(t, scenario).Calls)
+		all.after(70*s).atMost(t, 0.01, 0, "sent twice", func(c *sim.Call) bool { return c.Attempts[0] > 1 })
+		all.after(shedsFrom).atMost(t, 0, int((4*m-shedsFrom)/s)+1, "sent", func(c *sim.Call) bool { return c.Attempts[0] > 0 })
+		all.after(shedsFrom).none(t, "held for long", func(c *sim.Call) bool { return c.Took > 3*s/2 })
+	}
+}
+
 func TestWaitOutLosesNoCallAndSharesItsProbes(t *testing.T) {
 	scenario := named{duration: 3 * m, primary: answers(s, 20*s, sim.Fault{From: 10 * s, Until: 2 * m, Class: class.Overloaded}), callers: steady(sim.Plain, 5, 0.5)}.scenario()
 	scenario.Policy.Retry.WaitOut = 5 * m
-	p := compare(t, scenario)
+	p := compare(t, scenario, tolerance{})
 	p.alone.none(t, "lost", lost)
 	p.alone.after(20*s).atMost(t, 0, 12, "sent twice", func(c *sim.Call) bool { return c.Attempts[0] > 1 })
 }

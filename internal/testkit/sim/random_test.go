@@ -37,7 +37,7 @@ func TestNeverWorseInRandomScenarios(t *testing.T) {
 		// A last caller comes once every fault has passed, and must soon have the primary back.
 		calm := scenario.Duration + 5*m
 		scenario.Callers = append(scenario.Callers, sim.Caller{Client: sim.SDK, Rate: 0.1, From: calm, Until: calm + 8*m})
-		p := compare(t, scenario)
+		p := compare(t, scenario, tolerance{share: 0.01, calls: 2}) // a retry that comes at another time meets other faults
 		p.alone.after(calm).none(t, "lost after the faults", lost)
 		p.backed.after(calm+5*m).atMost(t, 0, 1, "diverted long after the faults", diverted)
 		total = plays{append(total.direct, p.direct...), append(total.alone, p.alone...), append(total.backed, p.backed...)}

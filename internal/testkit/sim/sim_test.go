@@ -51,26 +51,22 @@ func (all calls) none(t *testing.T, what string, is func(*sim.Call) bool) {
 	all.atMost(t, 0, 0, what, is)
 }
 
-// The gateway may serve fewer calls than a direct connection by this share of all calls, and this many more. An open
-// breaker needs a moment to notice that an outage is over, and a retry that comes at another time meets other faults.
-const (
-	toleratedShare = 0.01
-	toleratedCalls = 2
-)
+// tolerance is by how much the gateway may serve fewer calls than a direct connection: a share of all calls, and some more.
+type tolerance struct{ share, calls float64 }
 
 // plays is a scenario played three ways.
 type plays struct{ direct, alone, backed calls }
 
 // compare plays a scenario with no gateway, through one with only the first provider, and through one with all. It
 // fails where a gateway serves fewer calls.
-func compare(t *testing.T, scenario sim.Scenario) plays {
+func compare(t *testing.T, scenario sim.Scenario, tolerated tolerance) plays {
 	t.Helper()
 	p := plays{direct: scenario.Direct().Calls, backed: play(t, scenario).Calls}
 	scenario.Providers = scenario.Providers[:1]
 	p.alone = play(t, scenario).Calls
 	without := len(p.direct.where(served))
 	for name, all := range map[string]calls{"one provider": p.alone, "a fallback": p.backed} {
-		if with := len(all.where(served)); float64(without-with) > toleratedShare*float64(len(all))+toleratedCalls {
+		if with := len(all.where(served)); float64(without-with) > tolerated.share*float64(len(all))+tolerated.calls {
 			t.Errorf("of %d calls, %d are served with no gateway, and only %d with Outrigger and %s", len(all), without, with, name)
 		}
 	}
