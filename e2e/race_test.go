@@ -3,6 +3,7 @@ package e2e
 import (
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -129,6 +130,28 @@ func TestAWinnerThatIsCutEndsInAnErrorAndNotInTheLosersAnswer(t *testing.T) {
 	s.call(ask{stream: true, onText: hear}).breaks("hello ")
 	s.untilDropped(s.a, 0)
 	s.wantHits(1, 1)
+}
+
+// Envoy's router ignores a cut if the reply's headers reached it just as it was about to send the request again.
+func TestACutReachesTheClientOfAStreamThatBeganAtAStandby(t *testing.T) {
+	const calls, apart = 200, 10 * time.Millisecond
+	heard, hear := newGate()
+	var sweep []fake.Step
+	for i := range time.Duration(calls) {
+		sweep = append(sweep, fake.Delay(hedge-i*150*time.Microsecond, fake.Answer{Fault: fake.Cut, After: 1, Gate: heard}))
+	}
+	s := start(t, setup{on: racing, a: fake.Cycle(sweep...), b: fake.OK, route: "fallback_on: [rate_limited]"})
+	var begun atomic.Int64
+	var results []func() replies
+	for range calls {
+		results = append(results, s.begin(1, ask{stream: true, onText: func() { begun.Add(1) }}))
+		time.Sleep(apart)
+	}
+	s.until("every stream has begun", func() bool { return begun.Load() == calls })
+	hear()
+	for _, result := range results {
+		result()[0].breaks("hello ")
+	}
 }
 
 func TestHangingUpEndsBothSidesOfARace(t *testing.T) {

@@ -55,7 +55,10 @@ func extension(name, message string, fields Object) Object {
 	return Object{"name": name, "typed_config": typed("envoy.extensions."+message, fields)}
 }
 
-func seconds(d time.Duration) string { return strconv.FormatFloat(d.Seconds(), 'f', -1, 64) + "s" }
+// seconds divides once, since Duration.Seconds can round to more digits than Envoy reads, as in 1.1400000000000001.
+func seconds(d time.Duration) string {
+	return strconv.FormatFloat(float64(d)/float64(time.Second), 'f', -1, 64) + "s"
+}
 
 func socket(host string, port uint16) Object {
 	return Object{"socket_address": Object{"address": host, "port_value": port}}

@@ -99,11 +99,12 @@ routes: [{targets: [openai], retry: {max_attempts: 9, max_wait: 1h}, timeouts: {
 func TestStandbysComeOnlyAsOftenAsARaceNeedsThem(t *testing.T) {
 	for routes, want := range map[string]string{
 		"{targets: [openai], hedge: 1s}":                                    "",
-		"{targets: [openai, groq]}":                                         "5s",
-		"{targets: [openai, groq], hedge: 40s}":                             "40s",
-		"{targets: [openai, groq], hedge: off}":                             "600s",
-		"{targets: [openai, groq], timeouts: {first_token: 2s}}":            "2s",
-		"{targets: [openai, groq]}, {targets: [groq, openai], hedge: 0.5s}": "0.5s",
+		"{targets: [openai, groq]}":                                         "4.95s",
+		"{targets: [openai, groq], hedge: 40s}":                             "39.6s",
+		"{targets: [openai, groq], hedge: 1.151s}":                          "1.14s",
+		"{targets: [openai, groq], hedge: off}":                             "594s",
+		"{targets: [openai, groq], timeouts: {first_token: 2s}}":            "1.98s",
+		"{targets: [openai, groq]}, {targets: [groq, openai], hedge: 0.5s}": "0.495s",
 	} {
 		c := parse(t, "providers: {openai: {}, groq: {}}\nroutes: ["+routes+"]")
 		expect(t, envoy.CallRoute(c), map[string]string{"route.retry_policy.per_try_timeout": want})

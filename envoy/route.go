@@ -1,7 +1,6 @@
 package envoy
 
 import (
-	"cmp"
 	"math"
 	"time"
 
@@ -25,7 +24,7 @@ func CallRoute(c *config.Config) Object {
 		"retry_back_off":    Object{"base_interval": "0.001s", "max_interval": "0.001s"},
 	}
 	action := Object{"cluster": AttemptsName, "timeout": "0s", "idle_timeout": "0s", "retry_policy": retries}
-	if every := standbyInterval(c); every > 0 {
+	if every := c.Plan.StandbyInterval(); every > 0 {
 		action["hedge_policy"], retries["per_try_timeout"] = Object{"hedge_on_per_try_timeout": true}, seconds(every)
 	}
 	return identify(c, Object{
@@ -35,25 +34,6 @@ func CallRoute(c *config.Config) Object {
 		"response_headers_to_remove": []string{header.Retry},
 		"route":                      action,
 	})
-}
-
-// standbyInterval returns how often the outer router sends the filter a copy of a request that has no reply yet, or
-// zero if no call could use one. The filter cannot start an attempt, so a race needs such a standby. Each costs a copy
-// of the body, so they come no sooner than the earliest race.
-func standbyInterval(c *config.Config) (every time.Duration) {
-	const auto = 5 * time.Second // half the time of a call with a short timeout
-	for i := range c.Plan.Routes {
-		r := &c.Plan.Routes[i]
-		if len(r.Stages) == 1 && len(r.Stages[0]) == 1 {
-			continue
-		}
-		earliest := r.Policy.Timeouts.FirstToken
-		if !r.Policy.Hedge.Off {
-			earliest = min(earliest, cmp.Or(r.Policy.Hedge.After, auto))
-		}
-		every = min(earliest, cmp.Or(every, earliest))
-	}
-	return every
 }
 
 // CallHost returns the settings of a virtual host that has the CallRoute. They tell the filter which pass it sees.

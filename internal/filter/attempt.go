@@ -91,6 +91,7 @@ func (a *Attempt) RequestHeaders(end bool) Flow {
 			return a.refuse(refusal)
 		}
 	}
+	a.call.notePass(a.intake.pass)
 	return a.receive()
 }
 
@@ -98,6 +99,9 @@ func (a *Attempt) RequestHeaders(end bool) Flow {
 func (a *Attempt) RequestBody(size int, end bool) Flow {
 	a.gateway.ReadClock()
 	a.intake.heardAt, a.intake.complete = a.gateway.Now, end
+	if end && a.intake.pass == 0 && a.call != nil {
+		a.call.notePass(0)
+	}
 	switch {
 	case a.phase == receiving:
 		a.intake.size = size

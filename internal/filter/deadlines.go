@@ -55,6 +55,9 @@ func (u *upstream) nextDeadline(p phase) deadline {
 		return u.committedDeadline()
 	}
 	c, r, d := u.call, &u.reply, deadline{at: clock.Never}
+	if u.postponed {
+		return deadline{at: c.commitAt(), action: stopHolding}
+	}
 	attemptEnd, callEnd := u.attemptEnd(), c.schedule.Deadline()
 	timeUp := min(attemptEnd, callEnd)
 	if r.Status >= 400 || (r.HasToken() && r.Complete()) { // its outcome is known

@@ -62,7 +62,8 @@ routes:
   - {model: "m*", targets: [[{provider: b, model: m, max_tokens: 100, tpm: 1000000}, a], claude/other, cache, {reply: Later.}]}
 `
 
-const standbyEvery = 5 * time.Second
+// routerTurn is how long a busy outer router may take to act.
+const routerTurn = 10 * time.Millisecond
 
 // fakeEnvoy is a worker's host and the outer router, in virtual time. It shows what real Envoy cannot be made to do
 // on demand, such as hours of silence; Envoy's own ways are proven in e2e.
@@ -128,6 +129,9 @@ func (e *fakeEnvoy) see(format string, args ...any) {
 // pass lets time go by.
 func (e *fakeEnvoy) pass(d time.Duration) {
 	for end := e.now.Add(d); ; {
+		if e.gateway.Next() <= e.now { // a nudge comes before the router's turn
+			e.gateway.Tick()
+		}
 		next := clock.Never
 		for _, c := range e.clients {
 			next = min(next, c.route())
@@ -136,9 +140,7 @@ func (e *fakeEnvoy) pass(d time.Duration) {
 			e.now = max(e.now, end)
 			return
 		}
-		if e.now = max(e.now, next); e.gateway.Next() <= e.now {
-			e.gateway.Tick()
-		}
+		e.now = max(e.now, next)
 	}
 }
 
@@ -172,6 +174,8 @@ type client struct {
 	nextPass  clock.Instant
 	isStandby bool // the next pass is one
 
+	missesCuts bool // the reply's headers came while a pass was due
+
 	status   int
 	reply    header.List
 	received string
@@ -192,7 +196,11 @@ func (c *client) route() clock.Instant {
 				c.nextPass, c.isStandby = 0, false
 			}
 			s.close()
-		} else if s.answered && c.status == 0 {
+		}
+	}
+	for _, s := range slices.Clone(c.streams) {
+		if s.answered && c.status == 0 {
+			c.missesCuts = c.nextPass < c.envoy.now.Add(routerTurn)
 			c.status, _ = strconv.Atoi(s.headers[Response].Get(":status"))
 			c.reply, c.nextPass = s.headers[Response], clock.Never
 			c.envoy.see("client gets %d %s", c.status, c.reply.Get(header.Target))
@@ -200,7 +208,7 @@ func (c *client) route() clock.Instant {
 		}
 	}
 	for _, s := range slices.Clone(c.streams) {
-		if c.received, s.delivered = c.received+s.delivered, ""; s.reset {
+		if c.received, s.delivered = c.received+s.delivered, ""; s.reset && !c.missesCuts {
 			c.envoy.see("client is cut off")
 		}
 		if s.reset || (s.answered && s.ended && len(s.bodies[Response]) == 0) {
@@ -221,7 +229,8 @@ func (c *client) send() {
 		[2]string{header.AttemptCount, strconv.Itoa(c.passes)}, [2]string{header.Standby, strconv.FormatBool(c.isStandby)})
 	s.bodies[Request] = []byte(c.body)
 	s.attempt, c.streams = c.envoy.gateway.NewAttempt(s), append(c.streams, s)
-	if c.nextPass, c.isStandby = c.envoy.now.Add(standbyEvery), true; c.partial {
+	every := c.envoy.gateway.standbyInterval
+	if c.nextPass, c.isStandby = c.envoy.now.Add(every), true; c.partial || every == 0 {
 		c.nextPass = clock.Never
 	}
 	s.callback(Request, func() Flow { return s.attempt.RequestHeaders(false) })

@@ -10,6 +10,7 @@ import (
 	"math/rand/v2"
 	"runtime"
 	"slices"
+	"time"
 
 	"github.com/outrigger-dev/outrigger/config/plan"
 	"github.com/outrigger-dev/outrigger/internal/core/journal"
@@ -53,12 +54,14 @@ type Gateway struct {
 	ledger   *ledger.Ledger
 	refused  metrics.Series
 	refusals refusalLog
+
+	standbyInterval time.Duration
 }
 
 // Load puts a configuration to work. Its calls share the worker's state with those of earlier ones.
 func (f *Filter) Load(p *plan.Plan) *Gateway {
 	g := &Gateway{Filter: f, table: routing.NewTable(f.Worker, p), refused: metrics.Calls.Series(f.Host, routing.NoRoute, metrics.Refused.String())}
-	g.ledger, g.refusals = ledger.New(f.Host, p.Accounting.Prices), refusalLog{}
+	g.ledger, g.refusals, g.standbyInterval = ledger.New(f.Host, p.Accounting.Prices), refusalLog{}, p.StandbyInterval()
 	if g.table.Unset != "" {
 		f.Log(journal.Line{Event: journal.KeyUnset, Reason: "no value in " + g.table.Unset})
 	}

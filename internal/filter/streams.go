@@ -11,10 +11,11 @@ import (
 
 // streams are a call's open streams.
 type streams struct {
-	running []*Attempt  // sent and not ended, oldest first
-	spare   *Attempt    // it holds the request for the next attempt; nil until Envoy brings one
-	expiry  timer.Timer // ends a call that has neither
-	ticks   int         // of expiry, since it was set
+	running  []*Attempt  // sent and not ended, oldest first
+	spare    *Attempt    // it holds the request for the next attempt; nil until Envoy brings one
+	expiry   timer.Timer // ends a call that has neither
+	ticks    int         // of expiry, since it was set
+	nextPass nextPass
 
 	orphan   bool // the call began with a standby, so another VM may still have an attempt under way
 	decided  bool // one reply is the call's, or it has finished
@@ -74,7 +75,8 @@ func (c *call) hasBetterAttempt(u *upstream) bool {
 }
 
 // resume continues the call after an attempt has failed: on its spare, or on the stream that Envoy now brings.
-func (c *call) resume() {
+func (c *call) resume(failed *Attempt) {
+	c.noteRetry(failed.intake.pass)
 	if len(c.running) > 0 {
 		c.log.next(journal.Race, "", nil)
 		c.reviewRivals()

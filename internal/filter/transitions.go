@@ -126,6 +126,10 @@ func (a *Attempt) follow(step reply.Step) Flow {
 		}
 		a.call.log.next(journal.GiveUp, "", nil)
 	case reply.Forward:
+		if a.upstream.postponed = !a.upstream.reply.Ended && a.call.commitAt() > a.gateway.Now; a.upstream.postponed {
+			a.watch()
+			return Hold
+		}
 	}
 	a.call.decideFor(a)
 	a.setPhase(committed)
@@ -165,7 +169,7 @@ func (a *Attempt) retry(failed *failure, disposition policy.Disposition) Flow {
 		return a.end(r, metrics.Failed)
 	}
 	r.headers.Add(header.Retry, "1")
-	defer c.resume()
+	defer c.resume(a)
 	return a.reply(r)
 }
 
@@ -215,7 +219,7 @@ func (a *Attempt) interrupt(cut bool) {
 			c.finalError = new(c.clientError(failed, u.label, 0))
 		}
 		a.setPhase(done)
-		c.resume()
+		c.resume(a)
 	default:
 		u.cancel()
 		if a.setPhase(done); c != nil && len(c.running) == 0 && c.spare == nil {

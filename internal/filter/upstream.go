@@ -40,6 +40,7 @@ type upstream struct {
 
 	blameless bool // its end says nothing of the provider's health
 	replaced  bool // by another attempt, for its slow first token
+	postponed bool // its reply commits as soon as the router allows
 
 	racing   bool // another attempt was under way when it was sent
 	notFirst bool // the call had made an attempt before

@@ -100,7 +100,8 @@ func (r *Reply) Open(status int, buffer Buffer, end bool) Step {
 	r.reader = whole
 	switch {
 	case !r.isReadable():
-		return whole.classify(nil)
+		r.reader = unread{r}
+		return r.Flush()
 	case end:
 		return whole.classify([]byte{})
 	case r.mayBeEvents():
@@ -266,6 +267,16 @@ func (u undecided) flush() Step {
 	u.readEvents().read(size, false)
 	return u.reader.flush()
 }
+
+// unread is a reply that its status and headers decide, until it commits.
+type unread struct{ *Reply }
+
+func (u unread) read(size int, _ bool) Step {
+	u.Size = size
+	return u.flush()
+}
+
+func (u unread) flush() Step { return whole(u).classify(nil) }
 
 // passThrough counts the bytes of a committed reply that is not read.
 type passThrough struct{ *Reply }

@@ -13,6 +13,7 @@ const timersPerTick = 64
 // Timers runs any number of timers on Envoy's one tick, and keeps the time of the current callback.
 type Timers struct {
 	Now clock.Instant // as of the last ReadClock
+	Lag time.Duration // how late the tick has lately been, at worst: about one turn of Envoy's loop
 
 	host     Host
 	queue    timer.Queue
@@ -55,6 +56,7 @@ func (t *Timers) Next() clock.Instant { return t.queue.Next() }
 // Tick fires the timers that are due, and sets the next tick for the next timer.
 func (t *Timers) Tick() {
 	t.fireDue()
+	t.Lag = min(MaintainEvery, max(t.Lag, t.Now.Sub(t.nextTick)))
 	t.nextTick = t.Now.Add(t.period)
 	if t.untilNextTimer() != t.period {
 		t.setTick()

@@ -76,6 +76,7 @@ func (w *Worker) Serve(routes []*scheduler.Route, redis *plan.Redis) {
 func (w *Worker) OnTimer(now clock.Instant) {
 	w.Schedule(&w.maintenance, now.Add(MaintainEvery))
 	w.readDate()
+	w.Lag /= 2
 	w.Scheduler.Maintain(now)
 	w.Memory.renew(now)
 	w.Gauges.publishClients(now, w.Scheduler)

@@ -1,0 +1,52 @@
+package filter
+
+import (
+	"slices"
+	"time"
+
+	"github.com/outrigger-dev/outrigger/internal/core/clock"
+)
+
+// Envoy's router takes a turn of its loop between deciding on a pass and sending it. If a reply's headers reach it in
+// that turn, it counts the pass as pending for ever, and so never tells the client when the reply is cut. A reply that
+// has not ended therefore does not commit while a pass is due.
+
+const (
+	// turnsToRouter is how many turns of the loop a pass takes to reach the filter and headers to go back, and one more.
+	turnsToRouter = 4
+	// usualTurn is the least that a turn is taken to last: a slice of a task, and some.
+	usualTurn = 12 * time.Millisecond
+)
+
+// nextPass is when the outer router will send a call's request again.
+type nextPass struct {
+	after int // the newest pass
+	dueAt clock.Instant
+}
+
+// notePass records that the router's timer has started on a pass, and wakes a reply that waits for that pass.
+func (c *call) notePass(pass int) {
+	if pass >= c.nextPass.after {
+		c.nextPass = nextPass{pass, c.gateway.Now.Add(c.gateway.standbyInterval)}
+	}
+	if slices.ContainsFunc(c.running, func(a *Attempt) bool { return a.upstream.postponed }) {
+		c.reviewRivals()
+	}
+}
+
+// noteRetry records that a pass has asked for a retry, which the router grants only to its newest.
+func (c *call) noteRetry(pass int) {
+	if pass == c.nextPass.after {
+		c.nextPass.dueAt = c.gateway.Now
+	}
+}
+
+// commitAt returns when a reply that has not ended may commit, unless the pass comes sooner. For an upload none may come.
+func (c *call) commitAt() clock.Instant {
+	g, dueAt := c.gateway, c.nextPass.dueAt
+	margin := min(turnsToRouter*max(usualTurn, g.Lag), g.standbyInterval/2)
+	if g.Now < dueAt.Add(-margin) {
+		return g.Now
+	}
+	return max(g.Now, dueAt.Add(margin))
+}
