@@ -25,6 +25,7 @@ var large = strings.Repeat("y", 2<<20)
 // pieces are the words for parts of a reply.
 var pieces = map[string]string{
 	"token":    "data: {\"choices\":[{\"index\":0,\"delta\":{\"content\":\"hi\"}}]}\n\n",
+	"brace":    "data: {\"choices\":[{\"index\":0,\"delta\":{\"content\":\"{\"}}]}\n\n",
 	"stop":     "data: {\"choices\":[{\"index\":0,\"delta\":{},\"finish_reason\":\"stop\"}]}\n\n",
 	"done":     "data: [DONE]\n\n",
 	"ping":     ": waiting\n\n",

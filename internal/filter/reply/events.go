@@ -50,8 +50,9 @@ func (e *events) read(size int, end bool) Step {
 	if r.HoldToEnd {
 		limit = maxHeld
 	}
-	due := e.Stream.Started() && (!r.HoldToEnd || (e.Stream.Ended() && e.Stream.Finished()))
-	failed := r.Result.Class != class.OK && (!due || e.Garbled() || r.HoldToEnd) // a token commits even if an error follows it at once
+	toEnd := r.HoldToEnd || (e.Exchange != nil && e.Exchange.InDoubt()) // another target may do as it is told
+	due := e.Stream.Started() && (!toEnd || (e.Stream.Ended() && e.Stream.Finished()))
+	failed := r.Result.Class != class.OK && (!due || e.Garbled() || toEnd) // a token commits even if an error follows it at once
 	step := Step{Progress: progress}
 	switch {
 	case failed && r.RefusedInProse() && r.failed() && !end: // the rest is needed, should this be the answer after all

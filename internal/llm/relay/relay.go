@@ -5,6 +5,7 @@ package relay
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"strings"
 	"time"
 
@@ -190,5 +191,8 @@ func (r *Relay) translated(dst []byte, err error) []byte {
 
 // Untranslatable is the failure of an attempt whose reply cannot be put into the client's format.
 func Untranslatable(err error) llm.Classification {
-	return llm.Classification{Class: class.ServerError, Status: 502, Message: "The provider's reply cannot be translated: " + err.Error()}
+	return llm.Classification{
+		Class: class.ServerError, Status: 502, Message: "The provider's reply cannot be translated: " + err.Error(),
+		RequestOnly: errors.Is(err, translate.ErrUnmet),
+	}
 }

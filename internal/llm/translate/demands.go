@@ -2,6 +2,7 @@ package translate
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -11,9 +12,12 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/llm/schema"
 )
 
+// ErrUnmet is the cause of each error about a demand. It speaks of one request, and not of the target's health.
+var ErrUnmet = errors.New("the model ignored the request")
+
 var (
-	errNotJSON = errors.New("the answer is not the JSON that was asked for")
-	errNoCall  = errors.New("the answer lacks the tool call that tool_choice forces")
+	errNotJSON = fmt.Errorf("%w: the answer is not the JSON that was asked for", ErrUnmet)
+	errNoCall  = fmt.Errorf("%w: the answer lacks the tool call that tool_choice forces", ErrUnmet)
 )
 
 // demands are what a request requires of its answer, and a target may not enforce. The model is told them in words, and
@@ -114,6 +118,11 @@ func (j *jsonFilter) skipLead() bool {
 func (j *jsonFilter) isRight() bool {
 	text := llm.View(j.text[:j.sent])
 	return jsontree.Valid(text) && schema.Matches(j.schema, gjson.Parse(text))
+}
+
+// InDoubt reports whether the reply has yet to begin the JSON or the tool call that its model was only told to give.
+func (x *Exchange) InDoubt() bool {
+	return x.calls == 0 && (x.mustCall || x.json.mode != 0 && !x.json.begun)
 }
 
 // checkDemands judges a reply that has ended. It returns the words of a refusal, if those were kept back as prose.
