@@ -178,7 +178,7 @@ func TestWithNoOtherProviderCallsOutwaitABlip(t *testing.T) {
 	first()
 }
 
-func TestWithNoOtherProviderALongOutageIsAnsweredAfterOneProbe(t *testing.T) {
+func TestWithNoOtherProviderALongOutageIsAnsweredAtOnce(t *testing.T) {
 	const calls = 20
 	s := start(t, setup{a: down, route: "retry: {max_attempts: 1}, breaker: {threshold: 3, reset: 10m}"})
 	s.inTurn(3, ask{})

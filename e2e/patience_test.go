@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"net/http"
-	"slices"
 	"testing"
 	"time"
 
@@ -83,7 +82,7 @@ func TestTheRetryAfterOfAnOpenBreakerGrowsWithTheOutage(t *testing.T) {
 	time.Sleep(8 * time.Second)
 	var r *reply
 	s.until("a call is refused, and not sent as a probe", func() bool {
-		r = slices.MaxFunc(s.together(3, ask{}), func(a, b *reply) int { return a.status - b.status }) // a probe gets 500
+		r = s.call(ask{})
 		return r.status == http.StatusServiceUnavailable
 	})
 	r.retryAfter(8, 59).carries(shouldRetry, "")

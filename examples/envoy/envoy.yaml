@@ -111,7 +111,7 @@ static_resources:
                             idle_timeout: 0s
                             retry_policy:
                               num_retries: 2147483647
-                              per_try_timeout: 5s
+                              per_try_timeout: 4.95s
                               retriable_headers:
                                 - name: x-outrigger-retry
                                   present_match: true

@@ -14,7 +14,7 @@ import (
 const (
 	// UrgentEvery is how often a call with no other target ready may probe.
 	UrgentEvery = time.Second
-	// blip is the start of an outage, during which such calls wait even if a probe fails.
+	// blip is the start of an outage, during which such calls wait for a probe instead of failing at once.
 	blip = 5 * time.Second
 	// ProvenAfter is how long a probe must run without failing to close the breaker. A long answer proves health
 	// well before it is complete.
@@ -36,7 +36,6 @@ type Breaker struct {
 	OpenedAt   clock.Instant // the start of the outage; failed probes do not move it
 	ResetAt    clock.Instant // when the next ordinary probe is due
 	TriedAt    clock.Instant // the opening, or the start of the latest probe
-	DownAt     clock.Instant // the start of the latest probe that failed
 	LeaseUntil clock.Instant // a probe is out until then
 }
 
@@ -93,10 +92,9 @@ func (b *Breaker) MayBeFlooded(now clock.Instant) bool {
 	return b.Cause == class.ServerError && !h.Run.Mixed && h.answersLately(now)
 }
 
-// WorthWaiting reports whether the breaker may close soon for a call that began at the given time: the outage is young,
-// a probe is out, or none that was sent since has failed. So no call is refused for an outage that ended before it came.
-func (b *Breaker) WorthWaiting(now, since clock.Instant) bool {
-	return now < b.OpenedAt.Add(blip) || b.Probing(now) || b.DownAt < since
+// WorthWaiting reports whether the breaker may close soon: the outage is young, or a probe has not failed yet.
+func (b *Breaker) WorthWaiting(now clock.Instant) bool {
+	return now < b.OpenedAt.Add(blip) || b.Probing(now)
 }
 
 // RetryAt returns when a refused client should come back. The wait is as long as the outage so far, so it doubles
@@ -164,7 +162,7 @@ func (b *Breaker) fail(p Permit, now clock.Instant, cause class.Class, rules pla
 	switch {
 	case b.Open:
 		b.endLease(p)
-		b.ResetAt, b.DownAt = now.Add(rules.Reset), max(b.DownAt, p.sentAt)
+		b.ResetAt = now.Add(rules.Reset)
 	case b.History.showsOutage(now, rules, silent):
 		b.Trip(now, now.Add(rules.Reset), cause)
 	default:

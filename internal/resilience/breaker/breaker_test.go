@@ -291,7 +291,7 @@ func TestOneProbeGoesAfterTheResetAndItsSuccessCloses(t *testing.T) {
 	b.refuses(29.9, breaker.Ordinary)
 	permit := b.probe(30, breaker.Ordinary)
 	b.refuses(30, breaker.Ordinary)
-	if !b.Probing(at(31)) || !b.WorthWaiting(at(31), at(0)) || permit.ProvenAt != at(35) {
+	if !b.Probing(at(31)) || !b.WorthWaiting(at(31)) || permit.ProvenAt != at(35) {
 		t.Errorf("while the probe %+v is out: %+v", permit, b.Breaker)
 	}
 	b.Succeed(permit, at(31))
@@ -301,7 +301,7 @@ func TestOneProbeGoesAfterTheResetAndItsSuccessCloses(t *testing.T) {
 func TestAFailedProbeStartsTheResetAgain(t *testing.T) {
 	b := opened(t)
 	b.fail(32, class.ServerError, b.probe(30, breaker.Ordinary))
-	if b.WorthWaiting(at(32), at(0)) {
+	if b.WorthWaiting(at(32)) {
 		t.Errorf("it looks like a new outage, or like a probe that is still out: %+v", b.Breaker)
 	}
 	b.refuses(61.9, breaker.Ordinary)
@@ -352,7 +352,7 @@ func TestUrgentCallsProbeEverySecond(t *testing.T) {
 	b.refuses(0.9, breaker.Urgent)
 	b.fail(1.1, class.Overloaded, b.probe(1, breaker.Urgent))
 	b.refuses(1.9, breaker.Urgent)
-	if !b.WorthWaiting(at(4.9), at(0)) || b.WorthWaiting(at(5), at(0)) {
+	if !b.WorthWaiting(at(4.9)) || b.WorthWaiting(at(5)) {
 		t.Error("the blip is not the first five seconds")
 	}
 	b.probe(2, breaker.Urgent)

@@ -32,8 +32,7 @@ func (s situation) Availability(target int) policy.Availability {
 	o := policy.Availability{ReadyAt: state.learned.readyAt(s.now, claim), Why: class.RateLimited}
 	if o.ReadyAt == clock.Never {
 		parked := &state.learned.entry.Read(s.now).State.Pause
-		o = policy.Availability{Down: true, Why: parked.Cause, ProbeAt: parked.UrgentAt(), RetryAt: clock.Never}
-		o.InBlip = s.now < h.TestUntil || h.RefusedAt < s.since // it was refused only before this call came
+		o = policy.Availability{Down: true, Why: parked.Cause, ProbeAt: parked.UrgentAt(), InBlip: s.now < h.TestUntil, RetryAt: clock.Never}
 	}
 	for _, q := range s.gates(state) {
 		if q.exceededBy(claim) {
@@ -46,7 +45,7 @@ func (s situation) Availability(target int) policy.Availability {
 	switch b := &h.Breaker; {
 	case b.Blocks(s.now), s.yieldsProbe(h):
 		if !o.Down {
-			o.Down, o.Why, o.InBlip, o.RetryAt = true, b.Cause, b.WorthWaiting(s.now, s.since), b.RetryAt(s.now)
+			o.Down, o.Why, o.InBlip, o.RetryAt = true, b.Cause, b.WorthWaiting(s.now), b.RetryAt(s.now)
 		}
 		o.ProbeAt = max(o.ProbeAt, b.ProbeAt(s.terms.Caller, s.need(target, b)))
 	case o.Stalled && !o.Down && o.ReadyAt <= s.now:

@@ -40,10 +40,6 @@ type Outcome struct {
 	Use         limiter.Usage
 }
 
-func (o *Outcome) parks() bool {
-	return (o.Class == class.QuotaExhausted || o.Class == class.Unavailable || o.Class == class.Auth) && !o.RequestOnly
-}
-
 // Shift is a change of a breaker's state that an attempt brought about.
 type Shift uint8
 
@@ -189,9 +185,7 @@ func (p *Permit) End(now clock.Instant, o *Outcome) Shift {
 			h.Hedge.Answered(p.attempt(), now)
 		}
 		if p.receipt.Test {
-			if h.TestUntil = 0; o.parks() {
-				h.RefusedAt = p.receipt.At
-			}
+			h.TestUntil = 0
 		}
 		if o.Class == class.Timeout && !p.alive {
 			h.Hedge.Unanswered(now, p.delay)
@@ -210,7 +204,8 @@ func (p *Permit) End(now clock.Instant, o *Outcome) Shift {
 }
 
 func (p *Permit) updateLearned(now clock.Instant, o *Outcome) {
-	throttled, parks := o.Class == class.RateLimited && !o.RequestOnly, o.parks()
+	throttled := o.Class == class.RateLimited && !o.RequestOnly
+	parks := (o.Class == class.QuotaExhausted || o.Class == class.Unavailable || o.Class == class.Auth) && !o.RequestOnly
 	if o.Class == class.RateLimited {
 		p.call.throttledOn = p.state.learned.id
 	}

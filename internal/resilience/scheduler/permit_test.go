@@ -142,23 +142,13 @@ func TestCallsWithNoOtherProviderRideOutABlip(t *testing.T) {
 	r.expectServed("a b")
 }
 
-func TestACallIsRefusedOnlyOnceAProbeSentAfterItCameHasFailed(t *testing.T) {
-	for _, failure := range []class.Class{class.Overloaded, class.QuotaExhausted} {
-		r := newRig(t, unlimited)
-		if failure == class.Overloaded {
-			r.trip(ask{})
-		} else {
-			r.call(0, ask{}).ends(Outcome{Class: failure})
-		}
-		r.runTo(6 * time.Second)
-		r.call(0, ask{}).sends(0).ends(Outcome{Class: failure})
-		third, second, first := r.call(1, ask{}), r.call(1, ask{}), r.call(0, ask{}).waitsUntil(7*time.Second)
-		r.runTo(after(7))
-		first.sends(0).ends(Outcome{Class: class.BadRequest}) // which says nothing of the target
-		r.runTo(after(8))
-		second.sends(0).ends(Outcome{Class: failure})
-		r.runTo(after(8) + probePoll)
-		third.givesUp(failure)
+func TestLaterInAnOutageTheyFailAtOnceButForOneASecond(t *testing.T) {
+	r := newRig(t, unlimited)
+	r.trip(ask{})
+	for _, second := range []int{6, 8} {
+		r.runTo(after(second))
+		r.call(0, ask{}).sends(0).ends(Outcome{Class: class.Overloaded})
+		r.call(1, ask{}).givesUp(class.Overloaded)
 	}
 }
 
@@ -182,7 +172,7 @@ func TestAWaitNamedWithAnOutagePausesNobodyElse(t *testing.T) {
 func TestACallWithNoOtherTargetTestsAParkedOne(t *testing.T) {
 	r := newRig(t, unlimited)
 	r.call(0, ask{}).ends(Outcome{Class: class.QuotaExhausted})
-	r.call(1, ask{}).waitsUntil(time.Second).hangsUp()
+	r.call(1, ask{}).givesUp(class.QuotaExhausted)
 	r.runTo(after(1))
 	r.call(1, ask{}).sends(0).ends(Outcome{Class: class.Unavailable})
 	r.call(0, ask{}).sends(0).succeeds()
@@ -196,6 +186,7 @@ func TestCallsWaitForATestThatIsNotRefusedAndItEndsThePause(t *testing.T) {
 	r.call(0, ask{}).ends(Outcome{Class: class.QuotaExhausted})
 	r.runTo(after(1))
 	r.call(0, ask{}).sends(0).ends(Outcome{Class: class.QuotaExhausted})
+	r.call(1, ask{}).givesUp(class.QuotaExhausted)
 
 	r.runTo(after(3))
 	test := r.call(0, ask{}).sends(0).permit

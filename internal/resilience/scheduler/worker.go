@@ -72,7 +72,6 @@ type health struct {
 	Hedge   hedge.Tracker
 	// TestUntil is when the test of a pause that is under way will have ended the pause, unless it is refused.
 	TestUntil clock.Instant
-	RefusedAt clock.Instant // the start of the latest test that left the target parked
 }
 
 type breakerRecord = store.Plain[health, struct{}]

@@ -27,11 +27,12 @@ func (n named) scenario() sim.Scenario {
 	return sim.Scenario{Seed: *seed, Duration: n.duration, Policy: defaults, Providers: []sim.Provider{n.primary, answers(s, 4*s)}, Callers: n.callers}
 }
 
-// unlucky returns how many fewer calls the gateway may serve. It gives up a quarter of a second before an SDK would, so
-// the last of three tries is half a second early, and may just miss the end of a hang.
+// unlucky returns how many fewer calls the gateway may serve: none, unless a fault ends or the client is in a hurry.
+// Probes notice the end within a second, and the gateway gives up each try a quarter of a second before an SDK would.
 func (n named) unlucky() float64 {
-	if c := n.callers[0]; c.Timeout < m {
-		return 3 * c.Rate
+	ends := slices.ContainsFunc(n.primary.Faults, func(f sim.Fault) bool { return f.Until != 0 })
+	if c := n.callers[0]; ends || c.Timeout < m {
+		return 2 * c.Rate
 	}
 	return 0
 }
@@ -273,7 +274,7 @@ func TestAnOpenBreakerShedsTheLoadOfTheOnlyProvider(t *testing.T) {
 		all := calls(play(t, scenario).Calls)
 		all.after(70*s).atMost(t, 0.01, 0, "sent twice", func(c *sim.Call) bool { return c.Attempts[0] > 1 })
 		all.after(shedsFrom).atMost(t, 0, int((4*m-shedsFrom)/s)+1, "sent", func(c *sim.Call) bool { return c.Attempts[0] > 0 })
-		all.after(shedsFrom).none(t, "held for long", func(c *sim.Call) bool { return c.Took > 3*s/2 })
+		all.after(shedsFrom).none(t, "held for long", func(c *sim.Call) bool { return c.Took > s/2 })
 	}
 }
 
