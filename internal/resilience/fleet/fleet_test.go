@@ -108,6 +108,20 @@ func TestADeadEnvoysShareComesBack(t *testing.T) {
 	w.wantUse("after one of three died", 10*time.Second, 20, 90, 102)
 }
 
+func TestAnEnvoyThatAloneLosesRedisGoesOnServingAndRejoins(t *testing.T) {
+	w := newWorld(t, plan.Limits{RPM: 1200, Burst: 20}, 3)
+	w.offer(60, loads["even"])
+	w.run(10 * time.Second)
+	lone := w.envoys[0]
+	lone.cutOff, lone.served = true, 0
+	if w.run(time.Minute); lone.served < 360 || lone.served > 440 {
+		t.Errorf("it sent %d calls in a minute, want its third of 1,200", lone.served)
+	}
+	lone.cutOff = false
+	w.run(2 * time.Second)
+	w.wantUse("once it is back", 20*time.Second, 20, 90, 102)
+}
+
 func TestLosingRedisIsLoggedOnce(t *testing.T) {
 	w := newWorld(t, plan.Limits{}, 1)
 	e := w.envoys[0]

@@ -125,6 +125,7 @@ type envoy struct {
 	served  int
 	log     []string
 	dead    bool
+	cutOff  bool // from Redis
 }
 
 func (w *world) addEnvoy() *envoy {
@@ -164,7 +165,7 @@ func (e *envoy) Log(line string) { e.log = append(e.log, line) }
 
 func (e *envoy) Post(_, _ string, request []byte, done func([]byte)) {
 	var reply []byte
-	if !e.down {
+	if !e.down && !e.cutOff {
 		e.syncs++
 		e.do(redis.Append(nil, "SET", "time", fmt.Sprintf("[%d,%d]", e.now/1e9, e.now%1e9/1e3)))
 		request = bytes.TrimSuffix(request, redis.Append(nil, "QUIT"))
