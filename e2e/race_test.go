@@ -137,8 +137,8 @@ func TestACutReachesTheClientOfAStreamThatBeganAtAStandby(t *testing.T) {
 	const calls, apart = 200, 10 * time.Millisecond
 	heard, hear := newGate()
 	var sweep []fake.Step
-	for i := range time.Duration(calls) {
-		sweep = append(sweep, fake.Delay(hedge-i*150*time.Microsecond, fake.Answer{Fault: fake.Cut, After: 1, Gate: heard}))
+	for i := range calls {
+		sweep = append(sweep, fake.Delay(hedge-time.Duration(i)*150*time.Microsecond, fake.Answer{Fault: fake.Cut, After: 1, Gate: heard}))
 	}
 	s := start(t, setup{on: racing, a: fake.Cycle(sweep...), b: fake.OK, route: "fallback_on: [rate_limited]"})
 	var begun atomic.Int64
