@@ -41,6 +41,12 @@ func (c *call) noteRetry(pass int) {
 	}
 }
 
+// postpone holds a reply that could commit, if a pass is due and there is room to hold it. It reports whether it did.
+func (u *upstream) postpone() bool {
+	u.postponed = !u.reply.Ended && u.call.commitAt() > u.call.gateway.Now && u.keepHolding()
+	return u.postponed
+}
+
 // commitAt returns when a reply that has not ended may commit, unless the pass comes sooner. For an upload none may come.
 func (c *call) commitAt() clock.Instant {
 	g, dueAt := c.gateway, c.nextPass.dueAt

@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/outrigger-dev/outrigger/config/plan"
 )
 
 func (s *script) want(command, want string) {
@@ -31,5 +33,15 @@ func TestALaggingWorkerWaitsLongerBeforeAStandby(t *testing.T) {
 	s.want("wait 0s", "")
 	s.want("a streams token", "")
 	s.want("wait 450ms", "client gets 200 a/two")
+	s.wantIdle(t)
+}
+
+func TestAReplyThatOutgrowsWhatMayBeHeldDoesNotWaitForAStandby(t *testing.T) {
+	s := &script{t: t, fakeEnvoy: newEnvoy(t, testConfig)}
+	s.want("limits 4MiB 256MiB", "")
+	s.do(strings.Fields(`post /v1/audio/speech {"model":"two"}`))
+	s.want("wait 4.945s", "")
+	s.want("a streams sound", "")
+	s.want("a sends "+strings.Repeat("x", plan.MaxHeldReply), "client gets 200 a/two")
 	s.wantIdle(t)
 }

@@ -26,6 +26,7 @@ var large = strings.Repeat("y", 2<<20)
 var pieces = map[string]string{
 	"token":    "data: {\"choices\":[{\"index\":0,\"delta\":{\"content\":\"hi\"}}]}\n\n",
 	"brace":    "data: {\"choices\":[{\"index\":0,\"delta\":{\"content\":\"{\"}}]}\n\n",
+	"fence":    "data: {\"choices\":[{\"index\":0,\"delta\":{\"content\":\"```\"}}]}\n\n",
 	"stop":     "data: {\"choices\":[{\"index\":0,\"delta\":{},\"finish_reason\":\"stop\"}]}\n\n",
 	"done":     "data: [DONE]\n\n",
 	"ping":     ": waiting\n\n",

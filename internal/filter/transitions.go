@@ -100,7 +100,7 @@ func (a *Attempt) readPiece() Flow {
 	if a.phase == done { // while a first piece waited for its timer
 		return Hold
 	}
-	step := a.upstream.read(a.conn.held, a.conn.ended)
+	step := a.upstream.read(a.conn.held, a.conn.ended, a.phase == holding)
 	if a.phase == holding {
 		return a.follow(step)
 	}
@@ -126,7 +126,7 @@ func (a *Attempt) follow(step reply.Step) Flow {
 		}
 		a.call.log.next(journal.GiveUp, "", nil)
 	case reply.Forward:
-		if a.upstream.postponed = !a.upstream.reply.Ended && a.call.commitAt() > a.gateway.Now; a.upstream.postponed {
+		if a.upstream.postpone() {
 			a.watch()
 			return Hold
 		}

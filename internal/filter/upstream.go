@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/outrigger-dev/outrigger/config/plan"
 	"github.com/outrigger-dev/outrigger/internal/core/class"
 	"github.com/outrigger-dev/outrigger/internal/core/clock"
 	"github.com/outrigger-dev/outrigger/internal/core/header"
@@ -68,11 +69,11 @@ func (u *upstream) open(from *conn, end bool) reply.Step {
 }
 
 // read takes a piece of the reply.
-func (u *upstream) read(size int, end bool) reply.Step {
+func (u *upstream) read(size int, end, uncommitted bool) reply.Step {
 	g, r, hadToken := u.call.gateway, &u.reply, u.reply.HasToken()
 	// Reading the clock would cost a host call for each event, and idle can afford to come a second late.
 	now := g.CoarseNow()
-	if !hadToken || end || r.HoldToEnd || u.timeouts().Idle < 10*worker.MaintainEvery {
+	if uncommitted || !hadToken || end || u.timeouts().Idle < 10*worker.MaintainEvery {
 		g.ReadClock()
 		now = g.Now
 	}
@@ -93,7 +94,8 @@ func (u *upstream) read(size int, end bool) reply.Step {
 // keepHolding takes room for the reply so far, and reports whether there is any.
 func (u *upstream) keepHolding() bool {
 	size := u.reply.Size
-	return (size <= reply.MaxError || u.reservation.Grow(int64(size))) && u.call.gateway.Memory.Keep(&u.kept, u.reply.Kept())
+	fits := size <= reply.MaxError || (size <= plan.MaxHeldReply && u.reservation.Grow(int64(size)))
+	return fits && u.call.gateway.Memory.Keep(&u.kept, u.reply.Kept())
 }
 
 // keepRelaying takes room for the unfinished event of a committed stream, and reports whether there is any.
