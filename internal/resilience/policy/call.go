@@ -30,10 +30,8 @@ type Call struct {
 	waited       time.Duration
 	waitingSince clock.Instant // zero while it does not wait
 
-	cause      class.Class // the failure that the client would get; OK before any
-	causeFrom  int         // its target
-	byRacer    bool        // that is an equal which refused the request while it raced the judge
-	justFailed bool        // it has neither waited nor sent since the latest failure
+	kept       keptFailure
+	justFailed bool // it has neither waited nor sent since the latest failure
 	mayHaveRun bool
 
 	waitOutUntil clock.Instant // zero until the call begins to wait out an outage
@@ -47,6 +45,13 @@ type Terms struct {
 }
 
 const unsettled = -1
+
+// keptFailure is the failure that the client gets if nothing better comes.
+type keptFailure struct {
+	class   class.Class // OK before any
+	target  int
+	byRacer bool // the target is an equal that refused the request while it raced the judge
+}
 
 type target struct {
 	stage     int
@@ -72,8 +77,8 @@ type Failure struct {
 	GatewayKey bool // the attempt carried the gateway's key, and not the client's
 }
 
-// unread reports whether the provider refused the gateway, and so has not looked at the request.
-func (f Failure) unread() bool {
+// refusesGateway reports whether the provider refused the gateway, and so has not looked at the request.
+func (f Failure) refusesGateway() bool {
 	return f.Class == class.QuotaExhausted || f.Class == class.Unavailable || (f.Class == class.Auth && f.GatewayKey)
 }
 
@@ -143,8 +148,8 @@ func (c *Call) Fail(now clock.Instant, target int, f Failure, jitter float64) Di
 	byRacer := false
 	switch { // a case that does not return keeps the failure as the call's error
 	case f.Repairable:
-		t.notBefore, c.justFailed = now, false        // the repaired request may go at once
-		if target != c.judge || c.cause != class.OK { // a fallback's error is hidden, and an earlier one says more
+		t.notBefore, c.justFailed = now, false             // the repaired request may go at once
+		if target != c.judge || c.kept.class != class.OK { // a fallback's error is hidden, and an earlier one says more
 			return PassedOver
 		}
 	case seeking:
@@ -156,14 +161,14 @@ func (c *Call) Fail(now clock.Instant, target int, f Failure, jitter float64) Di
 			t.notBefore = now.Add(c.delay(now, t.attempts, f, jitter))
 		}
 	case target != c.judge:
-		if t.stage != c.primary || f.unread() || c.judge == NoTarget || !c.targets[c.judge].running {
+		if t.stage != c.primary || f.refusesGateway() || c.judge == NoTarget || !c.targets[c.judge].running {
 			return PassedOver
 		}
 		byRacer = true // it stands in case the judge never looks at the request
 	case f.Class == class.TooLargeForLimit, f.Class == class.NotFound && c.rules.FallbackOn.Has(f.Class):
 		// Only this target is ruled out: an equal may have a higher limit, or the model.
-	case f.unread(): // so the verdict of an equal counts
-		if c.judge = c.runningEqual(); c.byRacer {
+	case f.refusesGateway(): // it has not looked at the request, so the verdict of an equal counts
+		if c.judge = c.runningEqual(); c.kept.byRacer {
 			return PassedOver
 		}
 	case f.Class != class.Auth && c.rules.FallbackOn.Has(f.Class):
@@ -171,7 +176,7 @@ func (c *Call) Fail(now clock.Instant, target int, f Failure, jitter float64) Di
 	default:
 		return Final
 	}
-	c.cause, c.causeFrom, c.byRacer = f.Class, target, byRacer
+	c.kept = keptFailure{f.Class, target, byRacer}
 	return Kept
 }
 

@@ -196,8 +196,8 @@ func (c *Call) giveUp(o option) Decision {
 	if o.open() {
 		d.At = o.at
 	}
-	if c.cause != class.OK {
-		d.Target, d.Why, d.Replay = c.causeFrom, c.cause, true
+	if c.kept.class != class.OK {
+		d.Target, d.Why, d.Replay = c.kept.target, c.kept.class, true
 	}
 	return d
 }

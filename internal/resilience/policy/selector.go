@@ -138,7 +138,7 @@ func (s selector) soonest(p purpose) option {
 // lastReason explains a call that may make no more attempts. One that has met only the refusals of fallbacks has
 // no failure to show, so it tells what keeps it from its primary.
 func (s selector) lastReason() option {
-	if s.cause == class.OK && s.primary != unsettled {
+	if s.kept.class == class.OK && s.primary != unsettled {
 		if o := s.best(s.primary, forRetryAfter); o.target != NoTarget && (o.Down || o.at > s.now) {
 			return o
 		}
@@ -151,7 +151,7 @@ func (s selector) reaches(stage int) bool {
 	if stage == s.primary || stage == s.stage {
 		return true
 	}
-	cause := s.cause
+	cause := s.kept.class
 	if cause == class.OK || (cause == class.Auth && !s.rules.FallbackOn.Has(cause)) {
 		cause = s.best(s.primary, forRetryAfter).Why
 	}
