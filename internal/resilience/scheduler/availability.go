@@ -24,7 +24,8 @@ func (s situation) Availability(target int) policy.Availability {
 	if !s.request.HasRoom(target) {
 		return policy.Availability{ReadyAt: clock.Never, Why: class.Overloaded}
 	}
-	if t := &s.Route.Targets[target]; t.Server.Key.Fetched() && t.Key() == "" {
+	t := &s.Route.Targets[target]
+	if t.Server.Key.Fetched() && t.Key() == "" {
 		return policy.Availability{ReadyAt: clock.Never, Why: class.Unavailable}
 	}
 	state, _, claim := s.approach(target)
@@ -51,10 +52,27 @@ func (s situation) Availability(target int) policy.Availability {
 	case o.Stalled && !o.Down && o.ReadyAt <= s.now:
 		o.Why = class.Timeout
 	}
-	if t := &s.Route.Targets[target]; len(s.Route.Stages[t.Stage]) > 1 {
+	if len(s.Route.Stages[t.Stage]) > 1 {
 		o.Score = s.score(t, state.headroom(s.now))
 	}
 	return o
+}
+
+// State says in a few words what kept the call from an eligible target at its latest decision.
+func (c *Call) State(target int) string {
+	switch a := (situation{c}).Availability(target); {
+	case a.Down && a.Why.Outage():
+		return "breaker open"
+	case a.Down:
+		return "parked (" + a.Why.String() + ")"
+	case a.ReadyAt > c.now && a.Why == class.Overloaded:
+		return "no room in max_buffered"
+	case a.ReadyAt > c.now:
+		return a.Why.String()
+	case a.Stalled:
+		return "it has just timed out"
+	}
+	return "no attempt was left for it"
 }
 
 // score is weighted rendezvous hashing. Every worker and every Envoy sends a conversation to the same member with

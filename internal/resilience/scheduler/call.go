@@ -161,7 +161,7 @@ func (c *Call) Fail(now clock.Instant, target int, failure policy.Failure) polic
 // need returns how badly the call needs a target that is down, once no other is ready.
 func (c *Call) need(target int, b *breaker.Breaker) breaker.Need {
 	switch {
-	case c.AttemptsOn(target) == 0 && !c.terms.ClientRetry && b.MayBeFlooded(c.now): // only retries are held back
+	case c.AttemptsOn(target) == 0 && !c.terms.ClientRetry && b.MayBeFlooded(c.now): // a first attempt may be a good request
 		return breaker.Exempt
 	case c.Route.Policy.Retry.WaitOut > 0:
 		return breaker.WaitingOut

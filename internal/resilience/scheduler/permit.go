@@ -20,7 +20,8 @@ type Permit struct {
 	breaker breaker.Permit
 	holds   [3]hold // at the configured limits of the provider, the target and the client
 	receipt limiter.Receipt
-	apart   bool // the provider meters input and output separately
+
+	splitsTokens bool // the provider meters input and output separately
 
 	cacheReads *store.Entry[*cacheRead] // nil where they do not matter
 	discount   float64                  // tokens left out of the reservation as cached
@@ -65,7 +66,7 @@ func (c *Call) take(target int, urgent bool) *Permit {
 		}
 	}
 	if admitted && s.learned.take(c.now, claim, urgent, &p.receipt) {
-		p.apart = s.learned.entry.Value.State.SplitsTokens()
+		p.splitsTokens = s.learned.entry.Value.State.SplitsTokens()
 		p.cacheReads, p.discount = c.cacheReads(s, demand), demand.Load.Tokens-claim.Tokens
 		if p.receipt.Test {
 			p.updateHealth(c.now, func(h *health) { h.TestUntil = p.testProvenAt() })
@@ -109,7 +110,7 @@ func (p *Permit) passBreaker(now clock.Instant, urgent bool) bool {
 func (p *Permit) ObserveHeaders(now clock.Instant, readings *limiter.Readings) {
 	if *readings != (limiter.Readings{}) {
 		p.state.learned.change(now, func(l *limiter.LearnedLimits) { l.ObserveHeaders(now, &p.receipt, readings) })
-		p.apart = p.state.learned.entry.Value.State.SplitsTokens()
+		p.splitsTokens = p.state.learned.entry.Value.State.SplitsTokens()
 	}
 }
 
@@ -212,7 +213,7 @@ func (p *Permit) updateLearned(now clock.Instant, o *Outcome) {
 	if o.RequestOnly {
 		o.Readings = limiter.Readings{} // they may be those of its own tier
 	}
-	if !p.apart && o.Readings == (limiter.Readings{}) && !throttled && !parks {
+	if !p.splitsTokens && o.Readings == (limiter.Readings{}) && !throttled && !parks {
 		return
 	}
 	p.state.learned.change(now, func(l *limiter.LearnedLimits) {
