@@ -18,14 +18,14 @@ import (
 
 // host implements worker.Host.
 type host struct {
-	roots   []uint32 // oldest first; the newest has the tick
-	active  uint32   // the context that host calls act on
-	ringing uint32   // the root in whose callback timers ring
-	queue   uint32   // whose messages nudge the worker
-	nudged  bool
-	values  lender
-	bodies  lender
-	series  map[string]uint32 // the ids of metrics, by name
+	roots  []uint32 // oldest first; the newest has the tick
+	active uint32   // the context that host calls act on
+	firing uint32   // the root in whose callback timers fire
+	queue  uint32   // whose messages nudge the worker
+	nudged bool
+	values lender
+	bodies lender
+	series map[string]uint32 // the ids of metrics, by name
 }
 
 // absent is a version that no key has. It creates a key only if there is none, where 0 would overwrite.
@@ -82,9 +82,9 @@ func (*host) Getenv(name string) string { return os.Getenv(name) }
 func (*host) Log(line string) { proxywasm.LogWarn(line) }
 
 func (h *host) Post(cluster, authority string, request []byte, done func([]byte)) {
-	// The cluster sends the body alone, but Envoy insists on headers. The SDK expects the answer at the ringing root.
+	// The cluster sends the body alone, but Envoy insists on headers. The SDK expects the answer at the firing root.
 	headers := [][2]string{{":method", "POST"}, {":path", "/"}, {":authority", authority}}
-	h.active = h.ringing
+	h.active = h.firing
 	_ = proxywasm.SetEffectiveContext(h.active)
 	_, err := proxywasm.DispatchHttpCall(cluster, headers, request, nil, uint32(fleet.Timeout.Milliseconds()), func(_, size, _ int) {
 		defer h.recover()

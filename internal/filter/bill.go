@@ -10,6 +10,7 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/core/journal"
 	"github.com/outrigger-dev/outrigger/internal/core/metrics"
 	"github.com/outrigger-dev/outrigger/internal/filter/ledger"
+	"github.com/outrigger-dev/outrigger/internal/filter/routing"
 	"github.com/outrigger-dev/outrigger/internal/llm"
 	"github.com/outrigger-dev/outrigger/internal/resilience/policy"
 )
@@ -71,17 +72,17 @@ func (u *upstream) tokens(v llm.Classification) journal.Tokens {
 // discarded notes that the attempt that was settled last has failed, or lost a race.
 func (b *bill) discarded() { b.account.Discarded(b.latest.Microdollars) }
 
-// committed notes the attempt whose reply the client gets.
-func (b *bill) committed(u *upstream) {
-	b.status = u.reply.Status
+// rescueBy returns what the call would owe its answer to, if an attempt that is sent now to the target gives it.
+func (c *call) rescueBy(target *routing.Target) metrics.Rescue {
 	switch {
-	case u.racing:
-		b.rescue = metrics.ByRace
-	case u.target.Stage > 0:
-		b.rescue = metrics.ByFallback
-	case u.notFirst:
-		b.rescue = metrics.ByRetry
+	case len(c.running) > 0:
+		return metrics.ByRace
+	case target.Stage > 0:
+		return metrics.ByFallback
+	case c.schedule.Attempts() > 1:
+		return metrics.ByRetry
 	}
+	return ""
 }
 
 // resultOfGivingUp tells a call that Outrigger's own queue turned away from one that providers failed.

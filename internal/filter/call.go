@@ -162,7 +162,7 @@ func (c *call) send(a *Attempt, permit *scheduler.Permit) *upstream {
 	if !firstTry {
 		u.target.Retries.Record(1)
 	}
-	u.racing, u.notFirst = len(c.running) > 0, c.schedule.Attempts() > 1
+	u.rescue = c.rescueBy(u.target)
 	c.noteRace(u, firstTry)
 	c.spare, c.running = nil, append(c.running, a)
 	return u

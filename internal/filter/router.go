@@ -12,21 +12,21 @@ import (
 // has not ended therefore does not commit while a pass is due.
 
 const (
-	// turnsToRouter is how many turns of the loop a pass takes to reach the filter and headers to go back, and one more.
+	// turnsToRouter is the turns of the loop that a pass takes to reach the filter and headers take to go back, plus one.
 	turnsToRouter = 4
-	// usualTurn is the least that a turn is taken to last: a slice of a task, and some.
+	// usualTurn is the least that a turn is taken to last: a little more than a slice of a task.
 	usualTurn = 12 * time.Millisecond
 )
 
 // nextPass is when the outer router will send a call's request again.
 type nextPass struct {
-	after int // the newest pass
-	dueAt clock.Instant
+	newest int // the pass that it follows
+	dueAt  clock.Instant
 }
 
 // notePass records that the router's timer has started on a pass, and wakes a reply that waits for that pass.
 func (c *call) notePass(pass int) {
-	if pass >= c.nextPass.after {
+	if pass >= c.nextPass.newest {
 		c.nextPass = nextPass{pass, c.gateway.Now.Add(c.gateway.standbyInterval)}
 	}
 	if slices.ContainsFunc(c.running, func(a *Attempt) bool { return a.upstream.postponed }) {
@@ -36,7 +36,7 @@ func (c *call) notePass(pass int) {
 
 // noteRetry records that a pass has asked for a retry, which the router grants only to its newest.
 func (c *call) noteRetry(pass int) {
-	if pass == c.nextPass.after {
+	if pass == c.nextPass.newest {
 		c.nextPass.dueAt = c.gateway.Now
 	}
 }
@@ -47,7 +47,8 @@ func (u *upstream) postpone() bool {
 	return u.postponed
 }
 
-// commitAt returns when a reply that has not ended may commit, unless the pass comes sooner. For an upload none may come.
+// commitAt returns when a reply that has not ended may commit, unless the pass comes sooner. The wait is bounded, since
+// no pass follows an upload.
 func (c *call) commitAt() clock.Instant {
 	g, dueAt := c.gateway, c.nextPass.dueAt
 	margin := min(turnsToRouter*max(usualTurn, g.Lag), g.standbyInterval/2)

@@ -43,8 +43,7 @@ type upstream struct {
 	replaced  bool // by another attempt, for its slow first token
 	postponed bool // its reply commits as soon as the router allows
 
-	racing   bool // another attempt was under way when it was sent
-	notFirst bool // the call had made an attempt before
+	rescue metrics.Rescue // for the bill, should it commit
 }
 
 // open takes the reply's headers.
@@ -118,7 +117,7 @@ func (u *upstream) commit(start []byte) header.List {
 	c, r := u.call, &u.reply
 	routing.NoteIssuer(c.candidates, u.outbound, start)
 	r.Commit()
-	c.bill.committed(u)
+	c.bill.status, c.bill.rescue = r.Status, u.rescue
 	if u.outbound.Exchange != nil {
 		translate.ReplyHeaders(&r.Headers, c.request.Endpoint.API)
 	}

@@ -96,14 +96,13 @@ type Reply struct {
 // Open begins a reply with its headers. If they alone decide it, so does the step.
 func (r *Reply) Open(status int, buffer Buffer, end bool) Step {
 	r.Status, r.buffer, r.Ended = status, buffer, end
-	whole := whole{r}
-	r.reader = whole
+	r.reader = whole{r}
 	switch {
 	case !r.isReadable():
-		r.reader = unread{r}
+		r.reader = byHeaders{r}
 		return r.Flush()
 	case end:
-		return whole.classify([]byte{})
+		return whole{r}.classify([]byte{})
 	case r.mayBeEvents():
 		r.reader = undecided{r}
 	}
@@ -268,15 +267,15 @@ func (u undecided) flush() Step {
 	return u.reader.flush()
 }
 
-// unread is a reply that its status and headers decide, until it commits.
-type unread struct{ *Reply }
+// byHeaders is a reply that its status and headers decide, until it commits.
+type byHeaders struct{ *Reply }
 
-func (u unread) read(size int, _ bool) Step {
-	u.Size = size
-	return u.flush()
+func (b byHeaders) read(size int, _ bool) Step {
+	b.Size = size
+	return b.flush()
 }
 
-func (u unread) flush() Step { return whole(u).classify(nil) }
+func (b byHeaders) flush() Step { return whole(b).classify(nil) }
 
 // passThrough counts the bytes of a committed reply that is not read.
 type passThrough struct{ *Reply }

@@ -72,30 +72,30 @@ type sealDropper struct {
 }
 
 // hasRefused reports whether the provider has lately refused any. Until then, no request is searched for seals.
-func (u *sealDropper) hasRefused() bool {
-	return u.table.readNote(store.Own("unsealed", u.provider)) != 0
+func (d *sealDropper) hasRefused() bool {
+	return d.table.readNote(store.Own("unsealed", d.provider)) != 0
 }
 
 // drop removes what the provider refused on an earlier turn: a history only grows, so that is everything up to the
 // last seal of that turn. If it has just refused this very request, it removes all.
-func (u *sealDropper) drop(request *llm.Object, justRefused bool) error {
-	seals := u.protocol.Seals(request)
+func (d *sealDropper) drop(request *llm.Object, justRefused bool) error {
+	seals := d.protocol.Seals(request)
 	switch {
 	case len(seals) == 0 && justRefused:
 		return errSealed
 	case len(seals) == 0:
 		return nil
 	}
-	conversation := store.Slot("seals", historySlots, u.provider.With(seals[0]))
+	conversation := store.Slot("seals", historySlots, d.provider.With(seals[0]))
 	n := len(seals)
 	if justRefused {
-		u.table.writeNote(store.Own("unsealed", u.provider), 1)
-		u.table.writeNote(conversation, store.FingerprintOf(seals[n-1]))
-	} else if last := u.table.readNote(conversation); last == 0 {
+		d.table.writeNote(store.Own("unsealed", d.provider), 1)
+		d.table.writeNote(conversation, store.FingerprintOf(seals[n-1]))
+	} else if last := d.table.readNote(conversation); last == 0 {
 		return nil
 	} else {
 		n = 1 + slices.IndexFunc(seals, func(seal string) bool { return store.FingerprintOf(seal) == last }) // 0 if it is gone
 	}
-	u.protocol.DropSeals(request, n)
+	d.protocol.DropSeals(request, n)
 	return nil
 }

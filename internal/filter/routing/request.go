@@ -175,7 +175,7 @@ func (r *Request) Guess(on bool) (guessed bool) {
 // Guessed reports whether an answer has been guessed since the last Guess.
 func (r *Request) Guessed() bool { return r.guessed }
 
-// ForgetTranslations frees them.
+// ForgetTranslations frees the translations that the request keeps.
 func (r *Request) ForgetTranslations() { r.Translations = translate.Memo{} }
 
 // Repeatable reports whether the attached request may be sent again although it may have run.

@@ -27,7 +27,7 @@ type Resort struct {
 	Result metrics.Result
 }
 
-// NewResorts needs the request's body attached.
+// NewResorts returns the last resorts of a request whose body is attached.
 func NewResorts(c *Candidates) Resorts {
 	r, h := c.request, c.request.Headers
 	made := Resorts{request: r, resorts: c.Resorts}

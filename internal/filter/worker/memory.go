@@ -107,7 +107,7 @@ type Cache struct {
 	kept        int
 }
 
-// ReserveCache returns an empty one under the given max_buffered.
+// ReserveCache returns an empty Cache under the given max_buffered.
 func (w *Worker) ReserveCache(limit int64) Cache { return Cache{reservation: w.Reserve(limit / 2)} }
 
 // Grow makes the room cover size bytes, and reports whether they fit. They count against the same target as the call's

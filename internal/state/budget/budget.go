@@ -10,12 +10,12 @@ import (
 // A worker leases this fraction of the limit beyond its need, so that small calls never touch shared data.
 const spareFraction = 1024
 
-// Under this fraction of the limit, a budget holds little but such spares.
-const spareShare = 16
+// Under this fraction of the limit, a budget holds little but such spares, and counts as empty.
+const emptyFraction = 16
 
 type ledger = store.Plain[struct{}, int64]
 
-// Budget is one worker's part of it.
+// Budget is one worker's part of a limit on bytes.
 type Budget struct {
 	worker       lease.Holder
 	ledger       *store.Entry[*ledger]
@@ -48,7 +48,7 @@ func (b *Budget) Fits(now clock.Instant, bytes, limit int64) bool {
 		return true
 	}
 	taken := b.held + b.leasedByOthers(b.ledger.Read(now))
-	return taken+bytes <= limit || taken <= limit/spareShare
+	return taken+bytes <= limit || taken <= limit/emptyFraction
 }
 
 // Add holds more bytes, whatever the limit.
@@ -60,9 +60,9 @@ func (b *Budget) Add(now clock.Instant, bytes, limit int64) {
 }
 
 func (b *Budget) leasedByOthers(l *ledger) (bytes int64) {
-	for _, seat := range l.Leases {
-		if seat.Holder != b.worker {
-			bytes += seat.Value
+	for _, part := range l.Leases {
+		if part.Holder != b.worker {
+			bytes += part.Value
 		}
 	}
 	return bytes

@@ -4,7 +4,7 @@ import "bytes"
 
 // Memory is shared data with no Envoy behind it, for tests and simulations. Its zero value is empty.
 type Memory struct {
-	// Meddle, if set, runs before each Set: the moment at which another worker can win the race.
+	// BeforeSet, if set, runs before each Set: the moment at which another worker can win the race.
 	BeforeSet func()
 
 	values   map[string]versioned
