@@ -18,25 +18,36 @@ const (
 // Matches reports whether a value has the shape that a schema describes: its types, properties, items and choices. Bounds,
 // patterns and formats are not checked, as with a vendor that does not take them.
 func Matches(schema, value gjson.Result) bool {
-	c := checker{defined: definitions(schema)}
+	c := checker{root: schema, defined: definitions(schema)}
 	return c.matches(schema, value, 0) && c.read <= maxCheckBytes
 }
 
 type checker struct {
-	defined map[string]gjson.Result
-	read    int // bytes
+	root    gjson.Result
+	defined map[string]gjson.Result // by reference
+	read    int                     // bytes
+}
+
+func (c *checker) target(ref string) gjson.Result {
+	if _, known := c.defined[ref]; !known {
+		c.defined[ref], c.read = resolve(c.root, ref), c.read+len(c.root.Raw)
+	}
+	return c.defined[ref]
 }
 
 func (c *checker) matches(schema, value gjson.Result, depth int) bool {
 	if !schema.IsObject() {
-		return !schema.IsBool() || schema.Bool()
+		return c.read <= maxCheckBytes && (!schema.IsBool() || schema.Bool())
 	}
 	if c.read += stepCost + len(schema.Raw) + len(value.Raw); c.read > maxCheckBytes || depth > maxCheckDepth {
 		c.read = maxCheckBytes + 1
 		return false
 	}
+	if value.Type == gjson.Null && schema.Get("nullable").Bool() { // OpenAPI's keyword, which the model has read
+		return true
+	}
 	fits := func(other gjson.Result) bool { return c.matches(other, value, depth+1) }
-	// Lists and objects are equal here to any of their kind.
+	// Any list or object is equal here to any other.
 	equals := func(v gjson.Result) bool { return v.Type == value.Type && v.Str == value.Str && v.Num == value.Num }
 	ok := !value.IsObject() || c.members(schema, value, depth+1)
 	llm.Members(schema, func(key string, v gjson.Result) {
@@ -49,7 +60,7 @@ func (c *checker) matches(schema, value gjson.Result, depth int) bool {
 		case key == "enum":
 			ok = llm.Any(v, equals)
 		case key == "$ref":
-			ok = fits(c.defined[v.Str])
+			ok = fits(c.target(v.Str))
 		case key == "anyOf", key == "oneOf":
 			ok = llm.Any(v, fits)
 		case key == "allOf":

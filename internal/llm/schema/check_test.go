@@ -21,6 +21,8 @@ func TestMatches(t *testing.T) {
 		{`{"items":{"enum":["é",1,null]}}`, []string{`["\u00e9",1,null]`}, []string{`["1"]`, `[false]`}},
 		{`{"oneOf":[{"const":true},{"$ref":"#/$defs/s"}],"$defs":{"s":{"type":"string"}}}`, []string{`true`, `"a"`}, []string{`false`}},
 		{`{"allOf":[{"required":["a.b"]},{"required":["c"]}]}`, []string{`{"a.b":1,"c":1}`}, []string{`{"c":1}`}},
+		{`{"properties":{"a/b":{"type":"string"},"c":{"$ref":"#/properties/a~1b"}}}`, []string{`{"c":"x"}`}, []string{`{"c":1}`}},
+		{`{"items":{"type":"string","enum":["a"],"nullable":true}}`, []string{`["a",null]`}, []string{`[1]`}},
 		{`{"$ref":"https://elsewhere.example/s"}`, []string{`{}`}, nil},
 		{`{"anyOf":[{"$ref":"#"},{"$ref":"#"}]}`, nil, []string{`{}`}},
 	} {

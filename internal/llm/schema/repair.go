@@ -47,18 +47,27 @@ func (d *document) plainRoot(n *node) {
 
 // inline puts what a reference points to in its place. The keywords beside the reference win.
 func (d *document) inline(n *node) {
-	pointer, local := strings.CutPrefix(n.get("$ref").Str, "#/")
-	if !local || d.budget <= 0 {
+	ref := n.get("$ref").Str
+	if !strings.HasPrefix(ref, "#/") || d.budget <= 0 {
 		return
 	}
-	target := d.root
-	for step := range strings.SplitSeq(pointer, "/") {
-		target = target.Get(gjson.Escape(unescapeStep(step)))
-	}
+	target := resolve(d.root, ref)
 	if d.budget -= len(target.Raw) + len(d.root.Raw)/32; target.IsObject() { // the search has its cost too
 		n.take("$ref")
 		n.fill(parse(target))
 	}
+}
+
+// resolve returns what a reference points to, or nothing if that is not a part of the root.
+func resolve(root gjson.Result, ref string) gjson.Result {
+	pointer, local := strings.CutPrefix(ref, "#/")
+	if !local {
+		return gjson.Result{}
+	}
+	for step := range strings.SplitSeq(pointer, "/") {
+		root = root.Get(gjson.Escape(unescapeStep(step)))
+	}
+	return root
 }
 
 var unescapeStep = strings.NewReplacer("~1", "/", "~0", "~").Replace

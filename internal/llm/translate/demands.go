@@ -77,6 +77,7 @@ type jsonFilter struct {
 	text   []byte       // all of it so far; once the JSON has begun, from its start
 	sent   int
 	begun  bool
+	pieces pieceDecoder
 }
 
 // pass takes the next piece of text and returns what the client may see now.
@@ -85,7 +86,7 @@ func (j *jsonFilter) pass(piece llm.Text) llm.Text {
 		return piece
 	}
 	from := len(j.text)
-	j.text = append(j.text, piece.Decode()...)
+	j.text = append(j.text, j.pieces.decode(piece)...)
 	if !j.begun {
 		if j.begun = from <= maxLead && j.skipLead(); !j.begun {
 			return ""
@@ -105,7 +106,7 @@ func (j *jsonFilter) pass(piece llm.Text) llm.Text {
 func (j *jsonFilter) skipLead() bool {
 	rest := strings.TrimLeft(llm.View(j.text), space)
 	if inside, fenced := strings.CutPrefix(rest, "```"); fenced {
-		rest = strings.TrimLeft(strings.TrimPrefix(inside, "json"), space)
+		rest = strings.TrimLeft(strings.TrimPrefix(strings.TrimPrefix(inside, "json"), "JSON"), space)
 	}
 	begins := strings.HasPrefix(rest, "{") || j.mode == llm.JSONDocument && strings.HasPrefix(rest, "[")
 	if begins {
@@ -122,7 +123,7 @@ func (j *jsonFilter) isRight() bool {
 
 // InDoubt reports whether the reply has yet to begin the JSON or the tool call that its model was only told to give.
 func (x *Exchange) InDoubt() bool {
-	return x.calls == 0 && (x.mustCall || x.json.mode != 0 && !x.json.begun)
+	return x.calledOther || x.calls == 0 && (x.mustCall || x.json.mode != 0 && !x.json.begun)
 }
 
 // checkDemands judges a reply that has ended. It returns the words of a refusal, if those were kept back as prose.
@@ -130,7 +131,7 @@ func (x *Exchange) checkDemands() (refusal llm.Text, err error) {
 	switch j := &x.json; {
 	case x.stop == llm.Refused && !j.begun:
 		return llm.Escape(llm.View(j.text)), nil
-	case x.cutShort(): // the stop reason tells the client
+	case x.endsCutShort(): // the stop reason tells the client
 	case x.mustCall && x.calls == 0, x.calledOther:
 		return "", errNoCall
 	case j.mode != 0 && x.calls == 0 && !j.isRight():

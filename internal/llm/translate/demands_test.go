@@ -68,6 +68,9 @@ func TestRepliesAreHeldToTheDemands(t *testing.T) {
 	for _, tt := range []struct{ name, asks, text, tool, stop, want, fails string }{
 		{name: "JSON", asks: jsonMode, text: "{\"a\": \"é `x` \"}\n", want: "{\"a\": \"é `x` \"}"},
 		{name: "in a fence", asks: jsonMode, text: "\n```json\n{\"a\":[1]}\n```\n", want: `{"a":[1]}`},
+		{name: "in a fence with capitals", asks: jsonMode, text: "```JSON\n{}\n```", want: `{}`},
+		{name: "with escapes", asks: jsonMode, text: `{"a":"\"\\\u00e9\n"}`, want: `{"a":"\"\\\u00e9\n"}`},
+		{name: "cut by a stop sequence", asks: jsonMode + `,"stop":"\n"`, text: "{\n\"a\":", stop: "max_tokens", fails: noJSON},
 		{name: "of the schema", asks: mapOfNumbers, text: `{"a":1}`, want: `{"a":1}`},
 		{name: "not of the schema", asks: mapOfNumbers, text: `{"a":"1"}`, fails: noJSON},
 		{name: "prose", asks: jsonMode, text: `Here it is: {"a":1}`, fails: noJSON},
@@ -122,4 +125,26 @@ func TestStopSequencesPastTheTargetsLimitAreApplied(t *testing.T) {
 		t.Fatal(err)
 	}
 	accumulate(t, toChat, out).expect(t, outcome{Text: "a", Stop: "stop_sequence 5"})
+}
+
+func TestACallOfAnotherToolStaysInDoubt(t *testing.T) {
+	for tool, want := range map[string]bool{"f": false, "g": true} {
+		_, x := request(t, hi(twoTools, forcesF), claude("claude-sonnet-5-5"))
+		_, _ = relay(x, messageStart+toolBlock(0, "c", tool), 64) // it has not ended
+		if x.InDoubt() != want {
+			t.Errorf("after a call of %s, InDoubt is not %t", tool, want)
+		}
+	}
+}
+
+func TestASurrogatePairSurvivesBeingSplit(t *testing.T) {
+	pieces := strings.NewReplacer("HIGH", `\ud83d`, "LOW", `\uDE00`).Replace(textBlock(0, `{"a":"HIGH`, `LOW"}`))
+	for _, asks := range []string{jsonMode, `"stop":"\n"`} {
+		to := claude("claude-sonnet-5-5")
+		_, x := request(t, hi(asks), to)
+		stream, err := relay(x, messageStart+pieces+messageEnd("end_turn"), 64)
+		if got := accumulate(t, to, stream); err != nil || got.Text != `{"a":"😀"}` {
+			t.Errorf("with %s the stream is %q, %v", asks, got, err)
+		}
+	}
 }

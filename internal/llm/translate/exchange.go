@@ -137,10 +137,13 @@ func setInput(call *llm.Call, input string) error {
 // cutShort reports whether the model was stopped, perhaps in the middle of a tool call.
 func (x *Exchange) cutShort() bool { return x.stop == llm.OutOfTokens || x.stop == llm.Refused }
 
+// endsCutShort reports whether the client is told so. It is not if a stop sequence ended the answer first.
+func (x *Exchange) endsCutShort() bool { return x.cutShort() && x.stopper.matched == "" }
+
 // conclude sets the stop reason that the client is given.
 func (x *Exchange) conclude() {
 	switch r := &x.reply; {
-	case x.stopper.matched == "" && x.cutShort():
+	case x.endsCutShort():
 		r.Stop = x.stop
 	case x.calls > 0:
 		r.Stop = llm.CalledTools

@@ -16,6 +16,7 @@ type stopper struct {
 	sequences []string
 	held      string // the end of the text so far, which may be the start of a sequence
 	matched   string // the sequence that ended the text
+	pieces    pieceDecoder
 }
 
 // pass takes the next piece of text and returns what the client may see now. With flush, nothing stays held.
@@ -26,7 +27,7 @@ func (s *stopper) pass(piece llm.Text, flush bool) llm.Text {
 	if s.matched != "" {
 		return ""
 	}
-	text := s.held + piece.Decode()
+	text := s.held + s.pieces.decode(piece)
 	s.held = ""
 
 	// The sequence that is complete first wins, as it would in the model, however the text is split.
