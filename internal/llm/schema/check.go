@@ -1,7 +1,9 @@
 package schema
 
 import (
+	"cmp"
 	"math"
+	"slices"
 
 	"github.com/tidwall/gjson"
 
@@ -12,81 +14,111 @@ import (
 const (
 	maxCheckDepth = 128
 	maxCheckBytes = 16 << 20
-	stepCost      = 256 // in bytes
+	stepCost      = 128 // in bytes
 )
 
 // Matches reports whether a value has the shape that a schema describes: its types, properties, items and choices. Bounds,
 // patterns and formats are not checked, as with a vendor that does not take them.
 func Matches(schema, value gjson.Result) bool {
-	c := checker{root: schema, defined: definitions(schema)}
-	return c.matches(schema, value, 0) && c.read <= maxCheckBytes
+	c := checker{root: schema, targets: map[string]*rule{}}
+	for ref, definition := range definitions(schema) {
+		c.targets[ref] = &rule{schema: definition}
+	}
+	return c.matches(c.targets["#"], value, 0) && c.read <= maxCheckBytes
 }
 
 type checker struct {
 	root    gjson.Result
-	defined map[string]gjson.Result // by reference
-	read    int                     // bytes
+	targets map[string]*rule // by reference
+	read    int              // bytes
 }
 
-func (c *checker) target(ref string) gjson.Result {
-	if _, known := c.defined[ref]; !known {
-		c.defined[ref], c.read = resolve(c.root, ref), c.read+len(c.root.Raw)
-	}
-	return c.defined[ref]
+// rule is a schema that is parsed when it is first needed, and only once for all the items of a list. Nil allows anything.
+type rule struct {
+	schema           gjson.Result
+	parsed, nullable bool
+	types, required  []gjson.Result
+	choices          [][]gjson.Result // a value equals one of each list
+	branches         [][]*rule        // and matches one of each list
+	properties       map[string]*rule
+	others, items    *rule
 }
 
-func (c *checker) matches(schema, value gjson.Result, depth int) bool {
-	if !schema.IsObject() {
-		return c.read <= maxCheckBytes && (!schema.IsBool() || schema.Bool())
+func (c *checker) parse(r *rule) {
+	r.parsed, r.properties, c.read = true, map[string]*rule{}, c.read+len(r.schema.Raw)
+	keywords := parse(r.schema)
+	for _, k := range keywords {
+		switch v := k.value; k.name {
+		case "nullable": // OpenAPI's keyword, which the model has read
+			r.nullable = v.Bool()
+		case "type":
+			r.types = v.Array()
+		case "required":
+			llm.Each(v, func(name gjson.Result) { r.required = append(r.required, name) })
+		case "const":
+			r.choices = append(r.choices, []gjson.Result{v})
+		case "enum":
+			r.choices = append(r.choices, v.Array())
+		case "$ref":
+			r.branches = append(r.branches, []*rule{c.target(v.Str)})
+		case "anyOf", "oneOf":
+			var union []*rule
+			llm.Each(v, func(branch gjson.Result) { union = append(union, &rule{schema: branch}) })
+			r.branches = append(r.branches, union)
+		case "allOf":
+			llm.Each(v, func(part gjson.Result) { r.branches = append(r.branches, []*rule{{schema: part}}) })
+		case "properties":
+			llm.Members(v, func(name string, property gjson.Result) { r.properties[name] = &rule{schema: property} })
+		}
 	}
-	if c.read += stepCost + len(schema.Raw) + len(value.Raw); c.read > maxCheckBytes || depth > maxCheckDepth {
+	if !keywords.has("patternProperties") {
+		r.others = &rule{schema: keywords.get("additionalProperties")}
+	}
+	if !keywords.has("prefixItems") {
+		r.items = &rule{schema: keywords.get("items")}
+	}
+}
+
+func (c *checker) target(ref string) *rule {
+	if c.targets[ref] == nil && c.read <= maxCheckBytes {
+		c.targets[ref], c.read = &rule{schema: resolve(c.root, ref)}, c.read+len(c.root.Raw)
+	}
+	return c.targets[ref]
+}
+
+func (c *checker) matches(r *rule, value gjson.Result, depth int) bool {
+	if c.read += stepCost + len(value.Raw); c.read > maxCheckBytes || depth > maxCheckDepth {
 		c.read = maxCheckBytes + 1
 		return false
 	}
-	if value.Type == gjson.Null && schema.Get("nullable").Bool() { // OpenAPI's keyword, which the model has read
+	if r == nil || !r.schema.IsObject() {
+		return r == nil || r.schema.Type != gjson.False
+	}
+	if !r.parsed {
+		c.parse(r)
+	}
+	if r.nullable && value.Type == gjson.Null {
 		return true
 	}
-	fits := func(other gjson.Result) bool { return c.matches(other, value, depth+1) }
-	// Any list or object is equal here to any other.
-	equals := func(v gjson.Result) bool { return v.Type == value.Type && v.Str == value.Str && v.Num == value.Num }
-	ok := !value.IsObject() || c.members(schema, value, depth+1)
-	llm.Members(schema, func(key string, v gjson.Result) {
-		switch {
-		case !ok:
-		case key == "type":
-			ok = hasType(value, v.Str) || llm.Any(v, func(name gjson.Result) bool { return hasType(value, name.Str) })
-		case key == "const":
-			ok = equals(v)
-		case key == "enum":
-			ok = llm.Any(v, equals)
-		case key == "$ref":
-			ok = fits(c.target(v.Str))
-		case key == "anyOf", key == "oneOf":
-			ok = llm.Any(v, fits)
-		case key == "allOf":
-			ok = !llm.Any(v, func(part gjson.Result) bool { return !fits(part) })
-		case key == "items" && value.IsArray() && !schema.Get("prefixItems").Exists():
-			ok = !llm.Any(value, func(item gjson.Result) bool { return !c.matches(v, item, depth+1) })
-		}
-	})
-	return ok
+	c.read += len(r.types) + len(r.required)
+	ok := len(r.types) == 0 || slices.ContainsFunc(r.types, func(name gjson.Result) bool { return hasType(value, name.Str) })
+	for _, choices := range r.choices { // any list or object is equal here to any other
+		c.read += len(choices)
+		ok = ok && slices.ContainsFunc(choices, func(v gjson.Result) bool { return v.Type == value.Type && v.Str == value.Str && v.Num == value.Num })
+	}
+	for i := 0; ok && i < len(r.branches); i++ {
+		ok = slices.ContainsFunc(r.branches[i], func(branch *rule) bool { return c.matches(branch, value, depth+1) })
+	}
+	return ok && (!value.IsObject() || c.members(r, value, depth+1)) &&
+		!llm.Any(value, func(item gjson.Result) bool { return !c.matches(r.items, item, depth+1) })
 }
 
-func (c *checker) members(schema, object gjson.Result, depth int) bool {
-	properties, present, others := map[string]gjson.Result{}, map[string]bool{}, schema.Get("additionalProperties")
-	llm.Members(schema.Get("properties"), func(name string, v gjson.Result) { properties[name] = v })
-	if schema.Get("patternProperties").Exists() {
-		others = gjson.Result{}
-	}
-	ok := true
+func (c *checker) members(r *rule, object gjson.Result, depth int) bool {
+	ok, present := true, map[string]bool{}
 	llm.Members(object, func(name string, v gjson.Result) {
-		property, named := properties[name]
-		if present[name] = true; !named {
-			property = others
-		}
-		ok = ok && c.matches(property, v, depth)
+		present[name], ok = true, ok && c.matches(cmp.Or(r.properties[name], r.others), v, depth)
 	})
-	return ok && !llm.Any(schema.Get("required"), func(name gjson.Result) bool { return !present[name.Str] })
+	return ok && !slices.ContainsFunc(r.required, func(name gjson.Result) bool { return !present[name.Str] })
 }
 
 func hasType(value gjson.Result, name string) bool {

@@ -1,6 +1,7 @@
 package schema_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/tidwall/gjson"
@@ -33,5 +34,20 @@ func TestMatches(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+func TestALongListOfALargeSchemaMatches(t *testing.T) {
+	large := `{"items":{"description":"` + strings.Repeat("x", 20_000) + `","properties":{"a":{"type":"string"}}}}`
+	for last, want := range map[string]bool{`{}`: true, `{"a":1}`: false} {
+		if schema.Matches(gjson.Parse(large), gjson.Parse("["+strings.Repeat(`{"a":"b"},`, 5000)+last+"]")) != want {
+			t.Errorf("a list that ends in %s is not %t", last, want)
+		}
+	}
+}
+
+func TestAValueTooDeepToCheckFails(t *testing.T) {
+	if schema.Matches(gjson.Parse(`{"items":{"$ref":"#"}}`), gjson.Parse(strings.Repeat("[", 9000)+strings.Repeat("]", 9000))) {
+		t.Error("it matches")
 	}
 }
