@@ -8,6 +8,7 @@ import (
 
 	"github.com/outrigger-dev/outrigger/config/plan"
 	"github.com/outrigger-dev/outrigger/internal/llm"
+	"github.com/outrigger-dev/outrigger/internal/llm/chat"
 )
 
 // Fit implements llm.Fitter.
@@ -22,7 +23,7 @@ func (protocol) Fit(request *llm.Object, from, to *plan.Dialect) (needsTranslati
 	if to.Omit.User {
 		request.Delete("user", "safety_identifier")
 	}
-	return false
+	return to.Refuse.ForcedTool && !from.Refuse.ForcedTool && chat.ForcesTool(request.Get("tool_choice"))
 }
 
 // seal returns what identifies an input item of reasoning, carried or referred to, or a remark, and whether the item is one.
