@@ -26,14 +26,14 @@ func (f *file) priceField(price **plan.Price) field {
 		field{"output", "Of output, reasoning included.", dollars(&p.Output)},
 		field{"cache_read", "Of input that is read from the prompt cache. By default that of input.", dollars(&p.CacheRead)},
 		field{"cache_write", "Of input that is written to the prompt cache. By default that of input.", dollars(&p.CacheWrite)},
-	).with(schema{"type": "object", "required": []string{"input", "output"}}).check(func(v value) {
-		if v.at("input") == v || v.at("output") == v {
+	).requiring("input", "output").check(func(v value) {
+		if !v.has("input") || !v.has("output") {
 			v.fail("needs both input and output, as in {input: 3, output: 15}")
 		}
-		if v.at("cache_read") == v {
+		if !v.has("cache_read") {
 			p.CacheRead = p.Input
 		}
-		if v.at("cache_write") == v {
+		if !v.has("cache_write") {
 			p.CacheWrite = p.Input
 		}
 		*price, f.Plan.Accounting.AskUsage = &p, true

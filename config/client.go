@@ -57,7 +57,7 @@ func (f *file) client(name string) shape {
 			v.fail("a client's name has up to 128 letters, digits, dots, dashes and underscores, and is not %s", metrics.Unnamed)
 		case c.Key == "" && c.Principal == "":
 			v.fail("needs key_env, key_file or principal, by which its calls are known")
-		case len(c.Models) == 0 && v.at("models") != v:
+		case len(c.Models) == 0 && v.has("models"):
 			v.at("models").fail("is empty; name the models, or remove it to allow any")
 		case c.Principal != "" && slices.ContainsFunc(f.Plan.Clients, func(other plan.Client) bool { return plan.Match(other.Principal, c.Principal) }):
 			v.at("principal").fail("is covered by an earlier client's, and the first match wins; put the narrower one first")

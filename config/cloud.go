@@ -109,7 +109,7 @@ func (f *file) authenticate(v value, p *provider) {
 		p.auth = cmp.Or(p.auth, cloud.Auth)
 	}
 	for key, used := range map[string]bool{"region": cloud.Uses("region") || p.auth == authAWS, "project": cloud.Uses("project"), "resource": cloud.Uses("resource")} {
-		if !used && v.at(key) != v {
+		if !used && v.has(key) {
 			v.at(key).fail("has no effect on this provider; remove it, or name its cloud in vendor")
 		}
 	}

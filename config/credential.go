@@ -75,14 +75,10 @@ func (f *file) secretFields(stem, what string, secret *plan.Secret, list bool) [
 func (f *file) secretFile(secret *plan.Secret, list bool) shape {
 	var path string
 	return line(&path, maxText).check(func(v value) {
-		given := path
-		if !filepath.IsAbs(path) {
-			path = filepath.Join(filepath.Dir(f.Name), path)
-		}
-		switch absolute, err := filepath.Abs(path); {
+		switch absolute, err := f.absolute(path); {
 		case *secret != "":
 			v.fail("is a second source for the same secret; keep one")
-		case keyPrefix.MatchString(given) && filepath.Base(given) == given:
+		case keyPrefix.MatchString(path) && filepath.Base(path) == path:
 			v.fail("this looks like a key, and keys are never in the file; give the path of the file that holds it")
 		case err != nil:
 			v.fail("cannot be found (%v); give an absolute path", err)
@@ -100,8 +96,7 @@ func (f *file) oauth(key *plan.Secret) shape {
 		{"client_id", "The application's id at the issuer.", line(&o.ClientID, maxText)},
 		{"scope", "The scopes to ask for, separated by spaces.", line(&o.Scope, maxText)},
 		{"assertion_file", "A file with a JWT that stands in for the secret, as workload identity provides.", f.secretFile(&o.Assertion, false)},
-	}, f.secretFields("secret", "the client secret", &o.Secret, false))...).
-		with(schema{"type": "object", "required": []string{"token_url", "client_id"}}).check(func(v value) {
+	}, f.secretFields("secret", "the client secret", &o.Secret, false))...).requiring("token_url", "client_id").check(func(v value) {
 		u, _, err := parseURL(o.TokenURL, "http")
 		if err == nil {
 			err = checkNoKey(u)

@@ -78,8 +78,7 @@ func (f *file) needProviders(root value) {
 func (f *file) checkAccess(root value) {
 	access, loopback := &f.Plan.Access, f.Listen.Addr().IsLoopback()
 	access.LocalOnly = loopback && !f.Plan.Guarded()
-	holdsKeys := slices.ContainsFunc(f.Plan.Providers, func(p plan.Provider) bool { return p.HoldsKey() })
-	if holdsKeys && !loopback && !f.Plan.Guarded() {
+	if f.Plan.HoldsKeys() && !loopback && !f.Plan.Guarded() {
 		root.at("listen").fail("anyone who reaches %s could spend the providers' keys; add client_keys_env or clients, or listen on 127.0.0.1", f.Listen)
 	}
 	if overlap(f.Listen, f.Admin) {
@@ -94,7 +93,7 @@ func (f *file) checkAccess(root value) {
 func (f *file) checkSizes(root value) {
 	switch {
 	case f.Plan.MaxBody <= f.Plan.MaxBuffered:
-	case root.at("max_body") == root:
+	case !root.has("max_body"):
 		f.Plan.MaxBody = f.Plan.MaxBuffered
 	default:
 		root.at("max_body").fail("is more than max_buffered, so such a request could never be held; lower it, or raise max_buffered")

@@ -16,7 +16,7 @@ func (f *file) otelField() field {
 	return field{"otel", "Sends a span for each call and each attempt to an OpenTelemetry collector.", object(
 		field{"endpoint", "The collector's base URL for OTLP over HTTP, such as http://collector:4318.", line(&location, maxText)},
 		caFileField(&caFile),
-	).with(schema{"type": "object", "required": []string{"endpoint"}}).check(func(v value) {
+	).requiring("endpoint").check(func(v value) {
 		u, server, err := parseURL(location, "http")
 		if err == nil {
 			err = checkNoKey(u)

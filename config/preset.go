@@ -11,8 +11,8 @@ import (
 // vendor returns what is known of a vendor: nothing, if it is not in the catalog.
 func vendor(name plan.Vendor) vendors.Vendor { return vendors.Known.Vendors[name] }
 
-// isPreset reports whether a provider of that name needs no url.
-func isPreset(name plan.Vendor) bool { return vendor(name).URL != "" }
+// hasURL reports whether a vendor has one address for all accounts.
+func hasURL(name plan.Vendor) bool { return vendor(name).URL != "" }
 
 // usualAPI returns the API of a provider that states none: its vendor's, else OpenAI's, as most servers speak it.
 func usualAPI(name plan.Vendor, path string) plan.API {

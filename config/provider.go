@@ -56,7 +56,7 @@ func (f *file) finishProvider(v value, p *provider) {
 		v.at("url").fail("%v", err)
 		return
 	}
-	if _, hasFormats := p.Base(plan.OpenAI); !hasFormats && v.at("speaks") != v {
+	if _, hasFormats := p.Base(plan.OpenAI); !hasFormats && v.has("speaks") {
 		v.at("speaks").fail("names formats of OpenAI's API, but this provider speaks %s; remove it", p.Bases[0].API)
 	}
 	f.addRules(&p.Provider)
@@ -78,7 +78,7 @@ func (p *provider) locate() error {
 		return err
 	}
 	named := plan.Vendor(strings.ToLower(p.Name))
-	if !isPreset(named) || p.url != "" && p.api != "" {
+	if !hasURL(named) || p.url != "" && p.api != "" {
 		named = ""
 	}
 	named = cmp.Or(p.vendor, named)
@@ -106,7 +106,7 @@ func (p *provider) location(named plan.Vendor) (string, error) {
 		return p.url, nil
 	case named == "":
 		return "", fmt.Errorf("needs a url, or a well-known name; %s", suggest(p.Name, vendors.Known.Presets()))
-	case !isPreset(named):
+	case !hasURL(named):
 		return "", fmt.Errorf("needs a url, since %s has no one address", named)
 	case p.api == "" || p.api == known.API:
 		return known.URL, nil

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
 	"golang.org/x/net/http/httpproxy"
 
 	"github.com/outrigger-dev/outrigger/config/plan"
@@ -52,15 +51,9 @@ func (f *file) proxy() shape {
 		{"url", "http://[user@]host:port, or https:// if the proxy itself speaks TLS.", short},
 		{"no_proxy", "The hosts, domains and networks that it does not carry. Under run, NO_PROXY adds to them.", words(&noProxy, func(value, string) {})},
 		caFileField(&caFile),
-	}, f.secretFields("password", "the password", &password, false)...)...).with(schema{"type": "object", "required": []string{"url"}})
+	}, f.secretFields("password", "the password", &password, false)...)...).requiring("url")
 
-	return shape{schema{"anyOf": []schema{short.schema, long.schema}}, func(v value) {
-		if v.node.Kind == yaml.ScalarNode {
-			short.read(v)
-		} else {
-			long.read(v)
-		}
-	}}.check(func(v value) {
+	return either(short, long).check(func(v value) {
 		user, server, err := parseProxyURL(location)
 		_, hasPassword := user.Password()
 		switch {

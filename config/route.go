@@ -30,7 +30,7 @@ func (f *file) route() shape {
 		{"host", "A glob on the request's host, without the port.", line(&r.Host, maxName).check(r.checkHost)},
 		{"targets", "Where calls go, in order.", list(maxStages, r.step).with(schema{"minItems": 1})},
 	}, policyFields(&r.Policy)...)
-	return object(fields...).with(schema{"type": "object", "required": []string{"targets"}}).check(func(v value) {
+	return object(fields...).requiring("targets").check(func(v value) {
 		if len(r.Stages) == 0 {
 			v.at("targets").fail("names no provider; add one, as in targets: [openai]")
 		}
@@ -74,7 +74,7 @@ func (r *route) step() shape {
 		switch {
 		case v.node.Kind == yaml.ScalarNode && v.node.Value == "cache":
 			r.addResort(v, plan.Resort{Cache: true})
-		case v.at("reply") != v:
+		case v.has("reply"):
 			reply.read(v)
 			r.addResort(v, resort)
 		case v.node.Kind == yaml.SequenceNode:
@@ -93,8 +93,7 @@ func replyShape(text *string) shape {
 			v.fail("must be a text of 1 to %d bytes", maxText)
 		}
 	})
-	return object(field{"reply", "A fixed answer for when every provider has failed.", content}).
-		with(schema{"type": "object", "required": []string{"reply"}})
+	return object(field{"reply", "A fixed answer for when every provider has failed.", content}).requiring("reply")
 }
 
 func (r *route) addStage(v value, stage []plan.Target) {
@@ -129,15 +128,9 @@ func (f *file) target(stage *[]plan.Target) shape {
 		{"max_tokens", "The default and the ceiling of the output cap.", count(&t.MaxTokens, maxTokens)},
 		{"weight", "Its share of the calls in a list of equals. By default 1.", count(&t.Weight, maxWeight)},
 		f.priceField(&t.Price),
-	}, limitFields(&t.Limits), overrideFields(&t.Overrides))...).with(schema{"type": "object", "required": []string{"provider"}})
+	}, limitFields(&t.Limits), overrideFields(&t.Overrides))...).requiring("provider")
 
-	return shape{schema{"anyOf": []schema{short.schema, long.schema}}, func(v value) {
-		if v.node.Kind == yaml.ScalarNode {
-			short.read(v)
-		} else {
-			long.read(v)
-		}
-	}}.check(func(v value) {
+	return either(short, long).check(func(v value) {
 		f.resolveTarget(v, name, &t)
 		finishLimits(v, &t.Limits)
 		t.Weight = max(t.Weight, 1)
@@ -173,7 +166,7 @@ func (f *file) providerFix(name string) string {
 		return "the cache stands alone at the end of targets"
 	case name == "reply":
 		return "write {reply: TEXT} at the end of targets"
-	case isPreset(plan.Vendor(name)) || len(names) == 0:
+	case hasURL(plan.Vendor(name)) || len(names) == 0:
 		return "add it under providers"
 	}
 	return suggest(name, names)

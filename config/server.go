@@ -52,10 +52,7 @@ func (f *file) trust(v value, server *Server, caFile string) {
 		return
 	}
 	at := v.at("ca_file")
-	if !filepath.IsAbs(caFile) {
-		caFile = filepath.Join(filepath.Dir(f.Name), caFile)
-	}
-	switch path, err := filepath.Abs(caFile); {
+	switch path, err := f.absolute(caFile); {
 	case err != nil:
 		at.fail("cannot be found (%v); give an absolute path", err)
 	case !server.TLS:
@@ -64,6 +61,14 @@ func (f *file) trust(v value, server *Server, caFile string) {
 		server.CAFile = path
 		f.caFiles = append(f.caFiles, mention{name: path, at: at.place()})
 	}
+}
+
+// absolute resolves a path that the file names. A relative one starts at the file's folder.
+func (f *file) absolute(path string) (string, error) {
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(filepath.Dir(f.Name), path)
+	}
+	return filepath.Abs(path)
 }
 
 func caFileField(path *string) field {
@@ -78,7 +83,7 @@ func (f *file) redis() shape {
 	return object(append([]field{
 		{"url", "redis://[user@]host[:port][/database], or rediss:// for TLS.", line(&location, maxText)},
 		caFileField(&caFile),
-	}, f.secretFields("password", "the password", &redis.Password, false)...)...).with(schema{"type": "object", "required": []string{"url"}}).check(func(v value) {
+	}, f.secretFields("password", "the password", &redis.Password, false)...)...).requiring("url").check(func(v value) {
 		server, err := parseRedisURL(location, &redis)
 		if err != nil {
 			v.at("url").fail("%v", err)

@@ -50,6 +50,22 @@ func (s shape) with(more schema) shape {
 	return s
 }
 
+// requiring tells editors the keys that a map must have.
+func (s shape) requiring(keys ...string) shape {
+	return s.with(schema{"type": "object", "required": keys})
+}
+
+// either reads a single value by its short shape, and anything else by the long one.
+func either(short, long shape) shape {
+	return shape{schema{"anyOf": []schema{short.schema, long.schema}}, func(v value) {
+		if v.node.Kind == yaml.ScalarNode {
+			short.read(v)
+		} else {
+			long.read(v)
+		}
+	}}
+}
+
 // scalar is a single value. It is read as text, so quotes around a number make no difference.
 func scalar(describe schema, read func(v value, text string)) shape {
 	return shape{describe, func(v value) {

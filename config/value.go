@@ -142,3 +142,6 @@ func (v value) at(key string) value {
 	}
 	return v
 }
+
+// has reports whether the key is one of a map's own.
+func (v value) has(key string) bool { return v.at(key) != v }

@@ -47,7 +47,7 @@ func ProviderCluster(c *config.Config, i int, paths Paths) Object {
 // Helpers returns the internal listeners and clusters that key files and a proxy need, if there are any.
 func Helpers(c *config.Config, systemRoots string) (listeners, clusters []Object) {
 	if listeners, clusters = keyFiles(c); c.Proxy != nil {
-		listeners = append(listeners, TunnelListener())
+		listeners = append(listeners, tunnelListener())
 	}
 	return listeners, append(clusters, ProxyClusters(c, systemRoots)...)
 }

@@ -59,10 +59,10 @@ func AttemptsListener(routes, filter Object) Object {
 		},
 	}
 	// Envoy keeps a connection pool for each value of a hashable filter state.
-	pools := extension("connection_pool", "filters.http.set_filter_state.v3.Config", Object{"on_request_headers": []Object{{
-		"object_key": "outrigger.pool", "factory_key": "envoy.hashable_string", "shared_with_upstream": "ONCE", "skip_if_empty": true,
-		"format_string": Object{"text_format_source": Object{"inline_string": "%REQ(" + header.Pool + ")%"}, "omit_empty_values": true},
-	}, proxyLogin()}})
+	pools := extension("connection_pool", "filters.http.set_filter_state.v3.Config", Object{"on_request_headers": []Object{
+		headerState(header.Pool, "outrigger.pool", "envoy.hashable_string", "ONCE"),
+		headerState(header.ProxyLogin, loginState, "envoy.string", "TRANSITIVE"), // for the tunnel, so that it is in no configuration
+	}})
 	chains := httpChains(AttemptsName, routes, Object{
 		// On HTTP/2, a thousand retries or cancels would drop the connection and cut unrelated streams.
 		"codec_type":             "HTTP1",
@@ -74,6 +74,14 @@ func AttemptsListener(routes, filter Object) Object {
 		"common_http_protocol_options": Object{"max_headers_count": 2 * maxHeaders, "idle_timeout": "0s"},
 	}, filter, pools)
 	return Object{"name": AttemptsName, "internal_listener": Object{}, "per_connection_buffer_limit_bytes": connectionBuffer, "filter_chains": chains}
+}
+
+// headerState copies a request header, if it is there, into filter state that the upstream connection shares.
+func headerState(name, key, factory, shared string) Object {
+	return Object{
+		"object_key": key, "factory_key": factory, "shared_with_upstream": shared, "skip_if_empty": true,
+		"format_string": Object{"text_format_source": Object{"inline_string": "%REQ(" + name + ")%"}, "omit_empty_values": true},
+	}
 }
 
 // httpChains returns the filter chains of a listener that speaks HTTP, with what both listeners have in common.

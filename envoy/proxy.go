@@ -2,7 +2,6 @@ package envoy
 
 import (
 	"github.com/outrigger-dev/outrigger/config"
-	"github.com/outrigger-dev/outrigger/internal/core/header"
 )
 
 // A provider's cluster reaches an egress proxy through an internal listener, which opens the tunnel. TLS runs inside it.
@@ -14,8 +13,8 @@ const (
 	loginState = "outrigger.proxy_login" // the filter state that holds the module's header.ProxyLogin
 )
 
-// TunnelListener returns the listener that opens tunnels. It holds nothing of the configuration.
-func TunnelListener() Object {
+// tunnelListener returns the listener that opens tunnels. It holds nothing of the configuration.
+func tunnelListener() Object {
 	tunnel := extension("envoy.filters.network.tcp_proxy", "filters.network.tcp_proxy.v3.TcpProxy", Object{
 		"stat_prefix":  tunnelName,
 		"cluster":      proxyName,
@@ -53,12 +52,4 @@ func throughTunnel(cluster Object, server config.Server) {
 		"passthrough_metadata": []Object{{"name": tunnelName, "kind": Object{"host": Object{}}}},
 		"transport_socket":     cluster["transport_socket"],
 	})
-}
-
-// proxyLogin is the rule that hands the module's login for the proxy to the tunnel, so that it is in no configuration.
-func proxyLogin() Object {
-	return Object{
-		"object_key": loginState, "factory_key": "envoy.string", "shared_with_upstream": "TRANSITIVE", "skip_if_empty": true,
-		"format_string": Object{"text_format_source": Object{"inline_string": "%REQ(" + header.ProxyLogin + ")%"}, "omit_empty_values": true},
-	}
 }

@@ -48,7 +48,7 @@ func Reloadable(c *config.Config, dir string) (bootstrap, listener Object) {
 		return Object{"rds": Object{"route_config_name": name, "config_source": routesFeed(name).source(dir)}}
 	}
 	filter := Object{"name": FilterName, "config_discovery": Object{"config_source": FilterFeed.source(dir), "type_urls": []string{WasmType}}}
-	bootstrap = withResources(Object{"listeners": []Object{AttemptsListener(traceAttempts(c, routes(AttemptsName)), filter), TunnelListener()}})
+	bootstrap = withResources(Object{"listeners": []Object{AttemptsListener(traceAttempts(c, routes(AttemptsName)), filter), tunnelListener()}})
 	maps.Copy(bootstrap, process(c.Admin))
 	bootstrap["node"] = Object{"id": FilterName, "cluster": FilterName}
 	bootstrap["dynamic_resources"] = Object{"cds_config": ClustersFeed.source(dir), "lds_config": ListenerFeed.source(dir)}

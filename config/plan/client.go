@@ -26,6 +26,11 @@ func SplitKeys(list string) []string {
 // Guarded reports whether a caller must prove who it is.
 func (p *Plan) Guarded() bool { return p.Access.ClientKeys != "" || len(p.Clients) > 0 }
 
+// HoldsKeys reports whether the gateway has credentials of its own for any provider.
+func (p *Plan) HoldsKeys() bool {
+	return slices.ContainsFunc(p.Providers, func(p Provider) bool { return p.HoldsKey() })
+}
+
 // HasPrincipals reports whether any client is known by its workload's identity.
 func (p *Plan) HasPrincipals() bool {
 	return slices.ContainsFunc(p.Clients, func(c Client) bool { return c.Principal != "" })

@@ -12,7 +12,6 @@ import (
 
 	"github.com/google/go-containerregistry/pkg/name"
 
-	"github.com/outrigger-dev/outrigger/config/plan"
 	"github.com/outrigger-dev/outrigger/envoy"
 )
 
@@ -112,7 +111,6 @@ func (o Options) checkNames() error {
 // checkKeys keeps keys out of application pods, and away from strangers.
 func (m *mesh) checkKeys() error {
 	c := m.config
-	holdsKeys := slices.ContainsFunc(c.Plan.Providers, func(p plan.Provider) bool { return p.HoldsKey() })
 	switch {
 	case m.Mode == Sidecar && len(c.Variables()) > 0:
 		return fmt.Errorf("%s names %s, but sidecars hold no keys, since every application's pod would; "+
@@ -123,7 +121,7 @@ func (m *mesh) checkKeys() error {
 		return fmt.Errorf("%s names otel, but in Istio a proxy's tracer is the mesh's to set; leave it out, and use a Telemetry resource", c.Name)
 	case m.Mode != Egress && c.Plan.HasPrincipals():
 		return fmt.Errorf("%s names a principal, but only an egress gateway sees the callers' certificates; use --mode egress", c.Name)
-	case m.Mode == Ingress && holdsKeys && !c.Plan.Guarded():
+	case m.Mode == Ingress && c.Plan.HoldsKeys() && !c.Plan.Guarded():
 		return fmt.Errorf("anyone who reaches the ingress gateway could spend the providers' keys; add client_keys_env to %s", c.Name)
 	}
 	return envoy.CheckCredentials(c)
