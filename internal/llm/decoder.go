@@ -150,6 +150,16 @@ func (d *Decoder) Media(url Text) Part {
 	return Part{}
 }
 
+// File reads a PDF in bare base64, or else a data URL.
+func (d *Decoder) File(data, title Text) Part {
+	p := Part{Kind: PDFPart, MediaType: PDF, Text: data}
+	if !strings.HasPrefix(string(data), "JVBER") { // "%PDF"
+		p = d.Media(data)
+	}
+	p.Title = title
+	return p
+}
+
 // Unsupported is the error for a field or a type that has no neutral form. An odd name may be a prompt, and is left out.
 func Unsupported(what, name string) error {
 	if !IsIdentifier(name, 48) {

@@ -57,14 +57,6 @@ func (u Usage) Merge(later Usage) Usage {
 	}
 }
 
-// Problem is an error to write in a client's format.
-type Problem struct {
-	Class   class.Class
-	Status  int // optional: kept if it is an error status that the format's clients know
-	Message string
-	Code    string // optional
-}
-
 // Protocol is one wire format.
 type Protocol interface {
 	Reader

@@ -10,6 +10,14 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/core/class"
 )
 
+// Problem is an error to write in a client's format.
+type Problem struct {
+	Class   class.Class
+	Status  int // optional: kept if it is an error status that the format's clients know
+	Message string
+	Code    string // optional
+}
+
 // usualStatuses are the statuses that stand for each class, unless a format has its own.
 var usualStatuses = [class.Count]int{
 	class.OK: 500, class.RateLimited: 429, class.Overloaded: 503, class.ServerError: 500, class.Timeout: 504,
@@ -42,7 +50,7 @@ func (p Problem) Worded(overflow string) string {
 func ReplyID(now time.Time) string { return "outrigger" + strconv.FormatInt(now.UnixNano(), 36) }
 
 // Problem returns the failure as an error to write for a client.
-func (v Classification) Problem() Problem {
-	message := cmp.Or(v.Message, "The provider answered with status "+strconv.Itoa(v.Status)+".")
-	return Problem{Class: v.Class, Status: v.Status, Message: message, Code: v.Code}
+func (c Classification) Problem() Problem {
+	message := cmp.Or(c.Message, "The provider answered with status "+strconv.Itoa(c.Status)+".")
+	return Problem{Class: c.Class, Status: c.Status, Message: message, Code: c.Code}
 }

@@ -52,15 +52,15 @@ func Probe(ctx context.Context, c *config.Config, models []string) []Result {
 	var keeper credential.Keeper
 	defer keeper.Close()
 	keeper.Add(ctx, c)
-	visits := visitsOf(&c.Plan, models)
+	probes := probesOf(&c.Plan, models)
 	// Routes that would make the same call share it.
 	outcomes := map[string]*Result{}
 	var group errgroup.Group
 	group.SetLimit(probesAtOnce)
-	for _, v := range visits {
-		if outcomes[fmt.Sprint(v.errand)] == nil {
+	for _, v := range probes {
+		if outcomes[fmt.Sprint(v.probeSpec)] == nil {
 			outcome := &Result{}
-			outcomes[fmt.Sprint(v.errand)] = outcome
+			outcomes[fmt.Sprint(v.probeSpec)] = outcome
 			group.Go(func() error {
 				*outcome = v.run(ctx, c, &keeper)
 				return nil
@@ -69,15 +69,15 @@ func Probe(ctx context.Context, c *config.Config, models []string) []Result {
 	}
 	_ = group.Wait() // a failure is a result
 
-	results := make([]Result, len(visits))
-	for i, v := range visits {
-		results[i] = *outcomes[fmt.Sprint(v.errand)]
+	results := make([]Result, len(probes))
+	for i, v := range probes {
+		results[i] = *outcomes[fmt.Sprint(v.probeSpec)]
 		results[i].Route, results[i].Target = v.route, v.label
 	}
 	return results
 }
 
-func (e errand) run(ctx context.Context, c *config.Config, keeper *credential.Keeper) Result {
+func (e probeSpec) run(ctx context.Context, c *config.Config, keeper *credential.Keeper) Result {
 	provider := &c.Plan.Providers[e.provider]
 	key, noKey := keeper.Get(provider.Key)
 	call, err := e.compose(&c.Plan)
@@ -98,15 +98,15 @@ func (e errand) run(ctx context.Context, c *config.Config, keeper *credential.Ke
 	request.Authorize(&call.headers, provider, e.base.API, key)
 
 	start := time.Now()
-	verdict, err := call.send(ctx, c, e.provider, keeper)
+	meaning, err := call.send(ctx, c, e.provider, keeper)
 	result.Took = time.Since(start)
 	switch {
 	case err != nil:
 		result.Fault = err.Error()
-	case verdict.Class == class.Auth && e.takesClientKey:
+	case meaning.Class == class.Auth && e.takesClientKey:
 		result.Note = "reached; it takes the client's key, so no more can be tested"
-	case verdict.Class != class.OK:
-		result.Fault = strings.TrimSuffix(fmt.Sprintf("%s (%d): %s", verdict.Class, verdict.Status, verdict.Message), ": ")
+	case meaning.Class != class.OK:
+		result.Fault = strings.TrimSuffix(fmt.Sprintf("%s (%d): %s", meaning.Class, meaning.Status, meaning.Message), ": ")
 	}
 	if key != "" { // some providers repeat the key that they refuse
 		result.Fault = strings.ReplaceAll(result.Fault, key, "[key]")
@@ -141,12 +141,12 @@ func (call call) send(ctx context.Context, c *config.Config, provider int, keepe
 		return llm.Classification{}, err
 	}
 	defer reply.Body.Close()
-	verdict, err := call.judge(reply)
-	verdict.Message = string(request.WithoutSessionToken([]byte(verdict.Message)))
-	return verdict, err
+	meaning, err := call.classify(reply)
+	meaning.Message = string(request.WithoutSessionToken([]byte(meaning.Message)))
+	return meaning, err
 }
 
-func (call call) judge(reply *http.Response) (llm.Classification, error) {
+func (call call) classify(reply *http.Response) (llm.Classification, error) {
 	body, err := io.ReadAll(io.LimitReader(reply.Body, maxReply))
 	if err != nil {
 		return llm.Classification{}, err
@@ -155,19 +155,19 @@ func (call call) judge(reply *http.Response) (llm.Classification, error) {
 	for name := range reply.Header {
 		headers.Add(strings.ToLower(name), reply.Header.Get(name))
 	}
-	verdict, _ := llm.Classifier{Protocol: call.format, Rules: call.rules, Headers: headers, Now: time.Now()}.Classify(reply.StatusCode, body)
+	meaning, _ := llm.Classifier{Protocol: call.format, Rules: call.rules, Headers: headers, Now: time.Now()}.Classify(reply.StatusCode, body)
 	switch {
-	case verdict.Class != class.OK && (reply.StatusCode != http.StatusOK || llm.Present(llm.Parse(body).Get("error"))):
+	case meaning.Class != class.OK && (reply.StatusCode != http.StatusOK || llm.Present(llm.Parse(body).Get("error"))):
 	case reply.StatusCode != http.StatusOK || !llm.Parse(body).IsObject():
-		return verdict, fmt.Errorf("status %d with no answer in JSON; check the url", reply.StatusCode)
+		return meaning, fmt.Errorf("status %d with no answer in JSON; check the url", reply.StatusCode)
 	case call.exchange != nil:
 		if _, err := call.exchange.Reply(body, time.Now()); err != nil {
-			return verdict, fmt.Errorf("its answer cannot be translated: %w", err)
+			return meaning, fmt.Errorf("its answer cannot be translated: %w", err)
 		}
 	case !llm.Parse(body).Get(call.answerAt).Exists():
-		return verdict, fmt.Errorf("status 200 with JSON that is no %s reply; check the url", call.asked)
+		return meaning, fmt.Errorf("status 200 with JSON that is no %s reply; check the url", call.asked)
 	}
-	return verdict, nil
+	return meaning, nil
 }
 
 func transportTo(server config.Server, connect time.Duration) (transport *http.Transport, scheme string, err error) {

@@ -163,12 +163,7 @@ func (d decoder) part(parts []llm.Part, kind string, block jsontree.Value) []llm
 	case "file":
 		data := block.Get("file").Get("file_data")
 		d.Allow(data.Given(), "field", "file_id")
-		p := llm.Part{Kind: llm.PDFPart, MediaType: llm.PDF, Text: llm.TextIn(data)}
-		if !strings.HasPrefix(data.Escaped(), "JVBER") { // "%PDF" in bare base64
-			p = d.Media(p.Text)
-		}
-		p.Title = llm.TextIn(block.Get("file").Get("filename"))
-		return append(parts, p)
+		return append(parts, d.File(llm.TextIn(data), llm.TextIn(block.Get("file").Get("filename"))))
 	}
 	d.Allow(false, "content part", kind)
 	return parts

@@ -192,7 +192,7 @@ func (s *Summary) StatedCap() (tokens int) {
 func keyOf(m jsonscan.Member) string {
 	key := llm.View(m.Key)
 	if len(key) < 128 && strings.IndexByte(key, '\\') >= 0 {
-		return gjson.Parse(`"` + key + `"`).Str
+		return llm.Text(key).Decode()
 	}
 	return key
 }

@@ -205,10 +205,5 @@ func (d *decoder) media(kind string, block jsontree.Value) llm.Part {
 		return llm.Part{Kind: llm.ImageURLPart, Text: url}
 	}
 	d.Allow(!block.Get("file_url").Present(), "field", "file_url")
-	p := llm.Part{Kind: llm.PDFPart, MediaType: llm.PDF, Text: d.Text("file_data", block.Get("file_data"))}
-	if !strings.HasPrefix(string(p.Text), "JVBER") { // "%PDF" in bare base64
-		p = d.Media(p.Text)
-	}
-	p.Title = llm.TextIn(block.Get("filename"))
-	return p
+	return d.File(d.Text("file_data", block.Get("file_data")), llm.TextIn(block.Get("filename")))
 }

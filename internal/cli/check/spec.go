@@ -15,8 +15,8 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/llm/translate"
 )
 
-// errand is all that decides a probe's call.
-type errand struct {
+// probeSpec is all that decides a probe's call.
+type probeSpec struct {
 	provider       int
 	base           plan.Base
 	model          string // empty: none is known, so it lists them
@@ -27,14 +27,14 @@ type errand struct {
 	takesClientKey bool
 }
 
-// visit is an errand on behalf of one target of one route.
-type visit struct {
-	errand
+// targetProbe is a probeSpec on behalf of one target of one route.
+type targetProbe struct {
+	probeSpec
 	route, label string
 }
 
-func visitsOf(p *plan.Plan, models []string) []visit {
-	var visits []visit
+func probesOf(p *plan.Plan, models []string) []targetProbe {
+	var probes []targetProbe
 	for i := range p.Routes {
 		route := &p.Routes[i]
 		for stage, targets := range route.Stages {
@@ -42,7 +42,7 @@ func visitsOf(p *plan.Plan, models []string) []visit {
 				model := modelFor(route, models)
 				first, provider := firstProvider(p, route), &p.Providers[target.Provider]
 				sent, w, reachable := way(servingFor(first, route.Stages[0][0], model), servingFor(provider, target, model))
-				e := errand{
+				e := probeSpec{
 					provider: target.Provider, base: w.Base, sent: sent, model: target.ModelFor(model), maxTokens: target.MaxTokens,
 					translated: w.Translated, unreachable: !reachable,
 					takesClientKey: (stage == 0 || provider == first) && takesClientKey(p, provider),
@@ -50,16 +50,16 @@ func visitsOf(p *plan.Plan, models []string) []visit {
 				if w.Translated == nil || w.Base.API == first.Bases[0].API {
 					e.model = cmp.Or(e.model, model)
 				}
-				visits = append(visits, visit{e, route.Name, p.Label(target)})
+				probes = append(probes, targetProbe{e, route.Name, p.Label(target)})
 			}
 		}
 	}
 	for i := range p.Providers {
-		if provider := &p.Providers[i]; !slices.ContainsFunc(visits, func(v visit) bool { return v.provider == i }) {
-			visits = append(visits, visit{errand{provider: i, base: provider.Bases[0], takesClientKey: takesClientKey(p, provider)}, "", provider.Name})
+		if provider := &p.Providers[i]; !slices.ContainsFunc(probes, func(v targetProbe) bool { return v.provider == i }) {
+			probes = append(probes, targetProbe{probeSpec{provider: i, base: provider.Bases[0], takesClientKey: takesClientKey(p, provider)}, "", provider.Name})
 		}
 	}
-	return visits
+	return probes
 }
 
 func takesClientKey(p *plan.Plan, provider *plan.Provider) bool {
@@ -118,7 +118,7 @@ var (
 	response = sample{"response", http.MethodPost, "/v1/responses", `{"model":MODEL,"max_output_tokens":16,"store":false,"input":"Say OK."}`, "output.#"}
 )
 
-func (e errand) sample(dialect plan.Dialect) sample {
+func (e probeSpec) sample(dialect plan.Dialect) sample {
 	if e.model == "" {
 		return modelLists[e.base.API]
 	}
@@ -132,7 +132,7 @@ func (e errand) sample(dialect plan.Dialect) sample {
 	return s
 }
 
-func (e errand) compose(p *plan.Plan) (call, error) {
+func (e probeSpec) compose(p *plan.Plan) (call, error) {
 	switch {
 	case e.unreachable:
 		return call{}, fmt.Errorf("the route's calls cannot be translated to the %s API", e.base.API)
