@@ -84,7 +84,7 @@ func http1(headers int, filters ...Object) Object {
 
 func serverCluster(name string, server config.Server, connect time.Duration, systemRoots string) Object {
 	cluster := baseCluster(name, socket(server.Host, server.Port))
-	cluster["connect_timeout"] = seconds(connect)
+	cluster["connect_timeout"] = Seconds(connect)
 	// A reasoning model is silent for longer than NAT gateways remember a connection.
 	cluster["upstream_connection_options"] = Object{"tcp_keepalive": Object{"keepalive_time": 30, "keepalive_interval": 10, "keepalive_probes": 6}}
 	if !server.IsIP() {

@@ -55,8 +55,9 @@ func extension(name, message string, fields Object) Object {
 	return Object{"name": name, "typed_config": typed("envoy.extensions."+message, fields)}
 }
 
-// seconds divides once, since Duration.Seconds can round to more digits than Envoy reads, as in 1.1400000000000001.
-func seconds(d time.Duration) string {
+// Seconds writes a duration as Envoy and Istio read it. Duration.Seconds would give more digits than they take, as in
+// 1.1400000000000001.
+func Seconds(d time.Duration) string {
 	return strconv.FormatFloat(float64(d)/float64(time.Second), 'f', -1, 64) + "s"
 }
 

@@ -25,7 +25,7 @@ func CallRoute(c *config.Config) Object {
 	}
 	action := Object{"cluster": AttemptsName, "timeout": "0s", "idle_timeout": "0s", "retry_policy": retries}
 	if every := c.Plan.StandbyInterval(); every > 0 {
-		action["hedge_policy"], retries["per_try_timeout"] = Object{"hedge_on_per_try_timeout": true}, seconds(every)
+		action["hedge_policy"], retries["per_try_timeout"] = Object{"hedge_on_per_try_timeout": true}, Seconds(every)
 	}
 	return identify(c, Object{
 		"request_body_buffer_limit":  c.Plan.MaxBody + readAhead, // past it, Envoy silently stops retrying
@@ -60,7 +60,7 @@ func AttemptRoutes(c *config.Config) Object {
 			"match": match,
 			// This bounds what the filter may hold in either direction. A translation can be larger than its original.
 			"request_body_buffer_limit": 2*max(c.Plan.MaxBody, plan.MaxHeldReply) + readAhead,
-			"route":                     Object{"cluster_header": header.Cluster, "timeout": "0s", "idle_timeout": seconds(idle)},
+			"route":                     Object{"cluster_header": header.Cluster, "timeout": "0s", "idle_timeout": Seconds(idle)},
 		}
 	}
 	webSocket := Object{"name": "upgrade", "present_match": true}

@@ -36,7 +36,7 @@ func everything(t *testing.T) *config.Config {
 	bundle := append(harness.Must(fake.NewAuthority()).PEM(), "-----BEGIN PRIVATE KEY-----\nc2VjcmV0\n-----END PRIVATE KEY-----\n"...)
 	return parse(t, fmt.Sprintf(`
 client_keys_env: CLIENT_KEYS
-timeouts: {connect: 1500ms}
+timeouts: {connect: 1140ms}
 redis: {url: "rediss://redis.test", password_env: REDIS_PASSWORD, ca_file: %[1]q}
 providers:
   openai: {key_env: OPENAI_API_KEY}
@@ -116,7 +116,7 @@ func TestEachProviderIsReachedWithVerifiedTLS(t *testing.T) {
 		expect(t, rule, "spec.trafficPolicy.tls.[mode,subjectAltNames]", `["SIMPLE",["`+want.name+`"]]`)
 		expect(t, rule, "spec.trafficPolicy.tls.sni", want.sni)
 		expect(t, rule, "spec.trafficPolicy.tls.caCertificates", want.roots)
-		expect(t, rule, "spec.trafficPolicy.connectionPool.tcp.connectTimeout", "1.5s")
+		expect(t, rule, "spec.trafficPolicy.connectionPool.tcp.connectTimeout", "1.14s")
 		if want.roots == "" {
 			name := strings.TrimPrefix(rule.Get("spec.trafficPolicy.tls.credentialName").Str, "configmap://istio-system/")
 			if roots := m.named("ConfigMap", name).Get(`data.ca\.crt`).Str; !strings.Contains(roots, "BEGIN CERTIFICATE") {

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/outrigger-dev/outrigger/config"
+	"github.com/outrigger-dev/outrigger/envoy"
 )
 
 // httpPort is the port of every ServiceEntry here. An HTTP service on 443 would disturb sidecars' TLS traffic.
@@ -83,7 +84,7 @@ func (m *mesh) destinationRule(u upstream, server config.Server) object {
 		"tls": m.verifiedTLS(u, server),
 		"connectionPool": object{
 			"tcp": object{
-				"connectTimeout": fmt.Sprintf("%gs", m.config.ConnectTimeout.Seconds()),
+				"connectTimeout": envoy.Seconds(m.config.ConnectTimeout),
 				// A reasoning model is silent for longer than NAT gateways remember a connection.
 				"tcpKeepalive": object{"time": "30s", "interval": "10s", "probes": 6},
 			},
