@@ -215,6 +215,7 @@ func TestWhatMayBeAFloodOfBadRequests(t *testing.T) {
 	}{
 		"500s under one key":                 {[]float64{99, 100}, class.ServerError, alice, 130},
 		"for longer where answers are rare":  {[]float64{80, 100}, class.ServerError, alice, 180},
+		"but for four minutes at most":       {[]float64{-3000, -61}, class.ServerError, alice, 179},
 		"not under two keys":                 {[]float64{100}, class.ServerError, bob, 0},
 		"no request makes a 503":             {[]float64{100}, class.Overloaded, alice, 0},
 		"not where nothing has ever been ok": {nil, class.ServerError, alice, 0},

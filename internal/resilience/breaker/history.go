@@ -25,6 +25,8 @@ const (
 	burst = 3 * time.Second
 	// callerMemory is how long a caller counts as one that uses the target.
 	callerMemory = 30 * time.Second
+	// longestGap caps a gap between successes, since a longer one only shows that nobody called.
+	longestGap = time.Minute
 )
 
 // History is what a target's attempts have shown. Failures come back at once and answers slowly, so each attempt has
@@ -94,7 +96,7 @@ func (h *History) send(now clock.Instant, caller Caller) (serial uint64) {
 func (h *History) succeed(p Permit, now clock.Instant) {
 	h.Running--
 	if h.AnsweredAt != 0 {
-		h.LongestGap = max(h.LongestGap-h.LongestGap/runDecay, now.Sub(h.AnsweredAt))
+		h.LongestGap = max(h.LongestGap-h.LongestGap/runDecay, min(longestGap, now.Sub(h.AnsweredAt)))
 	}
 	h.Answered, h.AnsweredAt = max(h.Answered, p.serial), now
 	if r := &h.Run; p.serial >= r.First {
