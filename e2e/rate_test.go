@@ -120,10 +120,14 @@ func TestLowPriorityYields(t *testing.T) {
 }
 
 func TestMaxConcurrent(t *testing.T) {
-	slow := fake.Answer{Gap: 100 * time.Millisecond}
 	tests := table{t: t}
-	tests.add("holds_to_the_end_of_a_stream", setup{a: slow, aWith: "max_concurrent: 3"}, func(t *testing.T, s *scene) {
-		s.together(12, streamed).from(s.a)
+	streaming, finish := newGate()
+	tests.add("holds_to_the_end_of_a_stream", setup{a: fake.Answer{Gate: streaming}, aWith: "max_concurrent: 3"}, func(t *testing.T, s *scene) {
+		result := s.begin(12, streamed)
+		s.untilHits(s.a, 3)
+		time.Sleep(watch)
+		finish()
+		result().from(s.a)
 		equal(t, "the most requests at once", s.a.Peak(), 3)
 	})
 	tests.add("failures_give_their_place_back", setup{a: fake.Sequence(down, fake.Reset, fake.OK), aWith: "max_concurrent: 1"}, func(_ *testing.T, s *scene) {
