@@ -11,8 +11,8 @@ import (
 )
 
 func TestClientsThatDoNotRead(t *testing.T) {
-	const mostForEach = 2 // MB
-	tenfold(t, 150, func(t *testing.T, readers int) cost {
+	const many, mostForEach = 150, 2 // MB; among a few readers, the VMs' own growth would outweigh theirs
+	tenfold(t, many, func(t *testing.T, readers int) cost {
 		provider := newProvider(t, fake.When("flood", fake.Flood(64*harness.MB), fake.OK))
 		s := newScene(t, 2, only(provider))
 		flood := small.Ask("gpt-5", "flood", true)
@@ -26,7 +26,7 @@ func TestClientsThatDoNotRead(t *testing.T) {
 			return s.Envoy.CPU()-before < 40*time.Millisecond
 		})
 		full := s.cost()
-		if provider.Open() != readers || full.memory > float64(slack+mostForEach*readers) {
+		if provider.Open() != readers || (readers == many && full.memory > mostForEach*many) {
 			t.Errorf("%d streams are open in %.0f MB; want all, in %d MB for each at most", provider.Open(), full.memory, mostForEach)
 		}
 		s.send(1, small.Ask("gpt-5", "Room for me?", false)).expectServed(1)
