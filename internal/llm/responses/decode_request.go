@@ -14,7 +14,7 @@ type decoder struct {
 	*llm.Decoder
 	offered map[llm.ToolName]int // where each tool stands in Tools, by its identity
 	codex   bool
-	remarks remarks
+	remarks *remarks
 }
 
 // DecodeRequest refuses a field that it does not know, since that may change what a right answer is.

@@ -27,7 +27,7 @@ func (protocol) Fit(request *llm.Object, from, to *plan.Dialect) (needsTranslati
 }
 
 // seal returns what identifies an input item of reasoning, carried or referred to, or a remark, and whether the item is one.
-func (r remarks) seal(get func(key string) gjson.Result) (string, bool) {
+func (r *remarks) seal(get func(key string) gjson.Result) (string, bool) {
 	kind, id := get("type").Str, get("id")
 	return cmp.Or(id.Raw, get("encrypted_content").Raw), isReasoning(kind, id.Str) || r.has(kind, id.Str)
 }

@@ -11,15 +11,28 @@ import (
 // remarks are the ids of what the model said on its way to a tool call, where a request has only a reference to that.
 // Like the reasoning before it, a remark is left out for a target that cannot read it: the call and its result remain.
 // An answer, which no call follows, is never one.
-type remarks map[string]bool
+type remarks struct {
+	input gjson.Result
+	ids   map[string]bool // nil until a reference is asked about, since most requests have none
+}
 
-// remarksIn finds them in a request's input. A provider's own message counts only after its reasoning, since another
-// account's refusal of that is what sets off the repair.
-func remarksIn(input gjson.Result) remarks {
-	if !strings.Contains(input.Raw, "item_reference") {
-		return nil
+func remarksIn(input gjson.Result) *remarks { return &remarks{input: input} }
+
+// has reports whether an item is a reference to a remark.
+func (r *remarks) has(kind, id string) bool {
+	if kind != "item_reference" {
+		return false
 	}
-	found, reasoned := remarks{}, false
+	if r.ids == nil {
+		r.ids = remarkIDs(r.input)
+	}
+	return r.ids[id]
+}
+
+// remarkIDs finds them in a request's input. A provider's own message counts only after its reasoning, since another
+// account's refusal of that is what sets off the repair.
+func remarkIDs(input gjson.Result) map[string]bool {
+	found, reasoned := map[string]bool{}, false
 	var run []string
 	llm.Each(input, func(item gjson.Result) {
 		switch kind, id := item.Get("type").Str, item.Get("id").Str; {
@@ -38,6 +51,3 @@ func remarksIn(input gjson.Result) remarks {
 	})
 	return found
 }
-
-// has reports whether an item is a reference to a remark.
-func (r remarks) has(kind, id string) bool { return kind == "item_reference" && r[id] }

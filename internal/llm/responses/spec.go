@@ -45,7 +45,7 @@ func inputIsStored(input gjson.Result) bool {
 
 // itemIsStored reports whether an input item means something only to the account that produced it.
 // Reasoning and remarks do too, but can be left out.
-func itemIsStored(item gjson.Result, remarks remarks) (stored bool) {
+func itemIsStored(item gjson.Result, remarks *remarks) (stored bool) {
 	var kind, id string
 	var hasID, hasRole bool
 	llm.Members(item, func(key string, value gjson.Result) {
