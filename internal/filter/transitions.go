@@ -100,7 +100,7 @@ func (a *Attempt) readPiece() Flow {
 	if a.phase == done { // while a first piece waited for its timer
 		return Hold
 	}
-	step := a.upstream.read(a.conn.held, a.conn.ended, a.phase == holding)
+	step := a.upstream.read(a.conn.held, a.conn.ended)
 	if a.phase == holding {
 		return a.follow(step)
 	}

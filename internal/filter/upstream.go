@@ -68,11 +68,11 @@ func (u *upstream) open(from *conn, end bool) reply.Step {
 }
 
 // read takes a piece of the reply.
-func (u *upstream) read(size int, end, uncommitted bool) reply.Step {
+func (u *upstream) read(size int, end bool) reply.Step {
 	g, r, hadToken := u.call.gateway, &u.reply, u.reply.HasToken()
 	// Reading the clock would cost a host call for each event, and idle can afford to come a second late.
 	now := g.CoarseNow()
-	if uncommitted || !hadToken || end || u.timeouts().Idle < 10*worker.MaintainEvery {
+	if !u.call.decided || !hadToken || end || u.timeouts().Idle < 10*worker.MaintainEvery {
 		g.ReadClock()
 		now = g.Now
 	}
