@@ -2,6 +2,7 @@ package schema
 
 import (
 	"cmp"
+	"maps"
 	"math"
 	"slices"
 
@@ -86,9 +87,30 @@ func (c *checker) target(ref string) *rule {
 	return c.targets[ref]
 }
 
-func (c *checker) matches(r *rule, value gjson.Result, depth int) bool {
-	if c.read += stepCost + len(value.Raw); c.read > maxCheckBytes || depth > maxCheckDepth {
+// affords counts a step over so many bytes, and reports whether the check may go on.
+func (c *checker) affords(size, depth int) bool {
+	if c.read += stepCost + size; depth > maxCheckDepth {
 		c.read = maxCheckBytes + 1
+	}
+	return c.read <= maxCheckBytes
+}
+
+func (c *checker) equal(a, b gjson.Result, depth int) bool {
+	if a.Type != gjson.JSON || b.Type != gjson.JSON {
+		return a.Type == b.Type && a.Str == b.Str && a.Num == b.Num
+	}
+	same := func(x, y gjson.Result) bool { return c.equal(x, y, depth+1) }
+	switch {
+	case a.IsArray() != b.IsArray() || !c.affords(len(a.Raw)+len(b.Raw), depth):
+		return false
+	case a.IsArray():
+		return slices.EqualFunc(a.Array(), b.Array(), same)
+	}
+	return maps.EqualFunc(a.Map(), b.Map(), same)
+}
+
+func (c *checker) matches(r *rule, value gjson.Result, depth int) bool {
+	if !c.affords(len(value.Raw), depth) {
 		return false
 	}
 	if r == nil || !r.schema.IsObject() {
@@ -102,9 +124,9 @@ func (c *checker) matches(r *rule, value gjson.Result, depth int) bool {
 	}
 	c.read += len(r.types) + len(r.required)
 	ok := len(r.types) == 0 || slices.ContainsFunc(r.types, func(name gjson.Result) bool { return hasType(value, name.Str) })
-	for _, choices := range r.choices { // any list or object is equal here to any other
+	for _, choices := range r.choices {
 		c.read += len(choices)
-		ok = ok && slices.ContainsFunc(choices, func(v gjson.Result) bool { return v.Type == value.Type && v.Str == value.Str && v.Num == value.Num })
+		ok = ok && slices.ContainsFunc(choices, func(v gjson.Result) bool { return c.equal(v, value, depth) })
 	}
 	for i := 0; ok && i < len(r.branches); i++ {
 		ok = slices.ContainsFunc(r.branches[i], func(branch *rule) bool { return c.matches(branch, value, depth+1) })

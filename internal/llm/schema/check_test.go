@@ -20,6 +20,7 @@ func TestMatches(t *testing.T) {
 		{`{"patternProperties":{"^x":{}},"additionalProperties":false}`, []string{`{"x1":1}`}, nil},
 		{`{"prefixItems":[{"type":"string"}],"items":false}`, []string{`["a"]`}, nil},
 		{`{"items":{"enum":["é",1,null]}}`, []string{`["\u00e9",1,null]`}, []string{`["1"]`, `[false]`}},
+		{`{"enum":[[1,"a"],{"a":[1],"b":2}]}`, []string{`[1.0, "a"]`, `{"b":2,"a":[1]}`}, []string{`[]`, `["a",1]`, `[1,"a",2]`, `{"0":1,"1":"a"}`, `{"a":[2],"b":2}`, `{"b":2}`}},
 		{`{"oneOf":[{"const":true},{"$ref":"#/$defs/s"}],"$defs":{"s":{"type":"string"}}}`, []string{`true`, `"a"`}, []string{`false`}},
 		{`{"allOf":[{"required":["a.b"]},{"required":["c"]}]}`, []string{`{"a.b":1,"c":1}`}, []string{`{"c":1}`}},
 		{`{"properties":{"a/b":{"type":"string"},"c":{"$ref":"#/properties/a~1b"}}}`, []string{`{"c":"x"}`}, []string{`{"c":1}`}},
