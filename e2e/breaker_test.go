@@ -237,6 +237,21 @@ func TestOneCallersFailuresDivertNobodyElse(t *testing.T) {
 	s.call(ask{}).from(s.a)
 }
 
+func TestBadRequestsThatOpenTheOnlyProvidersBreakerLoseNoGoodOne(t *testing.T) {
+	tests := table{t: t}
+	for name, keys := range map[string][]string{"one_key": {clientKey, clientKey}, "two_keys": {clientKey, otherClientKey}} {
+		tests.add(name, setup{a: fake.When("poison", down, fake.OK), route: staysOpen}, func(_ *testing.T, s *scene) {
+			for i := range 4 {
+				s.call(ask{prompt: "poison", key: keys[i%2]})
+			}
+			s.logged(1, journal.BreakerOpened)
+			s.until("the bad request is refused unsent", func() bool { return s.call(ask{prompt: "poison"}).status == http.StatusServiceUnavailable })
+			s.call(ask{}).from(s.a).carries(header.Attempts, "1")
+		})
+	}
+	tests.run()
+}
+
 func TestFastFailuresBetweenSlowAnswersLeaveTheBreakerClosed(t *testing.T) {
 	gate, open := newGate()
 	s := start(t, setup{a: fake.Cycle(fake.Gated(gate, fake.OK), down), b: fake.OK, route: staysOpen + ", hedge: off"})

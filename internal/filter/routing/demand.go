@@ -3,6 +3,7 @@ package routing
 import (
 	"github.com/outrigger-dev/outrigger/internal/llm"
 	"github.com/outrigger-dev/outrigger/internal/llm/translate"
+	"github.com/outrigger-dev/outrigger/internal/resilience/breaker"
 	"github.com/outrigger-dev/outrigger/internal/resilience/limiter"
 	"github.com/outrigger-dev/outrigger/internal/resilience/scheduler"
 	"github.com/outrigger-dev/outrigger/internal/state/store"
@@ -59,6 +60,14 @@ func (c *Candidates) Conversation() store.Fingerprint {
 		*recent = opening
 	}
 	return c.conversation
+}
+
+// Identity implements scheduler.Request. A large body is not worth the time that it takes to read.
+func (c *Candidates) Identity() breaker.Request {
+	if r := c.request; r.identity == 0 && !r.Body.Upload && !r.Body.Large() {
+		r.identity = breaker.Request(store.Fingerprint(r.Caller()).With(r.Headers.Get(":path")).With(llm.View(r.Body.bytes())))
+	}
+	return c.request.identity
 }
 
 // ReusesCache implements scheduler.Request.

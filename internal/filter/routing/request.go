@@ -37,7 +37,8 @@ type Request struct {
 	table             *Table
 	caller            access.Caller
 	credentials       request.Credentials
-	traits            *llm.Traits // nil until they are needed, which on a healthy call is never
+	traits            *llm.Traits     // nil until they are needed, which on a healthy call is never
+	identity          breaker.Request // zero until it is needed
 	guessing, guessed bool
 }
 

@@ -37,6 +37,7 @@ type Breaker struct {
 	ResetAt    clock.Instant // when the next ordinary probe is due
 	TriedAt    clock.Instant // the opening, or the start of the latest probe
 	LeaseUntil clock.Instant // a probe is out until then
+	Suspects   Suspects
 }
 
 // Caller identifies who made a call, as far as its request shows.
@@ -61,6 +62,8 @@ type Permit struct {
 	lease  clock.Instant // not zero for a probe
 	// ProvenAt is when a probe that has not failed should Prove the target, or Never.
 	ProvenAt clock.Instant
+	// Request becomes a suspect if the attempt fails. Its holder sets it while suspects are Possible.
+	Request Request
 }
 
 // Probe reports whether the attempt tests an open breaker.
@@ -83,13 +86,6 @@ func (b *Breaker) ProbeAt(caller Caller, need Need) clock.Instant {
 		return min(ordinary, max(b.LeaseUntil, b.TriedAt.Add(max(UrgentEvery, b.TriedAt.Sub(b.OpenedAt)/2))))
 	}
 	return min(ordinary, b.TriedAt.Add(UrgentEvery))
-}
-
-// MayBeFlooded reports whether the failures may be those of bad requests, which hide good ones under the same key.
-// Only a server error can be a request's doing, and only a good request can tell such a flood from an outage.
-// However long ago the last one was, the next may come now. A target that has never answered gets no such credit.
-func (b *Breaker) MayBeFlooded() bool {
-	return b.Cause == class.ServerError && !b.History.Run.Mixed && b.History.AnsweredAt != 0
 }
 
 // WorthWaiting reports whether the breaker may close soon: the outage is young, or a probe has not failed yet.
@@ -138,7 +134,9 @@ func (b *Breaker) Prove(p Permit) bool {
 
 // Succeed records a success.
 func (b *Breaker) Succeed(p Permit, now clock.Instant) {
-	b.Prove(p)
+	if b.Prove(p); !b.Open {
+		b.Suspects = Suspects{}
+	}
 	b.History.succeed(p, now)
 }
 
@@ -159,6 +157,7 @@ func (b *Breaker) fail(p Permit, now clock.Instant, cause class.Class, rules pla
 		return
 	}
 	b.History.fail(p, now)
+	b.Suspects.note(p.Request, cause)
 	switch {
 	case b.Open:
 		b.endLease(p)
@@ -186,9 +185,10 @@ func (b *Breaker) endLease(p Permit) {
 // Trip opens the breaker, with its first ordinary probe due at resetAt.
 func (b *Breaker) Trip(now, resetAt clock.Instant, cause class.Class) {
 	*b = Breaker{
-		History: b.History, ChangedAfter: b.History.Sent,
+		History: b.History, ChangedAfter: b.History.Sent, Suspects: b.Suspects,
 		Open: true, Hung: cause == class.Timeout, Cause: cause, OpenedAt: now, TriedAt: now, ResetAt: resetAt,
 	}
+	b.Suspects.note(0, cause)
 }
 
 // Close closes the breaker. The outage is forgotten, but not the share of failures before it.

@@ -1,6 +1,7 @@
 package breaker_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -206,23 +207,52 @@ func TestAnotherCallerMayProbeWhatOneCallerOpened(t *testing.T) {
 	}
 }
 
-func TestWhatMayBeAFloodOfBadRequests(t *testing.T) {
-	for name, c := range map[string]struct {
-		answers string
+func TestWhichRequestsTheFailuresSayNothingOf(t *testing.T) {
+	const ours, other, unread breaker.Request = 1, 2, 0
+	type probe struct {
+		request breaker.Request
 		cause   class.Class
-		last    breaker.Caller
-		want    bool
+	}
+	bad, down := class.ServerError, class.Overloaded
+	for name, c := range map[string]struct {
+		openedBy class.Class
+		probes   []probe
+		request  breaker.Request
+		want     bool
 	}{
-		"500s under one key, an hour after an answer": {".", class.ServerError, alice, true},
-		"not under two keys":                          {".", class.ServerError, bob, false},
-		"no request makes a 503":                      {".", class.Overloaded, alice, false},
-		"not where nothing has ever been ok":          {"", class.ServerError, alice, false},
+		"500s, although nothing has ever been answered":     {bad, nil, ours, true},
+		"500s for another request":                          {bad, []probe{{other, bad}}, ours, true},
+		"not one that has failed":                           {bad, []probe{{ours, bad}, {other, bad}}, ours, false},
+		"not one that failed before another's many repeats": {bad, append([]probe{{ours, bad}}, slices.Repeat([]probe{{other, bad}}, 4)...), ours, false},
+		"one that four others have failed since":            {bad, []probe{{ours, bad}, {3, bad}, {4, bad}, {5, bad}, {6, bad}}, ours, true},
+		"one that is too large to compare":                  {bad, []probe{{other, bad}, {unread, bad}}, unread, true},
+		"no request makes a 503":                            {down, nil, ours, false},
+		"a flood that goes on after an outage":              {down, []probe{{other, bad}}, ours, true},
+		"not an outage that follows a flood":                {bad, []probe{{other, down}}, ours, false},
 	} {
 		b := newSubject(t)
-		b.play(0, alice, c.answers)
-		b.fail(3600, c.cause, append(b.play(3600, alice, "????"), b.play(3600, c.last, "?")...)...)
-		if b.wantOpen(true); b.MayBeFlooded() != c.want {
+		b.fail(0, c.openedBy, append(b.play(0, alice, "????"), b.play(0, bob, "?")...)...)
+		for i, p := range c.probes {
+			permit := b.probe(float64(i+1), breaker.Urgent)
+			permit.Request = p.request
+			b.fail(float64(i+1), p.cause, permit)
+		}
+		if b.wantOpen(true); b.Suspects.Exclude(func() breaker.Request { return c.request }) != c.want {
 			t.Errorf("%s: got %t", name, !c.want)
+		}
+	}
+}
+
+func TestASuspectOutlastsTheOpeningButNotASuccess(t *testing.T) {
+	for results, suspected := range map[string]bool{"": true, ".": false} {
+		b := newSubject(t)
+		permit := b.play(0, alice, "?")[0]
+		permit.Request = 1
+		b.fail(0, class.ServerError, permit)
+		b.play(0, alice, results)
+		b.fail(9, class.ServerError, append(b.play(9, alice, "????"), b.play(9, bob, "?")...)...)
+		if b.wantOpen(true); b.Suspects.Exclude(func() breaker.Request { return 1 }) == suspected {
+			t.Errorf("after %q: suspected is %t", results, !suspected)
 		}
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/core/class"
 	"github.com/outrigger-dev/outrigger/internal/core/clock"
 	"github.com/outrigger-dev/outrigger/internal/core/timer"
+	"github.com/outrigger-dev/outrigger/internal/resilience/breaker"
 	"github.com/outrigger-dev/outrigger/internal/resilience/limiter"
 	"github.com/outrigger-dev/outrigger/internal/resilience/policy"
 	"github.com/outrigger-dev/outrigger/internal/resilience/scheduler"
@@ -227,6 +228,7 @@ func (*caller) Eligible(int) bool               { return true }
 func (*caller) Repeatable() bool                { return true }
 func (*caller) HasResort() bool                 { return false }
 func (*caller) ReusesCache() bool               { return false }
+func (*caller) Identity() breaker.Request       { return 1 }
 func (*caller) Conversation() store.Fingerprint { return 1 }
 func (c *caller) Wake()                         { c.timers.Schedule(&c.timer, c.now) }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/outrigger-dev/outrigger/config/plan"
 	"github.com/outrigger-dev/outrigger/internal/core/class"
 	"github.com/outrigger-dev/outrigger/internal/core/clock"
+	"github.com/outrigger-dev/outrigger/internal/resilience/breaker"
 	"github.com/outrigger-dev/outrigger/internal/resilience/limiter"
 	"github.com/outrigger-dev/outrigger/internal/resilience/policy"
 	"github.com/outrigger-dev/outrigger/internal/resilience/scheduler"
@@ -198,6 +199,7 @@ func (*caller) Shadow(int, time.Duration)       {}
 func (*caller) Repeatable() bool                { return true }
 func (*caller) ReusesCache() bool               { return false }
 func (*caller) HasResort() bool                 { return false }
+func (*caller) Identity() breaker.Request       { return 0 }
 func (*caller) Conversation() store.Fingerprint { return 0 }
 func (c *caller) Wake()                         { c.wakeIn(0.0001) }
 

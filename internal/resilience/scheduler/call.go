@@ -36,6 +36,8 @@ type Request interface {
 	Demand(target int) Demand
 	// Conversation returns a number that is the same on every turn of one conversation.
 	Conversation() store.Fingerprint
+	// Identity returns a number that is the same when a client sends the request again.
+	Identity() breaker.Request
 	// ReusesCache reports whether the request asks to have earlier turns read from the provider's prompt cache.
 	ReusesCache() bool
 	// Prepare fits the request to the target that it is about to be sent to. If it cannot, it reports false, and the
@@ -168,7 +170,7 @@ func (c *Call) Fail(now clock.Instant, target int, failure policy.Failure) polic
 // need returns how badly the call needs a target that is down, once no other is ready.
 func (c *Call) need(target int, b *breaker.Breaker) breaker.Need {
 	switch {
-	case c.AttemptsOn(target) == 0 && !c.terms.ClientRetry && b.MayBeFlooded(): // a first attempt may be a good request
+	case c.AttemptsOn(target) == 0 && !c.terms.ClientRetry && b.Suspects.Exclude(c.request.Identity): // it may be a good request among bad ones
 		return breaker.Exempt
 	case c.Route.Policy.Retry.WaitOut > 0:
 		return breaker.WaitingOut

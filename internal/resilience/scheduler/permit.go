@@ -57,6 +57,9 @@ func (c *Call) take(target int, urgent bool) *Permit {
 	if !p.passBreaker(c.now, urgent) {
 		return nil
 	}
+	if s.breaker.Value.State.Breaker.Suspects.Possible { // so a healthy call is never read for this
+		p.breaker.Request = c.request.Identity()
+	}
 	admitted, gates := true, c.gates(s)
 	for i := 0; admitted && i < len(gates); i++ {
 		var h hold

@@ -105,6 +105,7 @@ func (*caller) Repeatable() bool                  { return true }
 func (*caller) HasRoom(int) bool                  { return true }
 func (*caller) Prepare(int) bool                  { return true }
 func (*caller) HasResort() bool                   { return false }
+func (c *caller) Identity() breaker.Request       { return breaker.Request(c.conversation) }
 func (c *caller) Conversation() store.Fingerprint { return c.conversation }
 func (c *caller) ReusesCache() bool               { return c.reusesCache }
 func (c *caller) Wake()                           { c.Review = c.rig.now }

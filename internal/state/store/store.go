@@ -11,7 +11,7 @@ import (
 )
 
 // prefix holds the version of every record's layout. Modules of two versions can share one Envoy's data.
-const prefix = "outrigger.6."
+const prefix = "outrigger.7."
 
 // maxTries bounds one update. Each lost race is another worker's progress, so a few tries are the rule.
 const maxTries = 1000

@@ -171,6 +171,7 @@ func (*call) Prepare(int) bool                  { return true }
 func (*call) HasResort() bool                   { return false }
 func (*call) ReusesCache() bool                 { return false }
 func (c *call) Repeatable() bool                { return !c.client.caller.Creates }
+func (c *call) Identity() breaker.Request       { return breaker.Request(c.client.id) }
 func (c *call) Conversation() store.Fingerprint { return store.Fingerprint(c.client.id) }
 
 func (c *call) Eligible(target int) bool {

@@ -221,14 +221,17 @@ func badCallers() (all []named) {
 		}
 		// Under one key, a flood that drowns the other calls looks like an outage, and may divert them. It loses none.
 		flood := sim.Caller{Client: sim.SDK, Fault: &sim.Fault{Class: class.ServerError}, Key: key, From: m, Rate: 5}
-		lateFlood := flood
+		lateFlood, firstFlood, secondFlood := flood, flood, flood
 		lateFlood.From, lateFlood.Rate = 20*m, 2
+		firstFlood.From, secondFlood.Key = 0, 2
 		check := []func(*testing.T, plays){noneIsLost, primaryServesAll}[key]
 		name := "a caller with " + whose + " floods, and draws 500s"
 		all = append(all,
 			named{name, 10 * m, answers(s, 20*s), steady(sim.Plain, 0.5, 0.5, flood), check},
 			named{name + ", few others", 10 * m, answers(s, 20*s), steady(sim.Plain, 0.2, 0.5, flood), noneIsLost}, // some are 30 s apart
 			named{name + ", another call every 5 min", 60 * m, answers(s, 20*s), steady(sim.Plain, 1.0/300, 0.5, lateFlood), noneIsLost},
+			named{name + ", before any answer", 10 * m, answers(s, 20*s), steady(sim.Plain, 0.05, 0.5, firstFlood), noneIsLost},
+			named{name + ", as does another", 10 * m, answers(s, 20*s), steady(sim.Plain, 0.2, 0.5, flood, secondFlood), noneIsLost},
 		)
 	}
 	return all
@@ -273,25 +276,24 @@ func TestAnOutageOpensTheBreakerPromptly(t *testing.T) {
 }
 
 func TestAnOpenBreakerShedsTheLoadOfTheOnlyProvider(t *testing.T) {
-	for failure, keys := range map[class.Class]int{class.Overloaded: 1, class.ServerError: 2} {
-		all := outageOfTheOnlyProvider(t, failure, keys)
-		all.atMost(t, 0, 171, "sent", func(c *sim.Call) bool { return c.Attempts[0] > 0 }) // one a second
-		all.none(t, "held for long", func(c *sim.Call) bool { return c.Took > s/2 })
-	}
+	all := outageOfTheOnlyProvider(t, class.Overloaded)
+	all.atMost(t, 0, 171, "sent", func(c *sim.Call) bool { return c.Attempts[0] > 0 }) // one a second
+	all.none(t, "held for long", func(c *sim.Call) bool { return c.Took > s/2 })
 }
 
-func TestServerErrorsUnderOneKeyGetFirstAttemptsAndNoRetries(t *testing.T) {
-	all := outageOfTheOnlyProvider(t, class.ServerError, 1)
+func TestServerErrorsGetFirstAttemptsAndNoRetries(t *testing.T) {
+	all := outageOfTheOnlyProvider(t, class.ServerError)
 	all.none(t, "not sent", func(c *sim.Call) bool { return c.Attempts[0] == 0 })
 	all.atMost(t, 0.01, 0, "sent twice", func(c *sim.Call) bool { return c.Attempts[0] > 1 })
+	all.atMost(t, 0.01, 0, "held for long", func(c *sim.Call) bool { return c.Took > s/2 })
 }
 
 // outageOfTheOnlyProvider returns the calls of 170 s of an outage, from its tenth second on.
-func outageOfTheOnlyProvider(t *testing.T, failure class.Class, keys int) calls {
+func outageOfTheOnlyProvider(t *testing.T, failure class.Class) calls {
 	t.Helper()
 	n := named{duration: 4 * m, primary: answers(s, 20*s, sim.Fault{From: m, Class: failure})}
-	for key := range keys {
-		n.callers = append(n.callers, sim.Caller{Client: sim.Plain, Rate: 10 / float64(keys), Key: key, Streams: 0.5})
+	for key := range 2 {
+		n.callers = append(n.callers, sim.Caller{Client: sim.Plain, Rate: 5, Key: key, Streams: 0.5})
 	}
 	scenario := n.scenario()
 	scenario.Providers = scenario.Providers[:1]
