@@ -90,7 +90,7 @@ func (c *Candidates) Native(target int) bool {
 	return c.request.Endpoint.Serves(c.server(target))
 }
 
-// way returns the format in which a target gets the request. The first stage gets the client's own if it speaks that.
+// way returns the format that is preferred for a target. The first stage gets the client's own if it speaks that.
 func (c *Candidates) way(target int) (endpoint.Way, bool) {
 	r, t := c.request, &c.Targets[target]
 	return r.Endpoint.WayTo(c.server(target), func(spec *llm.Spec, own bool) bool {

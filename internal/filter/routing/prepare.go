@@ -2,6 +2,7 @@ package routing
 
 import (
 	"encoding/base64"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -41,7 +42,7 @@ func Prepare(c *Candidates, target int) (*Outbound, error) {
 	way, _ := c.way(target)
 	var err error
 	if way.Translated != nil {
-		err = p.translate(way.Base, way.Translated)
+		way, err = p.translateAnyWay(way)
 	} else {
 		err = p.edit(way.Base)
 	}
@@ -152,6 +153,25 @@ func (p *preparer) edits() (edits request.Edits) {
 	return edits
 }
 
+// translateAnyWay translates the request into the first of the target's formats that can take it, and returns that way.
+func (p *preparer) translateAnyWay(preferred endpoint.Way) (endpoint.Way, error) {
+	refusal := p.translate(preferred.Base, preferred.Translated)
+	if refusal == nil {
+		return preferred, nil
+	}
+	for _, way := range p.Endpoint.OtherWays(p.target.Server, preferred) {
+		err := p.translate(way.Base, way.Translated)
+		if err == nil {
+			return way, nil
+		}
+		if err.Error() != refusal.Error() {
+			refusal = fmt.Errorf("%w (as %s: %w)", refusal, way.Translated.Protocol.Spec().Format, err)
+		}
+	}
+	return preferred, refusal
+}
+
+// translate changes nothing if it fails.
 func (p *preparer) translate(base plan.Base, to *endpoint.Endpoint) error {
 	target, o := translationTarget(p.candidates, p.out.Target, to), p.overrides()
 	drop := slices.Concat(o[0].Drop, o[1].Drop) // it applies to the fields of both formats

@@ -42,7 +42,7 @@ func (e *Endpoint) WayTo(p *plan.Provider, suits func(spec *llm.Spec, own bool) 
 	for i := range translationTargets {
 		to := &translationTargets[i]
 		base, hasAPI := p.Base(to.API)
-		if !hasAPI || !speaks(p, to.Protocol) || to.Protocol == e.Protocol {
+		if !hasAPI || !e.translatesTo(p, to) {
 			continue
 		}
 		if suits(to.Protocol.Spec(), false) {
@@ -53,6 +53,25 @@ func (e *Endpoint) WayTo(p *plan.Provider, suits func(spec *llm.Spec, own bool) 
 		}
 	}
 	return way, found
+}
+
+// OtherWays returns the translations to try if a request does not translate for the preferred way. They differ from it
+// only in their format, so the model's rules and what the call reserves stay the same. A server that is only assumed to
+// speak a format has none: its 404 would hide why the request was refused.
+func (e *Endpoint) OtherWays(p *plan.Provider, preferred Way) (ways []Way) {
+	if preferred.Translated == nil || (p.Vendor == "" && p.Speaks == nil) {
+		return nil
+	}
+	for i := range translationTargets {
+		if to := &translationTargets[i]; to != preferred.Translated && to.API == preferred.Base.API && e.translatesTo(p, to) {
+			ways = append(ways, Way{preferred.Base, to})
+		}
+	}
+	return ways
+}
+
+func (e *Endpoint) translatesTo(p *plan.Provider, to *Endpoint) bool {
+	return speaks(p, to.Protocol) && to.Protocol != e.Protocol
 }
 
 // translationTargets are the endpoints that a translated request can go to, in the order of the registry.

@@ -109,6 +109,8 @@ func TestWhatCannotBeSaidIsRefusedByName(t *testing.T) {
 		config(`"temperature":"hot"`):              "temperature is malformed", says(`{"executableCode":{}}`): "part executableCode",
 		says(`{"inlineData":{"mimeType":"audio/wav","data":"AAAA"}}`):                          "media other than",
 		says(`{"fileData":{"mimeType":"image/png","fileUri":"https://g.example/v1/files/a"}}`): "fileData",
+		says(`{"fileData":{"mimeType":"application/pdf","fileUri":"gs://bucket/a"}}`):          "fileData",
+		says(`{"fileData":{"mimeType":"video/mp4","fileUri":"https://x.example/a"}}`):          "fileData",
 		says(`{"functionResponse":{"name":"f"}}`):                                              "answers no call",
 		says(`{"functionCall":{"name":"f"}}`):                                                  "part functionCall",
 	} {

@@ -73,16 +73,23 @@ func (d *decoder) media(parts []llm.Part, name string, v jsontree.Value) []llm.P
 	case "inlineData":
 		return d.inline(parts, strings.ToLower(member(v, "mimeType", "mime_type").Str()), d.Text(name, v.Get("data")))
 	case "fileData":
-		uri := member(v, "fileUri", "file_uri")
-		if !strings.HasPrefix(member(v, "mimeType", "mime_type").Str(), "image/") || !strings.HasPrefix(uri.Str(), "http") || StoredFile(uri.Str()) {
-			d.Refuse("fileData other than an image at a public URL has no equivalent")
-		}
-		return append(parts, llm.Part{Kind: llm.ImageURLPart, Text: llm.TextIn(uri)})
+		return append(parts, d.linked(strings.ToLower(member(v, "mimeType", "mime_type").Str()), member(v, "fileUri", "file_uri")))
 	case "thought", "thoughtSignature", "mediaResolution", "partMetadata":
 	default:
 		d.Allow(false, "part", name)
 	}
 	return parts
+}
+
+func (d *decoder) linked(mediaType string, uri jsontree.Value) llm.Part {
+	switch public := strings.HasPrefix(uri.Str(), "http") && !StoredFile(uri.Str()); {
+	case public && strings.HasPrefix(mediaType, "image/"):
+		return llm.Part{Kind: llm.ImageURLPart, Text: llm.TextIn(uri)}
+	case public && mediaType == "application/pdf":
+		return llm.Part{Kind: llm.PDFURLPart, Text: llm.TextIn(uri)}
+	}
+	d.Refuse("fileData other than an image or a PDF at a public URL has no equivalent")
+	return llm.Part{}
 }
 
 // standardAlphabet undoes the URL-safe base64 that Google's Python SDK sends, which other vendors reject.

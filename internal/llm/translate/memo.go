@@ -30,10 +30,11 @@ type translation struct {
 	drop  []string
 	keys  []string // of the body's members, which tell whether another list of drops comes to the same
 
-	err   error // why it is refused
-	turns []byte
-	rest  llm.Request // not yet fitted
-	names names
+	err     error // why it is refused
+	decoded bool  // if not, every target is refused alike
+	turns   []byte
+	rest    llm.Request // not yet fitted
+	names   names
 }
 
 // Request translates a request whose depth has been checked, less the top-level members in drop, and returns the Exchange
@@ -62,7 +63,8 @@ func (m *Memo) Size() int { return m.size }
 
 func (t *translation) serves(to *Target, drop []string) bool {
 	differs := func(key string) bool { return slices.Contains(t.drop, key) != slices.Contains(drop, key) }
-	return t.to == to.To && t.rules == to.Dialect.Turns() && t.asks == demandsOn(to, &t.rest) && !slices.ContainsFunc(t.keys, differs)
+	alike := !t.decoded || (t.to == to.To && t.rules == to.Dialect.Turns() && t.asks == demandsOn(to, &t.rest))
+	return alike && !slices.ContainsFunc(t.keys, differs)
 }
 
 // fill decodes the body, and fits and encodes its turns.
@@ -83,7 +85,7 @@ func (t *translation) fill(body []byte, client llm.ClientCodec, target llm.Targe
 	f := turnFitter{to: t.to, rules: t.rules, ids: idSet{}, unanswered: map[string][]*llm.Call{}}
 	f.syntax, f.names, f.Drop, f.Stream = t.to.Spec().Syntax, &t.names, t.drop, to.Streams
 	client.DecodeRequest(&f.Decoder, root)
-	f.Length = len(f.Messages)
+	t.decoded, f.Length = f.Err == nil, len(f.Messages)
 	asks := demandsOn(to, &f.Request)
 	if f.messages(asks.instructions(f.Schema)); f.Err != nil {
 		return f.Err

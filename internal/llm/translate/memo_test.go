@@ -56,6 +56,11 @@ func TestAMemoKeepsARefusal(t *testing.T) {
 	wantError(t, err, "novel")
 	_, _, err = memo.Request(nil, toChat)
 	wantError(t, err, "novel")
+	_, _, err = memo.Request(nil, viaResponses(toChat)) // no format would help, so the body is not read again
+	wantError(t, err, "novel")
+	if _, _, err = memo.Request(func() []byte { return []byte(hi(`"novel":1`)) }, toChat, "novel"); err != nil {
+		t.Errorf("the refusal outlasts a drop of its cause: %v", err)
+	}
 }
 
 func TestEveryPairGivesTheSameInSlices(t *testing.T) {
