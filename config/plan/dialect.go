@@ -36,6 +36,15 @@ func (d *Dialect) Turns() TurnRules {
 	}
 }
 
+// Untranslated returns the dialect less the rules that only a translation applies. A request that stays in its format
+// need not be fitted between two models that have the same.
+func (d *Dialect) Untranslated() Dialect {
+	rest := *d
+	rest.MaxTools, rest.PDFPart, rest.PDFURLs, rest.LateSystem, rest.Effort = 0, "", false, false, Efforts{}
+	rest.Refuse.Images, rest.Refuse.ImageURLs, rest.Refuse.PDFs = false, false, false
+	return rest
+}
+
 // Efforts is the range of reasoning efforts that a model takes, where that is not "low" to "high".
 type Efforts struct {
 	Least string `json:"least,omitzero"`

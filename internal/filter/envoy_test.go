@@ -50,6 +50,7 @@ routes:
   - {model: gpt-5.5, targets: [gpt, az], retry: {max_attempts: 2}}
   - {model: thinker, targets: [claude, gpt/gpt-6-sol], retry: {max_attempts: 2}}
   - {model: reader, targets: [claude, gpt/gpt-5.5], retry: {max_attempts: 2}}
+  - {model: gpt-5, targets: [gpt, gpt/gpt-5-pro], retry: {max_attempts: 2}}
   - {model: hosted, targets: [claude, "rock/anthropic.*"], retry: {max_attempts: 2}}
   - {model: rock, targets: [rock]}
   - {model: changed, targets: [{provider: claude, drop: [x], set: {y: [1]}, drop_betas: [bad-*]}, {provider: a, model: z, drop: [novel]}], retry: {max_attempts: 2}}

@@ -19,8 +19,9 @@ func (p *preparer) rewrite(base plan.Base, edits request.Edits) error {
 	fitter, fits := e.Protocol.(llm.Fitter)
 	if fits = fits && e.Translatable && p.target.Stage > 0; fits {
 		from, to = p.table.Plan.Rules.Dialect(c.Targets[0].Server.Vendor, e.API, p.Model), c.dialect(target, e.API)
-		from.PDFURLs = to.PDFURLs                 // only translation reads it
-		fits = from != to && to != plan.Dialect{} // what is not known of a server is no reason to change anything
+		known := to != plan.Dialect{} // what is not known of a server is no reason to change anything
+		from, to = from.Untranslated(), to.Untranslated()
+		fits = known && from != to
 	}
 	seals := sealDropper{table: p.table, provider: store.FingerprintOf(p.target.Server.Name)}
 	seals.protocol, _ = e.Protocol.(llm.Sealer)
