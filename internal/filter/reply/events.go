@@ -7,6 +7,7 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/llm"
 	"github.com/outrigger-dev/outrigger/internal/llm/frames"
 	"github.com/outrigger-dev/outrigger/internal/llm/relay"
+	"github.com/outrigger-dev/outrigger/internal/llm/sse"
 	"github.com/outrigger-dev/outrigger/internal/state/cache"
 )
 
@@ -19,6 +20,7 @@ type events struct {
 
 	framesIn  *frames.Reader // nil unless the provider sends frames
 	framesOut *frames.Writer // nil unless the client expects them
+	arrayOut  *sse.Array     // nil unless a translation goes to a client that expects one JSON array
 }
 
 func (u undecided) readEvents() *events {
@@ -32,6 +34,10 @@ func (u undecided) readEvents() *events {
 	if framing := u.Request.Endpoint.Framing; framing != llm.TextEvents {
 		u.events.framesOut = &frames.Writer{Chunks: framing == llm.ChunkFrames}
 		u.Headers.Set("content-type", frames.ContentType)
+	}
+	if u.Request.Endpoint.ArrayStream && u.Outbound.Exchange != nil {
+		u.events.arrayOut = &sse.Array{}
+		u.Headers.Set("content-type", "application/json")
 	}
 	u.reader, u.Size = u.events, 0
 	return u.events
@@ -102,9 +108,12 @@ func (e *events) feed(dst, piece []byte, end bool) (out []byte, progress bool) {
 
 func (e *events) framed() bool { return e.framesIn != nil || e.framesOut != nil }
 
-// frame turns the events from an offset on into frames, if the client expects those. A frame's checksum rules out any
-// later change, so the key is taken out here.
+// frame turns the events from an offset on into frames or an array, if the client expects that. A frame's checksum rules
+// out any later change, so the key is taken out here.
 func (e *events) frame(out []byte, from int) []byte {
+	if e.arrayOut != nil {
+		return append(out[:from], e.arrayOut.Write(nil, out[from:], e.Exchange.Ended())...)
+	}
 	if e.framesOut == nil {
 		return out
 	}

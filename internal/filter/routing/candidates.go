@@ -40,8 +40,6 @@ func (c *Candidates) WhyNot(target int) string {
 	}
 	_, reachable := c.way(target)
 	switch traits := r.inspect(); {
-	case !reachable && r.Endpoint.ArrayStream:
-		return "a stream without alt=sse is not translated"
 	case !reachable:
 		return "it does not serve this endpoint, which is not translated"
 	case !r.Repeatable():

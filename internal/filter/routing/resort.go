@@ -10,6 +10,7 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/core/journal"
 	"github.com/outrigger-dev/outrigger/internal/core/metrics"
 	"github.com/outrigger-dev/outrigger/internal/llm/endpoint"
+	"github.com/outrigger-dev/outrigger/internal/llm/sse"
 	"github.com/outrigger-dev/outrigger/internal/state/cache"
 )
 
@@ -52,7 +53,9 @@ func (s *Resorts) Find() *Resort {
 			}
 		case !resort.Cache && r.Endpoint.FixedReply && r.Summary.Readable() && !r.inspect().NeedsStructure:
 			fixed := cache.Answer{ContentType: "application/json", Body: r.replyProtocol().Reply(resort.Reply, r.Model, r.Streams, w.Date())}
-			if r.Streams {
+			if r.Endpoint.ArrayStream {
+				fixed.Body = new(sse.Array).Write(nil, fixed.Body, true)
+			} else if r.Streams {
 				fixed.ContentType = "text/event-stream"
 			}
 			return &Resort{fixed, journal.Reply, metrics.Replied}

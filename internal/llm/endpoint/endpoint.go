@@ -23,7 +23,7 @@ type Endpoint struct {
 	Translatable bool        // it can be translated to other APIs
 	FixedReply   bool        // Protocol.Reply is a valid answer here
 	Streams      bool        // the path asks for a stream
-	ArrayStream  bool        // without alt=sse the stream is one JSON array, which only a provider can write
+	ArrayStream  bool        // without alt=sse the stream is one JSON array
 	Background   bool        // the body can make the call a background job
 	OwnModel     bool        // the path names a model that only one account has
 	Cloud        plan.Vendor // whose own path it is, if it is a cloud's
@@ -52,8 +52,8 @@ func Locate(method, target string, h header.List, bases ...string) Endpoint {
 	default:
 		e.Protocol, e.Kind, e.Cloud, e.Framing = found.protocol, found.Kind, found.Cloud, found.Framing
 		e.Translatable, e.Streams, e.Background, e.OwnModel = found.has(llm.Translatable), found.has(llm.Streams), found.has(llm.Background), found.has(llm.OwnModel)
-		e.ArrayStream = e.Streams && e.Protocol.Spec().ArrayKey != "" && !slices.Contains(strings.Split(e.query, "&"), "alt=sse")
-		e.Translatable, e.FixedReply = e.Translatable && !e.ArrayStream, found.has(llm.FixedReply) && !e.ArrayStream
+		e.ArrayStream = e.Streams && e.Protocol.Spec().ArrayKey != "" && !slices.ContainsFunc(strings.Split(e.query, "&"), asksForEvents)
+		e.FixedReply = found.has(llm.FixedReply)
 	}
 	if e.Cloud == llm.Vertex && e.Model == countingModel {
 		e.Protocol, e.Kind = llm.Expecting(e.Protocol, llm.Document), llm.CountTokens
@@ -68,6 +68,9 @@ func Locate(method, target string, h header.List, bases ...string) Endpoint {
 	e.API = e.Protocol.Spec().API
 	return e
 }
+
+// asksForEvents allows for the $ that Google's system parameters may have.
+func asksForEvents(param string) bool { return strings.TrimPrefix(unescape(param), "$") == "alt=sse" }
 
 // IsUpload reports whether the request is part of a resumable upload, whatever its content type says.
 func (e *Endpoint) IsUpload(h header.List) bool { return h.Get(e.Protocol.Spec().UploadHeader) != "" }

@@ -54,8 +54,9 @@ func TestLocate(t *testing.T) {
 		"POST /v1beta/models/g:generateContent":      {API: plan.Gemini, Protocol: gemini.Protocol, Translatable: true, FixedReply: true, Model: "g"},
 		"POST /v1beta/models/g:batchEmbedContents":   {API: plan.Gemini, Protocol: llm.Expecting(gemini.Protocol, llm.Document), Kind: llm.Embed, Model: "g"},
 
-		"POST /v1/models/g:streamGenerateContent?alt=sse": {API: plan.Gemini, Protocol: gemini.Protocol, Translatable: true, FixedReply: true, Model: "g", Streams: true},
-		"POST /v1/models/g:streamGenerateContent":         {API: plan.Gemini, Protocol: gemini.Protocol, Model: "g", Streams: true, ArrayStream: true},
+		"POST /v1/models/g:streamGenerateContent?alt=sse":    {API: plan.Gemini, Protocol: gemini.Protocol, Translatable: true, FixedReply: true, Model: "g", Streams: true},
+		"POST /v1/models/g:streamGenerateContent":            {API: plan.Gemini, Protocol: gemini.Protocol, Translatable: true, FixedReply: true, Model: "g", Streams: true, ArrayStream: true},
+		"POST /v1/models/g:streamGenerateContent?%24alt=sse": {API: plan.Gemini, Protocol: gemini.Protocol, Translatable: true, FixedReply: true, Model: "g", Streams: true},
 
 		"POST /v1/messages/batches":                  other(plan.Anthropic, llm.Create),
 		"POST /v1/threads/t/messages":                other(plan.OpenAI, llm.Create),

@@ -106,6 +106,9 @@ func (x *Exchange) Finish(dst []byte) ([]byte, error) {
 	})
 }
 
+// Ended reports whether the client's last event has been written.
+func (x *Exchange) Ended() bool { return x.ended }
+
 // Kept returns about how many bytes a stream keeps between events.
 func (x *Exchange) Kept() int { return x.held + len(x.json.text) + len(x.json.schema.Raw) }
 
