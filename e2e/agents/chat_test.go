@@ -17,7 +17,7 @@ func TestAChatGoesOnAfterATranslatedAnswer(t *testing.T) {
 	answers := []string{"First: \"high\" tide\nat C:\\noon ⚓", "Second: low tide.", "Third: no wind.", "Fourth: fog."}
 	const translated = 2
 	for _, model := range []string{"gpt-4.1", "gpt-6-sol"} {
-		for _, way := range []string{"generateText", "streamText", "useChat"} {
+		for _, way := range []string{"generateText", "streamText", "useChat", "stop", "dropEmptyParts", "switchModel"} {
 			t.Run(model+"/"+way, func(t *testing.T) {
 				k := newTask(t, framework("vercel", "node", installed("vercel_chat.mjs"), model, way))
 				answer := fake.Strict(fake.Func(func(x *fake.Exchange) {
@@ -25,7 +25,11 @@ func TestAChatGoesOnAfterATranslatedAnswer(t *testing.T) {
 					if got, want := earlierAnswers(x.Hit), answers[:min(turn, translated)]; !slices.Equal(got, want) {
 						t.Errorf("in turn %d the model read %q, want %q", turn, got, want)
 					}
-					fake.Answer{Reasons: model != "gpt-4.1", Text: answers[turn]}.Play(x)
+					answer := fake.Answer{Reasons: model != "gpt-4.1", Text: answers[turn]}
+					if way == "stop" && turn < translated {
+						answer.Fault, answer.After = fake.Pings, len(answer.Text)
+					}
+					answer.Play(x)
 				}))
 				a, aEntry := k.provider(primary, "openai", fake.Func(func(x *fake.Exchange) {
 					if strings.Count(string(x.Body), prompt) <= translated {
@@ -48,6 +52,27 @@ func TestAChatGoesOnAfterATranslatedAnswer(t *testing.T) {
 				}
 			})
 		}
+	}
+}
+
+// The backup calls a custom tool, which the SDK sends back as a reference. The primary gets the result.
+func TestAToolLoopGoesOnAfterATranslatedCustomCall(t *testing.T) {
+	const query = "SELECT \"tide\"\nFROM sea"
+	for _, way := range []string{"generate", "stream"} {
+		t.Run(way, func(t *testing.T) {
+			k := newTask(t, framework("vercel", "node", installed("vercel_custom.mjs"), way))
+			a, aEntry := k.provider(primary, "openai", fake.When("custom_tool_call_output", fake.Strict(fake.Func(func(x *fake.Exchange) {
+				fake.Answer{Text: x.JSON(`input.#(type=="custom_tool_call").input`).Str}.Play(x)
+			})), down))
+			b, bEntry := k.provider(backup, "anthropic", fake.Strict(fake.Answer{
+				Tools: []fake.ToolCall{{ID: "toolu_1", Name: "sql", Arguments: jsonOf(map[string]string{"input": query})}},
+			}))
+			config := k.route(aEntry, bEntry, "claude-sonnet-5-5")
+			config["routes"].([]harness.Map)[0]["retry"] = harness.Map{"max_attempts": 2}
+			if said := k.run(config).Stdout(); said != query+"\n" || b.Count() != 1 || refusals(a, b) > 0 {
+				t.Errorf("the backup served %d turns, %d were refused, and the primary read %q", b.Count(), refusals(a, b), said)
+			}
+		})
 	}
 }
 

@@ -189,6 +189,9 @@ func (u *upstream) cutResult() llm.Classification {
 // finish settles a committed attempt, and returns the result of its call.
 func (u *upstream) finish(cut bool) metrics.Result {
 	c, r, v := u.call, &u.reply, u.reply.Result
+	if x := u.outbound.Exchange; x != nil {
+		x.ListMessages(c.request.RememberMessage)
+	}
 	if v.Class == class.OK && !r.Complete() && cut {
 		v = u.cutResult()
 	}

@@ -21,12 +21,24 @@ type Sealer interface {
 	DropSeals(request *Object, n int)
 }
 
-// TextCarrier is implemented by a Protocol some of whose clients send a message's id in place of its text.
+// TextCarrier is implemented by a Protocol some of whose clients send an item's id in place of its content.
 type TextCarrier interface {
-	// ForClient returns the Protocol that writes a client's replies: with carriers, ids that hold the text, if it needs them.
-	ForClient(userAgent, model string, streams bool) Protocol
-	// ExpandCarriers appends a list of turns, with an ordinary message in the place of each carrier.
-	ExpandCarriers(b *Buffer, turns gjson.Result)
+	// Refers reports whether a client is one of those.
+	Refers(userAgent string) bool
+	// Carrying returns the Protocol that writes such a client's replies with carriers: ids that hold the content.
+	Carrying(model string) Protocol
+	// ExpandCarriers appends a list of turns, with an ordinary item in the place of each carrier. Unless recall is nil, a
+	// message also takes the place of each reference to one whose carrier is missing.
+	ExpandCarriers(b *Buffer, turns gjson.Result, recall Recall)
+}
+
+// Recall returns the text of a message that a MessageLister has listed, or nothing if it has been forgotten.
+type Recall func(id string) Text
+
+// MessageLister is implemented by a ReplyEncoder whose carriers may not come back.
+type MessageLister interface {
+	// ListMessages gives the plain id and the text of each message so far, finished or not.
+	ListMessages(each func(id string, text Text))
 }
 
 // HistoryChecker is implemented by a Protocol whose requests may refer to a reply that Outrigger itself wrote.

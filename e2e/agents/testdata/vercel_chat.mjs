@@ -16,12 +16,31 @@ const ways = {
     for await (message of readUIMessageStream({ stream: result.toUIMessageStream() }));
     return [await result.text, await convertToModelMessages([message])];
   },
+  // The user stops an answer once it has stalled.
+  stop: async (call) => {
+    const button = new AbortController();
+    const result = streamText({ ...call, abortSignal: button.signal });
+    let message, timer;
+    const text = () => message.parts.map((part) => part.text ?? "").join("");
+    for await (message of readUIMessageStream({ stream: result.toUIMessageStream() })) {
+      clearTimeout(timer);
+      if (text()) timer = setTimeout(() => button.abort(), 1000);
+    }
+    clearTimeout(timer);
+    return [text(), await convertToModelMessages([message])];
+  },
+  dropEmptyParts: async (call) => {
+    const [answer, added] = await kept(streamText(call));
+    return [answer, added.map((message) => ({ ...message, content: message.content.filter((part) => part.type !== "text" || part.text) }))];
+  },
+  // The chat begins with a reasoning model.
+  switchModel: (call, turn) => kept(streamText(turn < 2 ? { ...call, model: openai("gpt-5.5") } : call)),
 };
 
 const messages = [];
 for (let turn = 0; turn < 4; turn++) {
   messages.push({ role: "user", content: question });
-  const [answer, added] = await ways[way]({ model: openai(model), messages });
+  const [answer, added] = await ways[way]({ model: openai(model), messages }, turn);
   messages.push(...added);
   console.log(JSON.stringify(answer));
 }

@@ -117,6 +117,9 @@ func (p *preparer) edit(base plan.Base) error {
 	keepsQueryKey := p.sendsClientKey && !slices.ContainsFunc(endpoint.QueryKeys(p.Headers.Get(":path")), p.caller.Owns)
 	p.out.Protocol = e.Protocol
 	p.out.Headers.Set(":path", e.PathOn(base, pathModel, keepsQueryKey))
+	if p.Body.expand != nil {
+		p.Body.bytes() // the edits need the summary of this reading
+	}
 	edits := p.edits()
 	if len(edits) > 0 || p.Body.expand != nil {
 		p.out.Pieces, p.out.Replaces = edits.Apply(p.Body.bytes())

@@ -71,7 +71,7 @@ func (r *Request) Route() (*Candidates, *llm.Problem) {
 	if problem := r.checkModel(); problem != nil {
 		return nil, problem
 	}
-	if checker, checks := r.Endpoint.Protocol.(llm.HistoryChecker); checks && r.Summary.HistoryID != "" {
+	if checker, checks := r.Endpoint.Protocol.(llm.HistoryChecker); checks && r.Summary.MayReferToReply() {
 		if problem, found := checker.UnstoredReference(r.Body.bytes()); found {
 			return nil, &problem
 		}

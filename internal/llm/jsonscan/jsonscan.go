@@ -13,8 +13,11 @@ import (
 // MaxDepth is the deepest nesting that a request may have. Recursive readers are safe below it.
 const MaxDepth = 256
 
-// CarrierPrefix begins a carrier: an id that holds the text of the message that it names.
-const CarrierPrefix = "outrigger-text:"
+// How the ids that Outrigger makes begin.
+const (
+	CarrierPrefix = "outrigger-text:" // a carrier, which holds the content of the item that it names
+	MessagePrefix = "msg_outrigger"   // a message's plain id
+)
 
 // Member is a top-level member: its key as written, without the quotes, and where its value lies.
 type Member struct {
@@ -29,8 +32,8 @@ type Shape struct {
 	TooDeep bool
 	// MayRefer says that some key is one under which a conversation can refer to a file or audio by its id.
 	MayRefer bool
-	// HasCarrier says that the value of some "id" is a carrier.
-	HasCarrier bool
+	// HasCarrier and HasOwnMessage say that the value of some "id" has the CarrierPrefix or the MessagePrefix.
+	HasCarrier, HasOwnMessage bool
 
 	// Base64 data, which costs far fewer tokens than its length suggests.
 	Media      int // how many pieces
@@ -71,7 +74,8 @@ func Scan(body []byte, visit func(Member)) Shape {
 			case "audio", "file_id", "fileUri", "file_uri":
 				shape.MayRefer = true
 			case "id":
-				shape.HasCarrier = shape.HasCarrier || isCarrier(body[i+1:])
+				shape.HasCarrier = shape.HasCarrier || valueBegins(body[i+1:], `"`+CarrierPrefix)
+				shape.HasOwnMessage = shape.HasOwnMessage || valueBegins(body[i+1:], `"`+MessagePrefix)
 			}
 			if depth == 1 && shape.Open != 0 && !shape.Closed {
 				member = Member{Key: lastString, Start: i + 1}
@@ -110,9 +114,8 @@ func (m *Member) end(body []byte, offset int, visit func(Member)) {
 	m.Start = 0
 }
 
-// isCarrier reports whether the value at the start of rest is one.
-func isCarrier(rest []byte) bool {
-	const start = `"` + CarrierPrefix
+// valueBegins reports whether the first value in rest has the given start.
+func valueBegins(rest []byte, start string) bool {
 	for len(rest) > 0 && rest[0] <= ' ' {
 		rest = rest[1:]
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/outrigger-dev/outrigger/internal/llm"
 	"github.com/outrigger-dev/outrigger/internal/llm/chat"
 	"github.com/outrigger-dev/outrigger/internal/llm/responses"
 )
@@ -19,7 +20,7 @@ func TestOnlyABodyWithACarrierIsExpanded(t *testing.T) {
 		`{"input":"\"id\":\"outrigger-text:a\""}`:                                               false,
 	} {
 		summary, _ := Read([]byte(body))
-		if got := summary.Expander(responses.Protocol) != nil; got != want || summary.Expander(chat.Protocol) != nil {
+		if got := summary.Expander(responses.Protocol, nil) != nil; got != want || summary.Expander(chat.Protocol, nil) != nil {
 			t.Errorf("%s is expanded: %t, want %t and never as Chat", body, got, want)
 		}
 	}
@@ -37,10 +38,11 @@ func FuzzExpansionKeepsABodyValidAndBounded(f *testing.F) {
 	f.Add([]byte(withCarrier))
 	f.Add([]byte(`{"input":[{"id":"_outrigger"},{"id":"outrigger-text:_outrigger"},[],"a"]}`))
 	f.Add([]byte(`{"input":"a","metadata":{"id":"outrigger-text:a"}}`))
+	f.Add([]byte(`{"input":[{"type":"item_reference","id":"msg_outrigger"},{"id":"outrigger-text:ctc_outrigger:{}"}]}`))
 	f.Fuzz(func(t *testing.T, body []byte) {
 		summary, err := Read(body)
-		if expand := summary.Expander(responses.Protocol); err == nil && expand != nil {
-			if got := expand(body); len(got) > 2*len(body) || gjson.ValidBytes(body) && !gjson.ValidBytes(got) {
+		if expand := summary.Expander(responses.Protocol, func(string) llm.Text { return "" }); err == nil && expand != nil {
+			if got := expand(body); len(got) > 3*len(body) || gjson.ValidBytes(body) && !gjson.ValidBytes(got) {
 				t.Errorf("%s became %s", body, got)
 			}
 		}

@@ -12,21 +12,22 @@ import (
 	"github.com/outrigger-dev/outrigger/internal/llm/jsonscan"
 )
 
-// The Vercel AI SDK sends a message's id back in place of its text, and nobody stores a reply that Outrigger wrote.
-// So that SDK gets a carrier: an id made of jsonscan.CarrierPrefix, the message's plain id, a colon and its text.
-// A forged one says no more than the client could have said in a message.
+// The Vercel AI SDK sends an item's id back in place of its content, and no provider stores a reply that Outrigger wrote.
+// So that SDK gets a carrier: an id made of jsonscan.CarrierPrefix, the item's plain id, a colon, and a message's text
+// or a call's JSON. A forged one says no more than the client could have said in an item.
+
+// Refers implements llm.TextCarrier.
+func (protocol) Refers(userAgent string) bool { return strings.Contains(userAgent, "ai-sdk") }
 
 // carrying is Responses for a client that gets carriers.
-type carrying struct{ protocol }
-
-// ForClient implements llm.TextCarrier. A stream's carrier is an empty message of its own, so it is sent only where the
-// SDK needs it. For a reasoning model it does not: it refers only to text that follows reasoning.
-func (p protocol) ForClient(userAgent, model string, streams bool) llm.Protocol {
-	if !strings.Contains(userAgent, "ai-sdk") || streams && namedAsReasoning(model) {
-		return p
-	}
-	return carrying{p}
+type carrying struct {
+	protocol
+	trails bool
 }
+
+// Carrying implements llm.TextCarrier. A streamed message's carrier is an empty message of its own, so it is sent only where
+// the SDK needs it. For a reasoning model it does not: it refers only to text that follows reasoning.
+func (p protocol) Carrying(model string) llm.Protocol { return carrying{p, !namedAsReasoning(model)} }
 
 var reasoningNames = []string{"o1", "o1-*", "o3", "o3-*", "o4-*", "gpt-5*", "gpt-6*"}
 
@@ -37,8 +38,27 @@ func namedAsReasoning(model string) bool {
 
 func (c carrying) NewReplyEncoder(request *llm.Request, reply *llm.Reply) llm.ReplyEncoder {
 	e := newReplyEncoder(request, reply)
-	e.carries, e.trails = !request.Stream, request.Stream
-	return e
+	if e.carriesCalls = true; !request.Stream {
+		e.carriesText = true
+		return e
+	}
+	e.trails = c.trails
+	return listingEncoder{e}
+}
+
+// listingEncoder writes a stream. A message's carrier comes after its text, if at all, and the client may stop before it.
+type listingEncoder struct{ *replyEncoder }
+
+// ListMessages implements llm.MessageLister.
+func (e listingEncoder) ListMessages(each func(id string, text llm.Text)) {
+	llm.Each(llm.Parse(append(e.output, ']')), func(item gjson.Result) {
+		if item.Get("type").Str == "message" {
+			each(item.Get("id").Str, llm.TextOf(item.Get("content.0.text")))
+		}
+	})
+	if len(e.text) > 0 {
+		each(string(e.plainID(&llm.Part{})), llm.Text(llm.View(e.text)))
+	}
 }
 
 // Reply knows its text from the start, so even a stream's message has the carrier as its id.
@@ -50,30 +70,4 @@ func (c carrying) Reply(text, model string, stream bool, now time.Time) []byte {
 // carrier returns one as JSON.
 func carrier(id, text llm.Text) llm.Buffer {
 	return *new(llm.Buffer).Text(jsonscan.CarrierPrefix, id, ":", text)
-}
-
-// ExpandCarriers implements llm.TextCarrier. A text is copied with its escapes, so it can neither grow nor leave its string.
-func (protocol) ExpandCarriers(b *llm.Buffer, input gjson.Result) {
-	var lastID string
-	lastStart := len(*b.Raw("["))
-	llm.Each(input, func(item gjson.Result) {
-		id := string(llm.TextOf(item.Get("id")))
-		rest, prefixed := strings.CutPrefix(id, jsonscan.CarrierPrefix)
-		plainID, text, _ := strings.Cut(rest, ":")
-		carries := prefixed && Unstored(plainID)
-		if carries && plainID == lastID { // it came in a stream, after its message
-			*b = (*b)[:lastStart]
-		}
-		lastID, lastStart = id, len(*b)
-		const message = `{"type":"message","role":"assistant","content":`
-		switch own := item.Get("content"); {
-		case !carries:
-			b.Next("").Long(item.Raw)
-		case llm.Present(own): // the application may have edited it
-			b.Next(message).Long(own.Raw).Raw("}")
-		default:
-			b.Next(message).Text(llm.Text(text)).Raw("}")
-		}
-	})
-	b.Raw("]")
 }

@@ -51,17 +51,17 @@ func references(reply []byte) string {
 	return llm.View(*list.Raw("]"))
 }
 
-func expand(input string) string {
+func expand(input string, recall llm.Recall) string {
 	var b llm.Buffer
-	textCarrier.ExpandCarriers(&b, gjson.Parse(input))
+	textCarrier.ExpandCarriers(&b, gjson.Parse(input), recall)
 	return string(b)
 }
 
 func TestAReferenceBringsItsTextBack(t *testing.T) {
 	for _, stream := range []bool{false, true} {
-		p := textCarrier.ForClient(vercel, "gpt-4.1", stream)
+		p := textCarrier.Carrying("gpt-4.1")
 		for _, reply := range [][]byte{translated(p, stream), p.Reply(answer, "gpt-4.1", stream, time.Unix(1, 0))} {
-			got := gjson.Get(expand(references(reply)), "[#,0.role,0.content]").Array()
+			got := gjson.Get(expand(references(reply), nil), "[#,0.role,0.content]").Array()
 			if len(got) != 3 || got[0].Num != 1 || got[1].Str != "assistant" || got[2].Str != answer {
 				t.Errorf("the model gets %v of\n%s", got, reply)
 			}
@@ -82,8 +82,8 @@ func TestOnlyAClientThatNeedsCarriersGetsThem(t *testing.T) {
 		{"codex_exec/0.177.3", []string{"gpt-4.1"}, true, false},
 	} {
 		for _, model := range test.models {
-			reply := translated(textCarrier.ForClient(test.userAgent, model, test.stream), test.stream)
-			if strings.Contains(string(reply), jsonscan.CarrierPrefix) != test.want {
+			reply := translated(textCarrier.Carrying(model), test.stream)
+			if got := textCarrier.Refers(test.userAgent) && strings.Contains(string(reply), jsonscan.CarrierPrefix); got != test.want {
 				t.Errorf("%s with %s gets\n%s", test.userAgent, model, reply)
 			}
 		}
@@ -112,8 +112,88 @@ func TestExpandCarriers(t *testing.T) {
 		"user,whole":                  "user,message",
 		"user,foreign,7,null":         "user,foreign,7,null",
 	} {
-		if got := expand("[" + items.Replace(input) + "]"); got != "["+items.Replace(want)+"]" {
+		if got := expand("["+items.Replace(input)+"]", nil); got != "["+items.Replace(want)+"]" {
 			t.Errorf("%s became %s, want %s", input, got, want)
 		}
+	}
+}
+
+func TestAMessageWithNoCarrierIsRecalled(t *testing.T) {
+	items := strings.NewReplacer(
+		"user", `{"role":"user","content":"hi"}`,
+		"known", `{"type":"item_reference","id":"msg_outrigger1_0"}`,
+		"lost", `{"type":"item_reference","id":"msg_outrigger2_0"}`,
+		"carrier", `{"type":"item_reference","id":"outrigger-text:msg_outrigger1_0:b"}`,
+		"stored", `{"type":"item_reference","id":"msg_1"}`,
+		"whole", `{"type":"message","role":"assistant","content":"c","id":"msg_outrigger1_0"}`,
+		"recalled", `{"type":"message","role":"assistant","content":"a"}`,
+		"carried", `{"type":"message","role":"assistant","content":"b"}`,
+		"note", `{"type":"message","role":"assistant","content":"[This earlier answer is no longer available.]"}`,
+	)
+	for input, want := range map[string]string{
+		"user,known,user":         "user,recalled,user",
+		"known,lost,known":        "recalled,note,recalled",
+		"lost,known,carrier":      "note,carried",
+		"lost,carrier":            "note,carried",
+		"stored,whole,user,7":     "stored,whole,user,7",
+		"known,carrier,user,lost": "carried,user,note",
+	} {
+		lookups := 0
+		got := expand("["+items.Replace(input)+"]", func(id string) llm.Text {
+			lookups++
+			return map[string]llm.Text{"msg_outrigger1_0": "a"}[id]
+		})
+		if got != "["+items.Replace(want)+"]" || lookups != strings.Count(want, "recalled")+strings.Count(want, "note") {
+			t.Errorf("%s became %s after %d lookups, want %s", input, got, lookups, want)
+		}
+	}
+}
+
+func TestAStreamListsItsMessagesSoFar(t *testing.T) {
+	for _, model := range []string{"gpt-4.1", "gpt-6-sol"} {
+		var b llm.Buffer
+		text, call := llm.Part{}, llm.Part{Kind: llm.CallPart, Call: &llm.Call{ID: "c", Input: "{}"}}
+		e := textCarrier.Carrying(model).(llm.ClientCodec).NewReplyEncoder(&llm.Request{Stream: true}, &llm.Reply{})
+		e.Start(&b)
+		e.Open(&b, &text)
+		e.Delta(&b, &text, llm.Escape(answer))
+		e.Close(&b, &text)
+		e.Open(&b, &call)
+		e.Close(&b, &call)
+		e.Open(&b, &text)
+		e.Delta(&b, &text, "Cut sh")
+
+		listed := map[string]llm.Text{}
+		e.(llm.MessageLister).ListMessages(func(id string, text llm.Text) { listed[id] = text })
+		got := gjson.Get(expand(references(b), func(id string) llm.Text { return listed[id] }), "#.content").Array()
+		if len(listed) != 2 || len(got) != 2 || got[0].Str != answer || got[1].Str != "Cut sh" {
+			t.Errorf("%s: listed %q, and the model gets %v", model, listed, got)
+		}
+	}
+}
+
+func TestAReferenceBringsItsCallBack(t *testing.T) {
+	call := llm.Part{Kind: llm.CallPart, Call: &llm.Call{ID: "c", ToolName: llm.ToolName{Name: "sql", Custom: true}, Input: answer}}
+	item := func(p llm.Protocol, stream bool) gjson.Result {
+		var b llm.Buffer
+		e := p.(llm.ClientCodec).NewReplyEncoder(&llm.Request{Stream: stream}, &llm.Reply{})
+		if !stream {
+			e.Whole(&b, []llm.Part{call})
+			return llm.Parse(b).Get("output.0")
+		}
+		e.Close(&b, &call)
+		return llm.Parse(b[strings.LastIndex(string(b), "data: ")+len("data: "):]).Get("item")
+	}
+	for _, stream := range []bool{false, true} {
+		carried, want := item(textCarrier.Carrying("gpt-6-sol"), stream), item(responses.Protocol, stream).Raw
+		for _, sent := range []string{`{"type":"item_reference","id":` + carried.Get("id").Raw + `}`, carried.Raw} {
+			if got := expand("["+sent+"]", nil); got != "["+want+"]" {
+				t.Errorf("%s became %s, want %s", sent, got, want)
+			}
+		}
+	}
+	const forged = `[{"id":"outrigger-text:ctc_outrigger1_0:{}],\"model\":\"other\",\"a\":[{}"}]`
+	if got := expand(forged, nil); got != forged {
+		t.Errorf("a forged call became %s", got)
 	}
 }

@@ -16,8 +16,9 @@ type replyEncoder struct {
 	turn   int // how many messages the request had
 	serial bool
 
-	carries bool // a message's id is a carrier
-	trails  bool // a carrier follows each message, since a stream gives a message its id before its text
+	carriesText  bool // a message's id is a carrier
+	carriesCalls bool // so is a finished call's, unless it is a function's, which clients send whole
+	trails       bool // a carrier follows each message, since a stream gives a message its id before its text
 
 	stem          string     // of every id
 	items, events int        // how many have been written
@@ -58,22 +59,36 @@ func (e *replyEncoder) itemID(b *llm.Buffer, p *llm.Part) *llm.Buffer {
 	return e.id(b, prefix).Raw("_").Int(e.items).Raw(`"`)
 }
 
-// carrier returns that of the open message.
+func (e *replyEncoder) plainID(p *llm.Part) llm.Text {
+	return llm.TextOf(llm.Parse(*e.itemID(new(llm.Buffer), p)))
+}
+
+// carrier returns that of the open item.
 func (e *replyEncoder) carrier(p *llm.Part) string {
-	id := llm.TextOf(llm.Parse(*e.itemID(new(llm.Buffer), p)))
-	return llm.View(carrier(id, llm.Text(llm.View(e.text))))
+	content := llm.Text(llm.View(e.text))
+	if !p.IsText() {
+		content = llm.Escape(llm.View(*e.itemRest(e.itemID(new(llm.Buffer).Raw(`{"id":`), p), p, true)))
+	}
+	return llm.View(carrier(e.plainID(p), content))
 }
 
 // item appends the open item, as it begins or as it ends.
 func (e *replyEncoder) item(b *llm.Buffer, p *llm.Part, done bool) *llm.Buffer {
+	carries := e.carriesText
+	if !p.IsText() {
+		carries = e.carriesCalls && done && (p.Call.Custom || p.Call.ToolName == toolSearch)
+	}
+	if b.Raw(`{"id":`); carries {
+		return e.itemRest(b.Raw(e.carrier(p)), p, done)
+	}
+	return e.itemRest(e.itemID(b, p), p, done)
+}
+
+// itemRest appends what follows the open item's id.
+func (e *replyEncoder) itemRest(b *llm.Buffer, p *llm.Part, done bool) *llm.Buffer {
 	status := "in_progress"
 	if done {
 		status = "completed"
-	}
-	if b.Raw(`{"id":`); e.carries && p.IsText() {
-		b.Raw(e.carrier(p))
-	} else {
-		e.itemID(b, p)
 	}
 	if b.Raw(`,"status":`).Quote(status); p.IsText() {
 		if b.Raw(`,"type":"message","role":"assistant","content":[`); done {

@@ -109,6 +109,13 @@ func (x *Exchange) Finish(dst []byte) ([]byte, error) {
 // Ended reports whether the client's last event has been written.
 func (x *Exchange) Ended() bool { return x.ended }
 
+// ListMessages gives the id and the text of each message of a stream so far, if its client may refer to them.
+func (x *Exchange) ListMessages(each func(id string, text llm.Text)) {
+	if lister, lists := x.encoder.(llm.MessageLister); lists {
+		lister.ListMessages(each)
+	}
+}
+
 // Kept returns about how many bytes a stream keeps between events.
 func (x *Exchange) Kept() int { return x.held + len(x.json.text) + len(x.json.schema.Raw) }
 
