@@ -144,6 +144,8 @@ var answers = []struct {
 	{anthropic.Protocol, `{"stop_reason":"refusal"}`, class.ContentFilter, 400},
 	{anthropic.Protocol, `{"content":[{"input":{"error":1,"stop_reason":"refusal"}}],"stop_reason":"tool_use"}`, class.OK, 200},
 	{gemini.Protocol, `{"candidates":[{"finishReason":"RECITATION"}]}`, class.ContentFilter, 400},
+	{gemini.Protocol, `{"candidates":[{"finishReason":4}]}`, class.ContentFilter, 400},
+	{gemini.Protocol, `{"promptFeedback":{"blockReason":4}}`, class.ContentFilter, 400},
 	{gemini.Protocol, `[{"candidates":[]},{"error":{"code":503}}]`, class.Overloaded, 503},
 	{chat.Protocol, "<!DOCTYPE html><p>Down", class.ServerError, 500},
 	{chat.Protocol, "upstream failed", class.ServerError, 500},

@@ -102,6 +102,7 @@ var streams = []struct {
 	{"blocked", gemini.Protocol, data(`{"promptFeedback":{"blockReason":"OTHER"}}`), false, class.ContentFilter},
 	{"bare error", gemini.Protocol, part + "{\r\n \"error\": {\r\n  \"code\": 429\r\n }\r\n}\r\n", true, class.RateLimited},
 
+	{"a finish reason by number", gemini.Protocol, part + data(`{"candidates":[{"finishReason":1}]}`), true, class.OK},
 	{"gave up", gemini.Protocol, part + data(`{"candidates":[{"finishReason":"MALFORMED_RESPONSE"}]}`), true, class.ServerError},
 	{"aborted", chat.Protocol, word + choice(`"finish_reason":"abort"`) + done, true, class.ServerError},
 

@@ -85,6 +85,7 @@ var translated = []struct{ body, path, want string }{
 	{config(`"responseFormat":[{"text":{"mimeType":"APPLICATION_JSON","schema":{"type":"STRING"}}}]`), "output_config.format.schema", `{"type":"string"}`},
 	{hi(twoTools + `,"tool_config":{"function_calling_config":{"mode":"any","allowed_function_names":["g"]}}`), "[tools.#.name,tool_choice.type]", `[["g"],"any"]`},
 	{hi(twoTools + `,"toolConfig":{"functionCallingConfig":{"mode":"NONE"}}`), "[tools.#.name,tool_choice.type]", `[["f","g"],"none"]`},
+	{hi(twoTools + `,"toolConfig":{"functionCallingConfig":{"mode":2}},"generationConfig":{"responseModalities":[1]}`), "tool_choice.type", `"any"`},
 	{says(`{"inline_data":{"mime_type":"image/PNG","data":"a-_"}}`), "messages.0.content.0.source", `{"type":"base64","media_type":"image/png","data":"a+/="}`},
 	{says(`{"inlineData":{"mimeType":"application/pdf","data":"JVBE"}}`), "messages.0.content.0.type", `"document"`},
 	{says(`{"inlineData":{"mimeType":"text/csv","data":"YSwiYiI"}}`), "messages.0.content", `"a,\"b\""`},

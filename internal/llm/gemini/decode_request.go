@@ -179,7 +179,7 @@ func droppable(name string, v jsontree.Value) bool {
 	case "responseLogprobs", "logprobs", "audioTimestamp":
 		return !v.Bool()
 	case "responseModalities":
-		return !slices.ContainsFunc(v.Result().Array(), func(m gjson.Result) bool { return !strings.EqualFold(m.Str, "TEXT") })
+		return !slices.ContainsFunc(v.Result().Array(), func(m gjson.Result) bool { return !strings.EqualFold(modalities.name(m), "TEXT") })
 	}
 	return false
 }
@@ -210,7 +210,7 @@ func (d *decoder) tool(tool jsontree.Value) {
 }
 
 func (d *decoder) toolChoice(config jsontree.Value) {
-	mode := strings.ToUpper(config.Get("mode").String())
+	mode := strings.ToUpper(callingModes.name(config.Get("mode").Result()))
 	d.ToolChoice.Mode = toolModes[mode]
 	d.Allow(d.ToolChoice.Mode != 0 || mode == "" || mode == "MODE_UNSPECIFIED", "function calling mode", mode)
 	allowed := map[string]bool{}

@@ -47,7 +47,7 @@ func readChunk(signal *llm.Signal, chunk gjson.Result, findToken bool) {
 		case "error":
 			signal.Fault = llm.Failed(value).Or(signal.Fault)
 		case "promptFeedback":
-			if reason := value.Get("blockReason").Str; reason != "" {
+			if reason := blockReasons.name(value.Get("blockReason")); reason != "" {
 				signal.Stopped |= llm.Choice(0)
 				signal.Fault = signal.Fault.Or(llm.Fault{Class: class.ContentFilter, Reason: reason})
 			}
@@ -65,7 +65,7 @@ func readCandidate(signal *llm.Signal, candidate gjson.Result, findToken bool) {
 		case "index":
 			index = value.Int()
 		case "finishReason":
-			reason = value.Str
+			reason = endings.name(value)
 		case "content":
 			signal.Token = signal.Token || findToken && llm.Present(value.Get("parts"))
 		}

@@ -16,6 +16,9 @@ var googleNames = map[string]string{
 	"min_properties": "minProperties", "max_properties": "maxProperties", "property_ordering": "propertyOrdering",
 }
 
+// googleTypes are in the order of their numbers, which Google's generated REST clients send in place of names.
+var googleTypes = [...]string{"type_unspecified", "string", "number", "integer", "boolean", "array", "object", "null"}
+
 // FromGoogle returns as JSON Schema a schema in Google's form of OpenAPI, or in any mix of the two.
 func FromGoogle(schema gjson.Result) gjson.Result {
 	return gjson.Parse(rewrite(schema, func(n *node, _ int) {
@@ -64,6 +67,8 @@ func lowerType(v gjson.Result) string {
 		return mapList(v, func(t gjson.Result) string { return llm.Quote(strings.ToLower(t.Str)) })
 	case v.Type == gjson.String:
 		return llm.Quote(strings.ToLower(v.Str))
+	case v.Type == gjson.Number && v.Num >= 0 && v.Num < float64(len(googleTypes)):
+		return llm.Quote(googleTypes[int(v.Num)])
 	}
 	return v.Raw
 }

@@ -144,9 +144,10 @@ func TestAToolsSchemaIsMendedForEveryServer(t *testing.T) {
 func TestGooglesSpellings(t *testing.T) {
 	for given, want := range map[string]string{
 		`{"type":"ARRAY","min_items":"1","items":{"type":"STRING","format":"enum","enum":["A"],"nullable":true},"title":null}`: `{"type":"array","minItems":1,"items":{"type":["string","null"],"enum":["A",null]}}`,
-		`{"type":"INTEGER","enum":["1"],"example":1}`:                                     `{"type":"integer","enum":[1],"examples":[1]}`,
-		`{"properties":{"ref":{"ref":"#/defs/A","nullable":true}},"propertyOrdering":[]}`: `{"properties":{"ref":{"anyOf":[{"$ref":"#/$defs/A"},{"type":"null"}]}}}`,
-		`{"defs":{"A":{"any_of":[{"type":"NUMBER"}]}},"default":{"type":"KEPT"}}`:         `{"$defs":{"A":{"anyOf":[{"type":"number"}]}},"default":{"type":"KEPT"}}`,
+		`{"type":6,"properties":{"a":{"type":5,"items":{"type":1}},"b":{"type":0}}}`:                                           `{"type":"object","properties":{"a":{"type":"array","items":{"type":"string"}},"b":{}}}`,
+		`{"type":"INTEGER","enum":["1"],"example":1}`:                                                                          `{"type":"integer","enum":[1],"examples":[1]}`,
+		`{"properties":{"ref":{"ref":"#/defs/A","nullable":true}},"propertyOrdering":[]}`:                                      `{"properties":{"ref":{"anyOf":[{"$ref":"#/$defs/A"},{"type":"null"}]}}}`,
+		`{"defs":{"A":{"any_of":[{"type":"NUMBER"}]}},"default":{"type":"KEPT"}}`:                                              `{"$defs":{"A":{"anyOf":[{"type":"number"}]}},"default":{"type":"KEPT"}}`,
 	} {
 		sameJSON(t, schema.FromGoogle(gjson.Parse(given)).Raw, want)
 	}
