@@ -211,7 +211,8 @@ func (r *Reply) StopRecording() { r.Record, r.recorded = false, nil }
 
 // Recorded returns the whole of a good answer, if Record is set. It is valid until the callback returns.
 func (r *Reply) Recorded() []byte {
-	if r.Result.Class != class.OK || !r.Complete() {
+	owesEvents := r.events != nil && r.events.Exchange != nil && !r.events.Exchange.Ended()
+	if r.Result.Class != class.OK || !r.Complete() || owesEvents {
 		return nil
 	}
 	return r.recorded
