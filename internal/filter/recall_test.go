@@ -11,8 +11,12 @@ import (
 // stoppedChat plays a translated stream that its client stops, and returns a reference to the message in it.
 func stoppedChat(t *testing.T) (s *script, reference string) {
 	s = &script{t: t, fakeEnvoy: newEnvoy(t, testConfig)}
+	return s, s.stopAnswer()
+}
+
+func (s *script) stopAnswer() (reference string) {
 	s.play(`header user-agent ai-sdk`, `header authorization alice`, `post /v1/responses {"model":"fitted","stream":true,"input":"hello"}`, `deep streams token`, `hangup`)
-	return s, `{"type":"item_reference","id":"` + regexp.MustCompile(`msg_outrigger\w+`).FindString(s.client().received) + `"}`
+	return `{"type":"item_reference","id":"` + regexp.MustCompile(`msg_outrigger\w+`).FindString(s.client().received) + `"}`
 }
 
 // play returns what came of the last command.
@@ -34,6 +38,12 @@ func TestOnlyItsCallerRecallsAMessageAndForAnHour(t *testing.T) {
 			t.Errorf("after %s, %s's model gets %s", c.wait, c.caller, got)
 		}
 		s.wantIdle(t)
+	}
+}
+
+func TestTwoChatsUnderOneKeyShareNoIDWhateverTheProviderSays(t *testing.T) {
+	if s, first := stoppedChat(t); s.stopAnswer() == first {
+		t.Errorf("both have %s", first)
 	}
 }
 

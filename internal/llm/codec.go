@@ -103,7 +103,8 @@ const (
 // Reply is what is known of a reply so far, apart from its parts.
 type Reply struct {
 	ID, Model Text
-	Created   int // in Unix seconds
+	Created   int    // in Unix seconds
+	Nonce     uint64 // a random number, which tells two replies apart where a provider repeats its ids
 	Stop      StopReason
 	Sequence  string // of StopSequence
 	Usage     Usage

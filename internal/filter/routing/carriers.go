@@ -1,15 +1,10 @@
 package routing
 
 import (
-	"strconv"
-
 	"github.com/outrigger-dev/outrigger/internal/llm"
 	"github.com/outrigger-dev/outrigger/internal/llm/request"
 	"github.com/outrigger-dev/outrigger/internal/state/cache"
 )
-
-// lookupCost is how many bytes one look into the cache counts as, towards the LargeBody that a request may recall.
-const lookupCost = 1 << 10
 
 // carrier returns the request's protocol if its client refers to earlier items. One that has nothing stored does not.
 func (r *Request) carrier() (llm.TextCarrier, bool) {
@@ -27,34 +22,25 @@ func (r *Request) replyProtocol() llm.Protocol {
 
 // RememberMessage keeps the text of a translated message, in case its client refers to it with no carrier.
 func (r *Request) RememberMessage(id string, text llm.Text) {
-	w := r.table.Worker
-	cache.Put(w.Host, w.Now, r.messageKey(id), cache.Answer{Body: []byte(text)})
-}
-
-func (r *Request) messageKey(id string) cache.Key {
-	return cache.KeyOf(nil, "message", strconv.FormatUint(uint64(r.Caller()), 36), id)
+	w, client := r.table.Worker, r.cacheKey(nil)
+	cache.PutMessage(w.Host, w.Now, cache.KeyOf(client[:], id), string(text))
 }
 
 // expandCarriers makes a summarized body that has carriers read, from now on, as if the client had sent their content.
 // The cache may change between two readings, so each has its own summary.
 func (r *Request) expandCarriers() (err error) {
-	var room int
+	var messages cache.MessageReader
 	var recall llm.Recall
-	if _, refers := r.carrier(); refers {
+	if _, refers := r.carrier(); refers && r.Summary.MayReferToReply() {
+		w, client := r.table.Worker, r.cacheKey(nil)
 		recall = func(id string) llm.Text {
-			if room <= 0 {
-				return ""
-			}
-			w := r.table.Worker
-			message, _ := cache.Get(w.Host, w.Now, r.messageKey(id))
-			room -= lookupCost + len(message.Body)
-			return llm.Text(message.Body)
+			return llm.Text(llm.View(messages.Get(w.Host, w.Now, cache.KeyOf(client[:], id))))
 		}
 	}
 	if b, expand := &r.Body, r.Summary.Expander(r.Endpoint.Protocol, recall); expand != nil {
 		sent := b.bytes()
 		b.expand = func(body []byte) []byte {
-			room = LargeBody
+			messages = cache.MessageReader{}
 			body = expand(body)
 			r.Summary, err = request.Read(body)
 			return body

@@ -177,6 +177,7 @@ func (p *preparer) translateAnyWay(preferred endpoint.Way) (endpoint.Way, error)
 // translate changes nothing if it fails.
 func (p *preparer) translate(base plan.Base, to *endpoint.Endpoint) error {
 	target, o := translationTarget(p.candidates, p.out.Target, to), p.overrides()
+	target.Nonce = p.table.Worker.Rand.Uint64()
 	drop := slices.Concat(o[0].Drop, o[1].Drop) // it applies to the fields of both formats
 	body, exchange, err := p.Translations.Request(p.plainBody, target, drop...)
 	if err != nil {

@@ -33,10 +33,15 @@ func NewResorts(c *Candidates) Resorts {
 	r, h := c.request, c.request.Headers
 	made := Resorts{request: r, resorts: c.Resorts}
 	if r.UsesModel() && !r.Body.Upload && slices.ContainsFunc(c.Resorts, func(resort plan.Resort) bool { return resort.Cache }) {
-		client := cmp.Or(strings.Join(r.credentials.Keys, "\n"), h.Get("cookie")) // beside a key, a cookie is the CDN's, and keeps changing
-		made.cacheKey = new(cache.KeyOf(r.Body.bytes(), client, r.ClientName(), h.Get(header.Principal), r.credentials.Account, c.Name, h.Get(":authority"), h.Get(":path"), endpoint.Variant(h)))
+		made.cacheKey = new(r.cacheKey(r.Body.bytes(), c.Name, h.Get(":authority"), h.Get(":path"), endpoint.Variant(h)))
 	}
 	return made
+}
+
+// cacheKey returns a key that only this request's client can name.
+func (r *Request) cacheKey(body []byte, parts ...string) cache.Key {
+	client := cmp.Or(strings.Join(r.credentials.Keys, "\n"), r.Headers.Get("cookie")) // beside a key, a cookie is the CDN's, and keeps changing
+	return cache.KeyOf(body, append(parts, client, r.ClientName(), r.Headers.Get(header.Principal), r.credentials.Account)...)
 }
 
 // Find returns the first last resort that can answer the attached request, or nil.

@@ -35,12 +35,12 @@ func newReplyEncoder(request *llm.Request, reply *llm.Reply) *replyEncoder {
 }
 
 // id appends an id that Unstored knows. It differs from turn to turn even if the provider's does not, since OpenAI
-// refuses a conversation in which two items share one.
+// refuses a conversation in which two items share one. It differs from chat to chat, since a message is recalled by it.
 func (e *replyEncoder) id(b *llm.Buffer, prefix string) *llm.Buffer {
 	if e.stem == "" {
 		h := fnv.New64a()
 		_, _ = h.Write(*new(llm.Buffer).Int(e.Created).Text(e.ID).Int(e.turn)) // a hash takes everything
-		e.stem = "_" + ownMark + strconv.FormatUint(h.Sum64(), 36)
+		e.stem = "_" + ownMark + strconv.FormatUint(h.Sum64()^e.Nonce, 36)
 	}
 	return b.Raw(`"`).Raw(prefix).Raw(e.stem)
 }

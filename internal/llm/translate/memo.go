@@ -103,7 +103,8 @@ func (t *translation) finish(client llm.ClientCodec, target llm.TargetCodec, to 
 		return Body{}, nil, t.err
 	}
 	x := &Exchange{decoder: target, syntax: to.From.Spec().Syntax, names: names{maps.Clone(t.names.ids), maps.Clone(t.names.tools)}}
-	x.reply.Model, x.encoder = llm.Escape(to.Model), client.NewReplyEncoder(&t.rest, &x.reply)
+	x.reply = llm.Reply{Model: llm.Escape(to.Model), Nonce: to.Nonce}
+	x.encoder = client.NewReplyEncoder(&t.rest, &x.reply)
 	f := restFitter{fitter: fitter{syntax: to.To.Spec().Syntax, names: &x.names}, to: to, asks: t.asks, exchange: x}
 	f.Request = t.rest
 	f.Tools, f.Stops = slices.Clone(f.Tools), slices.Clone(f.Stops) // fitting changes them in place

@@ -24,7 +24,8 @@ type Target struct {
 	Model     string
 	MaxTokens int // default and ceiling of the output cap; 0 if none is stated
 	Dialect   plan.Dialect
-	Streams   bool // the client's path asks for a stream, whatever the body says
+	Streams   bool   // the client's path asks for a stream, whatever the body says
+	Nonce     uint64 // for llm.Reply
 }
 
 // Request translates a request for one attempt: see Memo.Request.

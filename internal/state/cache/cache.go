@@ -1,4 +1,5 @@
-// Package cache keeps the last good answer to each request, for when every provider has failed.
+// Package cache keeps the last good answer to each request, for when every provider has failed, and the
+// messages that a client may refer to although no provider holds them.
 package cache
 
 import (
@@ -50,9 +51,9 @@ type Answer struct {
 
 // Put keeps an answer, unless it is too large. It takes the place of the oldest that is in its way.
 func Put(shared store.Shared, now clock.Instant, key Key, answer Answer) {
-	for i, shelf := range shelves {
+	for _, shelf := range shelves {
 		if len(answer.Body) <= shelf.size {
-			entry(shared, i, key).Update(now, func(b *store.Blob) bool {
+			key.entry(shared, shelf.name, shelf.slots).Update(now, func(b *store.Blob) bool {
 				b.Expires = now.Add(MaxAge)
 				b.Bytes = append(append(b.Bytes[:0], key[:]...), answer.ContentType+"\n"...)
 				b.Bytes = append(b.Bytes, answer.Body...)
@@ -66,8 +67,8 @@ func Put(shared store.Shared, now clock.Instant, key Key, answer Answer) {
 // Get returns the newest answer under the key.
 func Get(shared store.Shared, now clock.Instant, key Key) (answer Answer, found bool) {
 	var newest clock.Instant
-	for i := range shelves {
-		blob := entry(shared, i, key).Read(now)
+	for _, shelf := range shelves {
+		blob := key.entry(shared, shelf.name, shelf.slots).Read(now)
 		if rest, ours := bytes.CutPrefix(blob.Bytes, key[:]); ours && blob.Expires > newest {
 			contentType, body, _ := bytes.Cut(rest, []byte("\n"))
 			answer, newest = Answer{string(contentType), body}, blob.Expires
@@ -76,7 +77,7 @@ func Get(shared store.Shared, now clock.Instant, key Key) (answer Answer, found 
 	return answer, newest != 0
 }
 
-func entry(shared store.Shared, shelf int, key Key) *store.Entry[*store.Blob] {
-	owner := store.Fingerprint(binary.LittleEndian.Uint64(key[:]))
-	return store.Open(shared, store.Slot("cache."+shelves[shelf].name, shelves[shelf].slots, owner), &store.Blob{})
+func (k Key) entry(shared store.Shared, shelf string, slots uint64) *store.Entry[*store.Blob] {
+	owner := store.Fingerprint(binary.LittleEndian.Uint64(k[:]))
+	return store.Open(shared, store.Slot("cache."+shelf, slots, owner), &store.Blob{})
 }
