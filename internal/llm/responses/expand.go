@@ -16,14 +16,14 @@ const forgotten llm.Text = "[This earlier answer is no longer available.]"
 // ExpandCarriers implements llm.TextCarrier. A text is copied with its escapes, so it cannot leave its string.
 func (protocol) ExpandCarriers(b *llm.Buffer, input gjson.Result, recall llm.Recall) {
 	const message = `{"type":"message","role":"assistant","content":`
-	var waiting string // the id in the last item, if that refers to a message whose carrier may come next
-	flush := func() {
-		if waiting != "" {
-			b.Next(message).Text(cmp.Or(recall(waiting), forgotten)).Raw("}")
-		}
-		waiting = ""
-	}
 	var lastID string
+	var waiting bool // the last item refers to a message whose carrier may come next
+	flush := func() {
+		if waiting {
+			b.Next(message).Text(cmp.Or(recall(lastID), forgotten)).Raw("}")
+		}
+		waiting = false
+	}
 	lastStart := len(*b.Raw("["))
 	llm.Each(input, func(item gjson.Result) {
 		id := string(llm.TextOf(item.Get("id")))
@@ -31,13 +31,13 @@ func (protocol) ExpandCarriers(b *llm.Buffer, input gjson.Result, recall llm.Rec
 		plainID, content, _ := strings.Cut(rest, ":")
 		carries := prefixed && Unstored(plainID)
 		if carries && plainID == lastID { // it came in a stream, after its message
-			*b, waiting = (*b)[:lastStart], ""
+			*b, waiting = (*b)[:lastStart], false
 		}
 		flush()
 		lastID, lastStart = id, len(*b)
 		switch own := item.Get("content"); {
 		case recall != nil && strings.HasPrefix(id, jsonscan.MessagePrefix) && item.Get("type").Str == "item_reference":
-			waiting = id
+			waiting = true
 		case !carries:
 			b.Next("").Long(item.Raw)
 		case !strings.HasPrefix(plainID, jsonscan.MessagePrefix):

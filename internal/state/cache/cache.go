@@ -53,12 +53,7 @@ type Answer struct {
 func Put(shared store.Shared, now clock.Instant, key Key, answer Answer) {
 	for _, shelf := range shelves {
 		if len(answer.Body) <= shelf.size {
-			key.entry(shared, shelf.name, shelf.slots).Update(now, func(b *store.Blob) bool {
-				b.Expires = now.Add(MaxAge)
-				b.Bytes = append(append(b.Bytes[:0], key[:]...), answer.ContentType+"\n"...)
-				b.Bytes = append(b.Bytes, answer.Body...)
-				return true
-			})
+			key.at(shared, shelf.name, shelf.slots).write(now, []byte(answer.ContentType+"\n"), answer.Body)
 			return
 		}
 	}
@@ -68,16 +63,40 @@ func Put(shared store.Shared, now clock.Instant, key Key, answer Answer) {
 func Get(shared store.Shared, now clock.Instant, key Key) (answer Answer, found bool) {
 	var newest clock.Instant
 	for _, shelf := range shelves {
-		blob := key.entry(shared, shelf.name, shelf.slots).Read(now)
-		if rest, ours := bytes.CutPrefix(blob.Bytes, key[:]); ours && blob.Expires > newest {
-			contentType, body, _ := bytes.Cut(rest, []byte("\n"))
-			answer, newest = Answer{string(contentType), body}, blob.Expires
+		if data, expires := key.at(shared, shelf.name, shelf.slots).read(now); expires > newest {
+			contentType, body, _ := bytes.Cut(data, []byte("\n"))
+			answer, newest = Answer{string(contentType), body}, expires
 		}
 	}
 	return answer, newest != 0
 }
 
-func (k Key) entry(shared store.Shared, shelf string, slots uint64) *store.Entry[*store.Blob] {
+// slot is a key's place on a shelf. What it holds begins with the whole key, since another may have the same fingerprint.
+type slot struct {
+	*store.Entry[*store.Blob]
+	key Key
+}
+
+func (k Key) at(shared store.Shared, shelf string, slots uint64) slot {
 	owner := store.Fingerprint(binary.LittleEndian.Uint64(k[:]))
-	return store.Open(shared, store.Slot("cache."+shelf, slots, owner), &store.Blob{})
+	return slot{store.Open(shared, store.Slot("cache."+shelf, slots, owner), &store.Blob{}), k}
+}
+
+func (s slot) write(now clock.Instant, parts ...[]byte) {
+	s.Update(now, func(b *store.Blob) bool {
+		b.Expires, b.Bytes = now.Add(MaxAge), append(b.Bytes[:0], s.key[:]...)
+		for _, part := range parts {
+			b.Bytes = append(b.Bytes, part...)
+		}
+		return true
+	})
+}
+
+// read returns a zero time if the slot holds nothing under its key.
+func (s slot) read(now clock.Instant) (data []byte, expires clock.Instant) {
+	blob := s.Read(now)
+	if data, ours := bytes.CutPrefix(blob.Bytes, s.key[:]); ours {
+		return data, blob.Expires
+	}
+	return nil, 0
 }

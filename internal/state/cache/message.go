@@ -1,7 +1,6 @@
 package cache
 
 import (
-	"bytes"
 	"strconv"
 
 	"github.com/outrigger-dev/outrigger/internal/core/clock"
@@ -22,12 +21,7 @@ const (
 // PutMessage keeps a message's text, unless it is too large. Its last piece is the only one that is not full.
 func PutMessage(shared store.Shared, now clock.Instant, key Key, text string) {
 	for i := 0; len(text) <= MaxMessage && i*pieceSize <= len(text); i++ {
-		pieceKey, entry := piece(shared, key, i)
-		entry.Update(now, func(b *store.Blob) bool {
-			b.Expires = now.Add(MaxAge)
-			b.Bytes = append(append(b.Bytes[:0], pieceKey[:]...), text[i*pieceSize:min((i+1)*pieceSize, len(text))]...)
-			return true
-		})
+		piece(shared, key, i).write(now, []byte(text[i*pieceSize:min((i+1)*pieceSize, len(text))]))
 	}
 }
 
@@ -38,9 +32,8 @@ type MessageReader struct{ looks int }
 func (r *MessageReader) Get(shared store.Shared, now clock.Instant, key Key) (text []byte) {
 	for i := 0; r.looks < maxLooks; i++ {
 		r.looks++
-		pieceKey, entry := piece(shared, key, i)
-		part, ours := bytes.CutPrefix(entry.Read(now).Bytes, pieceKey[:])
-		if !ours {
+		part, expires := piece(shared, key, i).read(now)
+		if expires == 0 {
 			break
 		}
 		if text = append(text, part...); len(part) < pieceSize {
@@ -50,7 +43,6 @@ func (r *MessageReader) Get(shared store.Shared, now clock.Instant, key Key) (te
 	return nil
 }
 
-func piece(shared store.Shared, message Key, i int) (Key, *store.Entry[*store.Blob]) {
-	key := KeyOf(message[:], strconv.Itoa(i))
-	return key, key.entry(shared, "message", pieceSlots)
+func piece(shared store.Shared, message Key, i int) slot {
+	return KeyOf(message[:], strconv.Itoa(i)).at(shared, "message", pieceSlots)
 }

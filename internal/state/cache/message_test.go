@@ -17,8 +17,7 @@ func TestAMessageComesBackWholeOrNotAtAll(t *testing.T) {
 		if got := new(MessageReader).Get(shared, start, key); (size <= MaxMessage && string(got) != text) || (size > MaxMessage && got != nil) {
 			t.Errorf("of %d bytes, %d came back", size, len(got))
 		}
-		_, last := piece(shared, key, size/pieceSize)
-		last.Update(start, func(b *store.Blob) bool {
+		piece(shared, key, size/pieceSize).Update(start, func(b *store.Blob) bool {
 			b.Expires, b.Bytes = start.Add(MaxAge), []byte("another's")
 			return true
 		})
